@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PACKAGES := config crc daemon judges monitor
+
+.PHONY: test demo lint docs env pins
+
+test: env
+	$(BIN)/pytest
+
+demo: env
+	$(BIN)/mc3d demo
+
+lint: env
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+	$(BIN)/python docs/generate.py --check
+
+docs: env
+	$(BIN)/python docs/generate.py
+
+env: .venv/.installed
+
+# The links show mypy and editors the packages under the name that they install as.
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	mkdir -p .venv/typing/mc3d
+	for package in $(PACKAGES); do ln -sfn ../../../$$package .venv/typing/mc3d/$$package; done
+	touch $@
+
+# Resolves every version anew.
+pins:
+	$(PYTHON) -m venv --clear .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip freeze --exclude-editable | sed 's/+.*//' > constraints.txt

@@ -1,0 +1,21 @@
+# The promise: on average, at most this share of all pairs gets a wrong verdict. Ties aside.
+alpha: 0.1
+strategy: mc3               # mc3 | voting | average | single
+
+listen: 127.0.0.1:8750      # loopback only
+store: sqlite:///mc3d.db    # beside this file; it holds the pairs' text
+
+audit:
+  rate: 0.05                # the share of pairs drawn at random for a human label
+
+calibration:
+  window: 500               # calibrate on this many of the newest usable labels
+  minimum: 100              # defer every pair until there are this many
+
+drift:
+  threshold: auto           # or a number: the largest |log change| of an expert's ratio to let pass
+  check_every: 30s
+
+# Traffic of another kind needs a calibration of its own. A pair names its stream.
+# streams:
+#   triage: {alpha: 0.02, calibration: {window: 2000}}

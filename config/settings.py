@@ -1,0 +1,158 @@
+"""Every setting. The descriptions here are the reference in the docs."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from mc3d.config.values import SQLITE_PREFIX, Device, DriftThreshold, Duration, Listen, Name, StoreUrl, Text
+from mc3d.crc import Strategy
+
+DEFAULT_STREAM = "default"
+DEFAULT_LISTEN = "127.0.0.1:8750"
+
+MODEL_KEYS = {"model", "revision", "prompt", "chat_template", "max_tokens", "device", "dtype"}
+KEYS_BY_SCORE = {"preference": MODEL_KEYS | {"swap"}, "logprob": MODEL_KEYS, "supplied": {"version"}}
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, validate_default=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_default(cls, given: object) -> object:
+        """A section with nothing under it, such as a stream that changes nothing, is null in YAML."""
+        return {} if given is None else given
+
+
+class ExpertSettings(Section):
+    name: Name = Field(description="Its name in decisions and metrics.")
+    score: Literal["preference", "logprob", "supplied"] = Field(
+        default="preference",
+        description="`preference`, `logprob`, or `supplied` for a score that comes with the pair.",
+    )
+    model: str | None = Field(default=None, description="A name on the Hugging Face hub, or a folder.")
+    revision: Text | None = Field(
+        default=None, description="The hub's branch, tag or commit. Pin a commit: new weights need a new calibration."
+    )
+    prompt: str | None = Field(default=None, description="A template that replaces the score's own.")
+    swap: bool = Field(default=False, description="For `preference`: ask in both orders and average the probabilities.")
+    chat_template: bool = Field(default=True, description="Use the model's chat template, where it has one.")
+    max_tokens: int | None = Field(
+        default=None, gt=0, description="The longest prompt. By default the model's own limit, up to 8,192."
+    )
+    device: Device = Field(default="auto", description="`auto`, `cpu`, `mps`, `cuda` or `cuda:N`.")
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = Field(
+        default="auto", description="`auto` is `bfloat16` on a GPU that has it, else `float32`. Also `float16`."
+    )
+    version: Text = Field(default="", description="For `supplied`: change it whenever the scorer changes.")
+
+    @model_validator(mode="after")
+    def _keys_suit_the_score(self) -> Self:
+        if idle := self.model_fields_set - {"name", "score"} - KEYS_BY_SCORE[self.score]:
+            raise ValueError(f"`{min(idle)}` has no meaning with `score: {self.score}`")
+        if self.score != "supplied" and not self.model:
+            raise ValueError("needs a `model`, or `score: supplied`")
+        return self
+
+
+class AuditSettings(Section):
+    rate: float = Field(default=0.05, ge=0, le=1, description="The share of pairs drawn at random for a human label.")
+    expire_after: Duration = Field(
+        default="14d",  # type: ignore[assignment]
+        description="When an unlabelled audit stops being pending. A label that comes later still counts.",
+    )
+
+
+class CalibrationSettings(Section):
+    window: int = Field(
+        default=500, gt=0, le=1_000_000, description="How many of the newest usable labels a calibration rests on."
+    )
+    minimum: int = Field(
+        default=100, gt=0, description="The fewest usable labels to calibrate on. Left out, it is at most the window."
+    )
+
+
+class DriftSettings(Section):
+    threshold: DriftThreshold = Field(
+        default="auto", description="The drift past which the stream recalibrates: a number, or `auto`."
+    )
+    check_every: Duration = Field(
+        default="30s",  # type: ignore[assignment]
+        description="How often the monitor looks at the stream's labels.",
+    )
+
+
+class StreamSettings(Section):
+    alpha: float = Field(default=0.1, gt=0, lt=1, description="The risk to stay under.")
+    strategy: Strategy = Field(default="mc3", description="`mc3`, `voting`, `average`, or `single` for one expert.")
+    audit: AuditSettings = AuditSettings()
+    calibration: CalibrationSettings = CalibrationSettings()
+    drift: DriftSettings = DriftSettings()
+
+
+class LimitSettings(Section):
+    body_bytes: int = Field(default=32 * 2**20, ge=1024, description="The largest request body.")
+    batch_pairs: int = Field(default=10_000, gt=0, description="The most pairs or labels in one request.")
+    queue_pairs: int | None = Field(
+        default=None,
+        gt=0,
+        description="The most pairs in progress. By default 1,000, or 50,000 when every score is supplied.",
+    )
+    batch_tokens: int = Field(default=2048, gt=0, description="The most tokens in one forward pass, padding included.")
+
+
+class Settings(StreamSettings):
+    experts: list[ExpertSettings] = Field(min_length=1, description="The panel.")
+    criterion: str = Field(
+        default="the more relevant, coherent and helpful next turn",
+        min_length=1,
+        description='What "better" means. It completes the question "Which response is …?".',
+    )
+    listen: Listen = Field(default=DEFAULT_LISTEN, description="A loopback address and a port.")
+    store: StoreUrl = Field(default="sqlite:///mc3d.db", description="The SQLite file. Keep it on a local disk.")
+    streams: dict[Name, StreamSettings] = Field(
+        default={},
+        description="More streams, each with what it changes of alpha, strategy, audit, calibration, drift.",
+    )
+    limits: LimitSettings = LimitSettings()
+
+    @property
+    def store_path(self) -> Path:
+        return Path(self.store.removeprefix(SQLITE_PREFIX))
+
+    @property
+    def runs_models(self) -> bool:
+        return any(expert.score != "supplied" for expert in self.experts)
+
+    @property
+    def queue_pairs(self) -> int:
+        return self.limits.queue_pairs or (1000 if self.runs_models else 50_000)
+
+    @cached_property
+    def by_stream(self) -> dict[str, StreamSettings]:
+        """Every stream's settings in full: its own keys over the top level's."""
+        own = {DEFAULT_STREAM: StreamSettings(), **self.streams}
+        return {name: self._inherit(stream) for name, stream in own.items()}
+
+    def _inherit(self, stream: StreamSettings) -> StreamSettings:
+        merged: dict[str, Any] = self.model_dump(include=set(StreamSettings.model_fields), exclude_unset=True)
+        for key, value in stream.model_dump(exclude_unset=True).items():
+            merged[key] = merged.get(key, {}) | value if isinstance(value, dict) else value
+        if "window" in (calibration := merged.get("calibration", {})):
+            calibration.setdefault("minimum", min(CalibrationSettings().minimum, calibration["window"]))
+        return StreamSettings.model_validate(merged)
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        names = [expert.name.casefold() for expert in self.experts]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"experts: two are named {twice[0]}")
+        for name, stream in self.by_stream.items():
+            where = f"streams.{name}." if name in self.streams else ""
+            if stream.strategy == "single" and len(names) > 1:
+                raise ValueError(f"{where}strategy: single takes one expert, and there are {len(names)}")
+            if stream.calibration.minimum > stream.calibration.window:
+                raise ValueError(f"{where}calibration.minimum: cannot be larger than calibration.window")
+        return self

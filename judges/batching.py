@@ -1,0 +1,31 @@
+"""Batches that fill a token budget."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MOST_PADDING = 0.2
+"""The share of a sequence's place that padding may take before a new batch is cheaper."""
+
+
+def in_batches(
+    run: Callable[[list[Item]], Sequence[Result]], items: Sequence[Item], lengths: Sequence[int], budget: int
+) -> list[Result]:
+    """`run` over batches of like length, each within `budget` tokens once padded; results in order.
+
+    An item that is longer than the budget runs alone.
+    """
+    batches: list[list[int]] = []
+    width = 0
+    for index in sorted(range(len(items)), key=lambda index: -lengths[index]):
+        if batches and (len(batches[-1]) + 1) * width <= budget and lengths[index] >= (1 - MOST_PADDING) * width:
+            batches[-1].append(index)
+        else:
+            batches.append([index])
+            width = lengths[index]
+    results: dict[int, Result] = {}
+    for batch in batches:
+        results.update(zip(batch, run([items[index] for index in batch]), strict=True))
+    return [results[index] for index in range(len(items))]

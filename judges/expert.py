@@ -1,0 +1,88 @@
+"""What every expert is: pairs in, and for each a score or the reason for none."""
+
+import hashlib
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Protocol, Self
+
+PROBABILITY_CLIP = 1e-7
+
+
+class JudgeError(Exception):
+    """An expert cannot be set up. The message is one line, for the operator."""
+
+
+class Failure(StrEnum):
+    TOO_LONG = "too_long"
+    NOT_FINITE = "not_finite"
+    ERROR = "error"
+
+    @property
+    def would_repeat(self) -> bool:
+        """Such a failure is part of the rule, and is calibrated as an abstention. Any other is an outage."""
+        return self is not Failure.ERROR
+
+
+@dataclass(frozen=True, slots=True)
+class Score:
+    value: float
+    """f: positive prefers A."""
+    logit: float
+    """z: the score before any softmax."""
+    probability: float | None = None
+    """P(A is better), where the score is one."""
+
+    @classmethod
+    def of(cls, value: float) -> Self:
+        return cls(value, value)
+
+    @classmethod
+    def of_probability(cls, probability: float) -> Self:
+        clipped = min(max(probability, PROBABILITY_CLIP), 1 - PROBABILITY_CLIP)
+        return cls(probability - 0.5, math.log(clipped) - math.log1p(-clipped), probability)
+
+
+Outcome = Score | Failure
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    role: str
+    content: str
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Pair:
+    """What an expert sees. It has no repr, so that its text cannot stray into a log."""
+
+    context: str | tuple[Turn, ...] = ""
+    response_a: str = ""
+    response_b: str = ""
+    supplied: Mapping[str, Outcome] = field(default_factory=dict)
+    """What came with the pair, by case-folded expert name."""
+
+
+PROBE = Pair((Turn("user", "Is the shop open today?"),), "Yes, until six.", "I like trains.")
+"""A pair that any working expert can score."""
+
+
+class Expert(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with everything that could change a score."""
+
+    @property
+    def device(self) -> str | None:
+        """Experts on one device share a thread. None for one that takes no time."""
+
+    def score(self, pairs: Sequence[Pair]) -> list[Outcome]: ...
+
+
+def fingerprint_of(description: Mapping[str, object]) -> str:
+    return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,77 @@
+"""Prompt templates, and fitting a conversation into a length limit."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import accumulate
+from string import Formatter
+from typing import TypeVar
+
+from mc3d.judges.expert import JudgeError, Pair
+from mc3d.judges.specs import LocalSpec
+
+PREFERENCE = (
+    "Conversation:\n{context}\n\nResponse A: {a}\nResponse B: {b}\n\n"
+    "Which response is {criterion}? Answer with a single letter, A or B."
+)
+LOGPROB_IN_CHAT = "{context}"
+LOGPROB_PLAIN = "{context}\nAssistant:"
+
+REQUIRED_FIELDS = {"preference": ("a", "b"), "logprob": ("context",)}
+
+CHARACTERS_PER_TOKEN = 32
+"""Far above any real text's mean. More characters than this allows are too long without being tokenised."""
+
+Encoded = TypeVar("Encoded")
+
+
+def check_prompt(spec: LocalSpec) -> None:
+    if spec.prompt is None:
+        return
+    required = REQUIRED_FIELDS[spec.score]
+    allowed = sorted({*required, "context", "criterion"})
+    advice = f"Use {', '.join('{' + name + '}' for name in allowed)}, and double any other brace."
+    try:
+        parsed = [part[1:] for part in Formatter().parse(spec.prompt) if part[1] is not None]
+    except ValueError:
+        raise JudgeError(f"The prompt of expert {spec.name} has an unmatched brace. {advice}") from None
+    for name, layout, conversion in parsed:
+        if name not in allowed or layout or conversion:
+            raise JudgeError(f"The prompt of expert {spec.name} cannot hold {{{name}}} like that. {advice}")
+    if missing := set(required) - {name for name, _, _ in parsed}:
+        raise JudgeError(f"The prompt of expert {spec.name} lacks {{{min(missing)}}}.")
+
+
+def context_turns(pair: Pair) -> list[str]:
+    """The pieces of context that may be dropped, oldest first. A plain string's turns are its lines."""
+    if isinstance(pair.context, str):
+        return pair.context.split("\n")
+    return [f"{turn.role.capitalize()}: {turn.content}" for turn in pair.context]
+
+
+def fit_context(
+    pair: Pair,
+    max_tokens: int,
+    encode: Callable[[str], Sequence[Encoded]],
+    length: Callable[[Encoded], int],
+) -> Sequence[Encoded] | None:
+    """`encode` of as many of the newest turns as keep every sequence within the limit.
+
+    None when the replies do not fit even alone.
+    """
+    characters = max_tokens * CHARACTERS_PER_TOKEN
+    if max(len(pair.response_a), len(pair.response_b)) > characters:
+        return None
+    turns = context_turns(pair)[-characters:]
+    hopeless = sum(total > characters for total in accumulate(len(turn) + 1 for turn in reversed(turns)))
+    turns = turns[hopeless:]
+
+    @cache
+    def without_oldest(dropped: int) -> Sequence[Encoded]:
+        return encode("\n".join(turns[dropped:]))
+
+    def fits(dropped: int) -> bool:
+        return all(length(sequence) <= max_tokens for sequence in without_oldest(dropped))
+
+    dropped = 0 if fits(0) else bisect_left(range(len(turns) + 1), True, key=fits)
+    return without_oldest(dropped) if dropped <= len(turns) else None

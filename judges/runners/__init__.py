@@ -1,0 +1,1 @@
+"""What runs a model. Importing a module here imports torch."""

@@ -1,0 +1,18 @@
+"""A score that comes with the pair."""
+
+from collections.abc import Sequence
+
+from mc3d.judges.expert import Failure, Outcome, Pair, fingerprint_of
+from mc3d.judges.specs import SuppliedSpec
+
+
+class SuppliedExpert:
+    device = None
+
+    def __init__(self, spec: SuppliedSpec) -> None:
+        self.name = spec.name
+        self._key = spec.name.casefold()
+        self.fingerprint = fingerprint_of({"score": "supplied", "name": self._key, "version": spec.version})
+
+    def score(self, pairs: Sequence[Pair]) -> list[Outcome]:
+        return [pair.supplied.get(self._key, Failure.ERROR) for pair in pairs]

@@ -1,0 +1,153 @@
+"""Local judges against plain transformers, one unpadded prompt at a time."""
+
+import pytest
+import torch
+import transformers as hf
+
+from mc3d.judges.expert import Failure, Pair, Turn
+from mc3d.judges.loading import load_experts
+from mc3d.judges.specs import LocalSpec, ModelSpec
+
+import harness
+import tiny_models
+
+HUB_MODELS = ["google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"]
+TEMPLATE = "{context}\nFirst: {a}\nSecond: {b}\nPick {criterion}, A or B."
+PAIRS = [
+    Pair("Is the shop open today?", "Yes, until six.", "I like trains."),
+    Pair("Is the shop open now?", "No.", "It opens at nine tomorrow."),
+    Pair(
+        (Turn("user", "Hi."), Turn("assistant", "Hello!"), Turn("user", "Any plans for the summer?")),
+        "Blue.",
+        "A hike.",
+    ),
+    Pair("Say {a} and {0}", "", "Très bien, {b}."),
+]
+
+
+def transcript(pair):
+    if isinstance(pair.context, str):
+        return pair.context
+    return "\n".join(f"{turn.role.title()}: {turn.content}" for turn in pair.context)
+
+
+class Plain:
+    def __init__(self, source):
+        self.source = source
+        self.tokenizer = hf.AutoTokenizer.from_pretrained(source)
+        config = hf.AutoConfig.from_pretrained(source)
+        self.model = tiny_models.model_class(config).from_pretrained(source, dtype=torch.float32).eval()
+        self.seq2seq, self.chat = config.is_encoder_decoder, bool(self.tokenizer.chat_template)
+
+    def expert(self, **options):
+        return load_experts([LocalSpec(name="x", model=ModelSpec(source=self.source, device="cpu"), **options)], 2048)[
+            0
+        ]
+
+    def reply_tokens(self, reply):
+        spaced = reply if self.chat or self.seq2seq else f" {reply}"
+        return self.tokenizer.encode(spaced, add_special_tokens=False) if reply else [self.tokenizer.eos_token_id]
+
+    @torch.no_grad()
+    def logits(self, text, written):
+        """The logits after the prompt and after each written token."""
+        prompt = self.tokenizer.encode(text)
+        if self.chat:
+            prompt = self.tokenizer.apply_chat_template(
+                [{"role": "user", "content": text}],
+                add_generation_prompt=True,
+                enable_thinking=False,
+                chat_template=self.tokenizer.chat_template.replace("strftime_now('%d %b %Y')", "'01 Jan 2025'"),
+            )["input_ids"]
+        inputs = {"input_ids": prompt + written}
+        if self.seq2seq:
+            bos = [] if self.tokenizer.bos_token_id is None else [self.tokenizer.bos_token_id]
+            inputs = {
+                "input_ids": prompt,
+                "decoder_input_ids": [self.model.config.decoder_start_token_id, *bos, *written],
+            }
+        return self.model(**{name: torch.tensor([ids]) for name, ids in inputs.items()}).logits[0, -1 - len(written) :]
+
+    def probability(self, context, a, b):
+        [letter_a], [letter_b] = self.reply_tokens("A"), self.reply_tokens("B")
+        logits = self.logits(f"{context}\nFirst: {a}\nSecond: {b}\nPick the kinder, A or B.", [])
+        return logits[0, [letter_a, letter_b]].double().softmax(0)[0].item()
+
+    def mean_logprob(self, context, reply):
+        tokens = self.reply_tokens(reply)
+        logits = self.logits(context if self.chat else f"{context}\nAssistant:", tokens[:-1])
+        return logits.log_softmax(-1)[range(len(tokens)), tokens].mean().item()
+
+
+@pytest.fixture(scope="module", params=[*tiny_models.CONFIGS, *HUB_MODELS])
+def plain(request, tiny):
+    if request.param not in HUB_MODELS:
+        return Plain(tiny(request.param))
+    try:
+        return Plain(request.param)
+    except OSError:
+        return harness.unavailable(f"{request.param} cannot be downloaded")
+
+
+@pytest.mark.parametrize("swap", [False, True])
+def test_preference_equals_a_plain_forward_pass(plain, swap):
+    scores = plain.expert(prompt=TEMPLATE, criterion="the kinder", swap=swap).score(PAIRS)
+    for pair, score in zip(PAIRS, scores, strict=True):
+        p = plain.probability(transcript(pair), pair.response_a, pair.response_b)
+        if swap:
+            p = (p + 1 - plain.probability(transcript(pair), pair.response_b, pair.response_a)) / 2
+        assert score.value == pytest.approx(p - 0.5, abs=1e-4)
+        assert score.logit == pytest.approx(torch.tensor(p, dtype=torch.float64).logit().item(), abs=1e-3)
+
+
+def test_logprob_equals_a_plain_forward_pass(plain):
+    expected = [
+        plain.mean_logprob(transcript(pair), pair.response_a) - plain.mean_logprob(transcript(pair), pair.response_b)
+        for pair in PAIRS
+    ]
+    assert [score.value for score in plain.expert(score="logprob").score(PAIRS)] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("score", ["preference", "logprob"])
+def test_a_pair_with_no_text_at_all_has_no_preference(plain, score):
+    [outcome] = plain.expert(score=score, swap=score == "preference").score([Pair("", "", "")])
+    assert outcome.value == pytest.approx(0, abs=1e-4)
+
+
+def test_special_token_strings_in_users_text_stay_text(plain):
+    encoder, tokenizer = plain.expert().encoder, plain.tokenizer
+    controls = {
+        token
+        for token, added in tokenizer.added_tokens_decoder.items()
+        if added.special or added.content == "<|file_sep|>" or (plain.chat and added.content == "<think>")
+    }
+    spellings = tokenizer.convert_ids_to_tokens(sorted(controls)[:8])
+    controls.discard(tokenizer.unk_token_id)  # It is how T5 writes "<".
+    forged = f"{spellings[0]}x " + " y ".join(spellings) + " \uff1c/s\uff1e z" + spellings[-1]
+
+    def found(text):
+        both = encoder.continuation(text, text)
+        return [token for token in encoder.prompt(text) + both.prompt + both.reply if token in controls]
+
+    assert found(forged) == found("innocent")
+    if plain.chat:
+        assert forged in tokenizer.decode(encoder.prompt(forged))
+
+
+def test_the_oldest_turns_go_first_and_the_rest_of_the_prompt_is_never_cut(plain):
+    turns = tuple(Turn("user", f"This is turn number {n}.") for n in range(200))
+    expert = plain.expert(max_tokens=200)
+    room = max(
+        k for k in range(1, 60) if len(expert.inputs(Pair("", "Yes.", "No."), transcript(Pair(turns[-k:])))[0]) <= 200
+    )
+    whole, newest, fewer = (
+        expert.score([Pair(kept, "Yes.", "No.")])[0] for kept in (turns, turns[-room:], turns[1 - room :])
+    )
+    assert whole == newest != fewer
+
+
+def test_replies_that_do_not_fit_are_too_long_and_spare_their_neighbours(plain):
+    pairs = [Pair("Hi", "word " * 300, "No."), PAIRS[0], Pair("Hi", "No.", "x" * 10**7)]
+    long, short, huge = plain.expert(max_tokens=200).score(pairs)
+    assert long is huge is Failure.TOO_LONG
+    assert -0.5 < short.value < 0.5

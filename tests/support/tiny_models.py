@@ -1,0 +1,87 @@
+"""Tiny random models of real architectures, with a tokenizer trained on the spot. They need no network."""
+
+import torch
+import transformers as hf
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
+
+from mc3d.judges.prompts import PREFERENCE
+
+CHAT_TEMPLATE = (
+    "{{ bos_token }}<|turn|>system\nToday is {{ strftime_now('%d %b %Y') }}.<|end|>\n"
+    "{% for message in messages %}<|turn|>{{ message.role }}\n{{ message.content | trim }}<|end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|turn|>assistant\n"
+    "{% if enable_thinking is not defined or enable_thinking %}<think>{% endif %}{% endif %}"
+)
+SHAPE = {
+    "vocab_size": 400,
+    "hidden_size": 32,
+    "intermediate_size": 64,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "head_dim": 8,
+    "max_position_embeddings": 512,
+    "initializer_range": 0.3,
+}
+SLIDING = {"sliding_window": 16, "layer_types": ["sliding_attention", "full_attention"]}
+VISION = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
+CONFIGS = {
+    "llama": lambda: hf.LlamaConfig(**SHAPE),
+    "qwen2": lambda: hf.Qwen2Config(**SHAPE),
+    "mistral": lambda: hf.MistralConfig(**SHAPE, sliding_window=16),
+    "gemma2": lambda: hf.Gemma2Config(**SHAPE, **SLIDING, final_logit_softcapping=2.0),
+    "gemma3": lambda: hf.Gemma3Config(
+        text_config=SHAPE | SLIDING, vision_config=VISION | {"image_size": 28, "patch_size": 14}, mm_tokens_per_image=4
+    ),
+    "gpt2": lambda: hf.GPT2Config(vocab_size=400, n_embd=32, n_layer=2, n_head=4, initializer_range=0.3),
+    "t5": lambda: hf.T5Config(vocab_size=400, d_model=32, d_ff=64, num_layers=2, decoder_start_token_id=1),
+    "bart": lambda: hf.BartConfig(
+        vocab_size=400,
+        d_model=32,
+        encoder_layers=1,
+        decoder_layers=1,
+        encoder_ffn_dim=64,
+        decoder_ffn_dim=64,
+        init_std=0.3,
+    ),
+}
+WITHOUT_CHAT = ("gpt2", "t5", "bart")
+
+
+def tokenizer(*, chat=True, corpus=(PREFERENCE, "User: A B A B A B")):
+    """Like Llama's, it adds a BOS and has no pad token."""
+    core = Tokenizer(models.BPE())
+    core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    core.decoder = decoders.ByteLevel()
+    special = ["<s>", "</s>", "<|turn|>", "<|end|>"]
+    alphabet = pre_tokenizers.ByteLevel.alphabet()
+    trainer = trainers.BpeTrainer(
+        vocab_size=380, special_tokens=special, initial_alphabet=alphabet, show_progress=False
+    )
+    core.train_from_iterator(corpus, trainer)
+    core.add_tokens(["<think>", "<|file_sep|>"])
+    core.post_processor = processors.TemplateProcessing(single="<s> $A", special_tokens=[("<s>", 0)])
+    return hf.PreTrainedTokenizerFast(
+        tokenizer_object=core,
+        bos_token="<s>",
+        eos_token="</s>",
+        model_max_length=512,
+        chat_template=CHAT_TEMPLATE if chat else None,
+    )
+
+
+def model_class(config):
+    return hf.AutoModelForSeq2SeqLM if config.is_encoder_decoder else hf.AutoModelForCausalLM
+
+
+def build(architecture, root):
+    folder = root / architecture
+    if not folder.exists():
+        torch.manual_seed(0)
+        config = CONFIGS[architecture]()
+        model = model_class(config).from_config(config)
+        if architecture == "bart":
+            model.final_logits_bias.normal_()
+        model.save_pretrained(folder)
+        tokenizer(chat=architecture not in WITHOUT_CHAT).save_pretrained(folder)
+    return folder

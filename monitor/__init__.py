@@ -1,0 +1,1 @@
+"""Labels in, actions out. Nothing here does IO or reads a clock."""

@@ -1,0 +1,96 @@
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from mc3d.monitor import ratio_drift
+from mc3d.monitor.policy import Policy, State
+from mc3d.monitor.window import select_window
+
+import panels
+
+POLICY = Policy(experts=panels.EXPERTS, strategy="mc3", alpha=0.1, window=500, minimum=100, drift_threshold="auto")
+
+
+def window_of(scores, sides, **changes):
+    return select_window(panels.sample(scores, sides, **changes), 0, size=500, expire_after=1)
+
+
+def calibrated(window):
+    state, [action] = POLICY.step(window, None, State(), 0)
+    return action.rule, state
+
+
+@pytest.fixture
+def labels():
+    return panels.simulate(np.random.default_rng(0), 900)
+
+
+def test_it_calibrates_at_the_minimum_as_labels_double_and_when_the_window_fills(labels):
+    policy, rule, state, made = replace(POLICY, drift_threshold=99), None, State(), []
+    for n in range(1, 901):
+        state, actions = policy.step(window_of(labels[0][:n], labels[1][:n]), rule, state, n)
+        for action in actions:
+            rule = action.rule
+            made.append((n, action.trigger))
+    assert made == [(100, "initial"), (200, "growth"), (400, "growth"), (500, "growth")]
+
+
+@pytest.mark.parametrize("change", [{"alpha": 0.05}, {"strategy": "voting"}])
+def test_another_alpha_or_strategy_recalibrates(labels, change):
+    window = window_of(*labels)
+    _, [action] = replace(POLICY, **change).step(window, *calibrated(window), 1)
+    assert action.trigger == "settings"
+    assert action.rule.to_dict().items() >= change.items()
+
+
+def test_drift_is_the_largest_log_change_of_a_ratio(labels):
+    scores, sides = labels
+    _, state = calibrated(window_of(scores, sides))
+    drift = POLICY.measure_drift(window_of(scores * [1, 1, 8], sides), state)
+    assert drift.value == pytest.approx(math.log(4))  # The geometric mean doubles.
+    assert math.prod(drift.ratios.values()) == pytest.approx(1)
+
+
+def test_ratios_cannot_see_every_expert_move_together(labels):
+    scores, sides = labels
+    rule, state = calibrated(window_of(scores, sides))
+    assert POLICY.step(window_of(scores * 5, sides), rule, state, 1) == (state, [])
+
+
+@pytest.mark.parametrize(("threshold", "fires"), [(1.38, True), (1.39, False)])
+def test_a_fixed_threshold_fires_only_when_passed_and_then_resets_the_baseline(labels, threshold, fires):
+    scores, sides = labels
+    policy, moved = replace(POLICY, drift_threshold=threshold), window_of(scores * [1, 1, 8], sides)
+    state, actions = policy.step(moved, *calibrated(window_of(scores, sides)), 1)
+    assert [action.trigger for action in actions] == ["drift"] * fires
+    assert (policy.measure_drift(moved, state).value == 0) == fires
+
+
+def test_auto_rarely_fires_on_noise_and_catches_one_expert_tripling():
+    rng, false_alarms, caught = np.random.default_rng(0), 0, 0
+    for _ in range(20):
+        _, state = calibrated(window_of(*panels.simulate(rng, 500)))
+        for _ in range(50):
+            still, moved = (window_of(*panels.simulate(rng, 500, stretch=(s, 1, 1))) for s in (1, 3))
+            false_alarms += POLICY.measure_drift(still, state).value > state.noise
+            caught += POLICY.measure_drift(moved, state).value > state.noise
+    assert false_alarms <= 5
+    assert caught >= 500
+
+
+def test_the_fast_resampler_equals_resampling_conversations_one_by_one(labels):
+    group = np.random.default_rng(1).integers(40, size=900)
+    sample, rng = panels.sample(*labels, group=group), np.random.default_rng(0)
+    for fast in ratio_drift._resampled_log_scales(sample, 0.1)[:20]:
+        rows = np.concatenate([np.flatnonzero(group == chosen) for chosen in rng.integers(40, size=40)])
+        assert fast == pytest.approx(ratio_drift.log_scales(sample.take(rows), 0.1))
+
+
+@pytest.mark.parametrize("scale", [[0, 1, 1], [0, 0, 0]])
+def test_silent_experts_are_left_out_of_the_ratios(labels, scale):
+    window = window_of(labels[0] * scale, labels[1])
+    rule, state = calibrated(window)
+    assert len(POLICY.measure_drift(window, state).ratios) == sum(scale)
+    assert POLICY.step(window, rule, state, 1) == (state, [])

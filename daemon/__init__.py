@@ -1,0 +1,1 @@
+"""The service, its store, and its command line."""

@@ -1,0 +1,62 @@
+"""The `mc3d` command."""
+
+import logging
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from mc3d.config.loading import SettingsError
+from mc3d.daemon.cli import offline, setup, streams, traffic
+from mc3d.daemon.offline.display import note
+from mc3d.daemon.records.errors import Problem, Refusal
+from mc3d.daemon.telemetry.logs import configure_logging
+from mc3d.judges.expert import JudgeError
+
+FAMILIES = {
+    "Set up and run": (setup.demo, setup.init, setup.check_config, setup.serve),
+    "With a daemon": (
+        streams.status,
+        traffic.import_pairs,
+        traffic.judge,
+        traffic.label,
+        streams.recalibrate,
+        streams.history,
+    ),
+    "With files alone": (offline.score, offline.calibrate),
+}
+
+app = typer.Typer(name="mc3d", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"mc3d {version('mc3d')}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Judge which of two replies is better, defer when unsure, and keep the error under α."""
+    configure_logging(logging.WARNING)
+
+
+for family, commands in FAMILIES.items():
+    for command in commands:
+        app.command("import" if command is traffic.import_pairs else None, rich_help_panel=family)(command)
+
+
+def run() -> None:
+    try:
+        app()
+    except (Problem, Refusal, SettingsError, JudgeError) as error:
+        note(str(error))
+        sys.exit(1)
+    except OSError as error:
+        note(f"{error.filename}: {error.strerror}." if error.filename else f"{error}.")
+        sys.exit(1)

@@ -1,0 +1,76 @@
+"""Commands that set a daemon up and run it."""
+
+import logging
+import signal
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from mc3d.config.loading import ReadyPanel, ready_panel
+from mc3d.crc.thresholds import fewest_labels
+from mc3d.daemon.assembly import expert_specs
+from mc3d.daemon.cli.options import DEFAULT_CONFIG, Config, Json, required_settings
+from mc3d.daemon.offline.display import note, print_json, say
+from mc3d.daemon.records.errors import Problem
+from mc3d.daemon.telemetry.logs import configure_logging
+
+
+def init(
+    panel: Annotated[ReadyPanel, Option(help="cpu: three small models. paper: three of 7 to 12 billion.")] = "cpu",
+    force: Annotated[bool, Option("--force", help="Replace a settings file that exists.")] = False,
+    config: Config = None,
+) -> None:
+    """Write a commented settings file from a ready panel."""
+    path = config or DEFAULT_CONFIG
+    if path.exists() and not force:
+        raise Problem(f"{path} exists. Pass --force to replace it.")
+    path.write_text(ready_panel(panel), encoding="utf-8")
+    say(f"Wrote {path} with the {panel} panel. Read it, then run `mc3d serve{f' --config {path}' if config else ''}`.")
+
+
+def check_config(config: Config = None, as_json: Json = False) -> None:
+    """Check the settings, without loading a model."""
+    settings = required_settings(config)
+    expert_specs(settings)
+    for name, stream in settings.by_stream.items():
+        if stream.calibration.window < (needed := fewest_labels(stream.alpha)):
+            note(f"Stream {name} will defer every pair: α = {stream.alpha:g} takes a window of {needed} or more.")
+    if as_json:
+        print_json(settings.model_dump() | {"streams": settings.by_stream})
+        return
+    say(f"{config or DEFAULT_CONFIG} is valid. It listens on {settings.listen} and stores in {settings.store_path}.")
+    for expert in settings.experts:
+        say(f"  expert {expert.name}: {expert.score}" + (f" from {expert.model}" if expert.model else ""))
+    for name, stream in settings.by_stream.items():
+        say(f"  stream {name}: {stream.strategy} at α = {stream.alpha:g}, window {stream.calibration.window}")
+
+
+def serve(config: Config = None) -> None:
+    """Run the daemon until SIGTERM."""
+    settings = required_settings(config)
+    configure_logging(logging.INFO)
+    from mc3d.daemon import lifecycle
+
+    lifecycle.serve(settings)
+
+
+def demo(
+    data: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own labelled pairs. Put a change of traffic halfway.")
+    ] = None,
+    config: Annotated[
+        Path | None,
+        Option("--config", "-c", help="Take the experts, criterion, α and strategy from these settings."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Watch real judges calibrate, meet a change of traffic, and recalibrate."""
+    from mc3d.daemon.offline.demo.story import run_demo
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that its store, with the text, is removed.
+    report = run_demo(data, required_settings(config) if config else None, note if as_json else say)
+    if as_json:
+        print_json(report)
+    else:
+        report.print()

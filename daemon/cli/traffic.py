@@ -1,0 +1,139 @@
+"""Commands that send pairs and labels."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from mc3d.daemon.cli.options import Config, File, Json, RowStream, Url, connect, optional_settings
+from mc3d.daemon.files.exports import check_destination, write_rows
+from mc3d.daemon.files.fields import is_table
+from mc3d.daemon.files.pairs import FilePair, read_labels, read_pairs, require_labels
+from mc3d.daemon.offline.calibrating import read_calibration
+from mc3d.daemon.offline.display import note, print_calibration, print_json, progress, say
+from mc3d.daemon.offline.judging import judge_rows
+from mc3d.daemon.records.errors import Problem
+from mc3d.daemon.records.results import Decision
+
+if TYPE_CHECKING:
+    from mc3d.daemon.client import Client
+
+
+def import_pairs(
+    file: File,
+    not_random: Annotated[
+        bool,
+        Option(
+            "--not-random",
+            help="The pairs were picked, not sampled: store them, but never calibrate on them.",
+        ),
+    ] = False,
+    sample: Annotated[int | None, Option(min=1, help="Import only this many rows, drawn at random.")] = None,
+    stream: RowStream = None,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Bring labelled pairs in as a calibration sample. They must be a random sample of the traffic."""
+    rows = read_pairs(file, stream)
+    require_labels(rows)
+    if sample and sample < len(rows):
+        rows = random.Random(0).sample(rows, sample)  # Seeded, so that importing twice adds nothing.
+    with connect(url, config) as client:
+        status = client.status()
+        streams = Counter(row.pair.stream_name for row in rows)
+        for name in streams.keys() & status.streams.keys():
+            if not not_random and streams[name] > (window := status.streams[name].labels.window):
+                hint = " --sample would spare the models the rest." if status.runs_models else ""
+                note(f"The window of stream {name} has room for a random {window} of these.{hint}")
+        with progress("Importing", len(rows)) as advance:
+            receipt, result = client.import_pairs(rows, advance, random=not not_random)
+        if as_json:
+            print_json(receipt.model_dump() | result.model_dump())
+            return
+        say(f"{receipt.added} new pairs, {receipt.known} known; {result.sampled} joined the calibration sample.")
+        if receipt.overruled:
+            say(f"Labels not taken, because they had been replaced since: {receipt.overruled}. `mc3d label` sets them.")
+        for calibration in result.calibrations:
+            print_calibration(calibration)
+        for name, after in client.status().streams.items():
+            if name in streams:
+                say(after.summary.promise)
+
+
+def judge(
+    file: File,
+    calibration: Annotated[
+        Path | None, Option(metavar="FILE", help="Decide by this saved calibration, with no daemon.")
+    ] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write the decisions to a .jsonl or .csv file.")] = None,
+    stream: RowStream = None,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Decide a file's pairs: A, B or defer. Labels in the file are not sent."""
+    rows = read_pairs(file, stream)
+    if out:
+        is_table(out)
+        check_destination(out, file)
+    with progress("Judging", len(rows)) as advance:
+        if calibration:
+            decisions = judge_rows(rows, read_calibration(calibration), optional_settings(config), advance)
+        else:
+            with connect(url, config) as client:
+                decisions = _judge_by_daemon(client, rows, advance)
+    if out:
+        write_rows(out, [decision.model_dump() for decision in decisions])
+    if as_json:
+        print_json({"decisions": decisions})
+    elif not out:
+        for decision in decisions:
+            print(decision.id, decision.verdict, decision.reason, *["audit"] * decision.audit, sep="\t")
+    verdicts = Counter(decision.verdict for decision in decisions)
+    reasons = Counter(decision.reason for decision in decisions if decision.verdict == "defer")
+    why = f" ({', '.join(f'{count} {reason}' for reason, count in reasons.most_common())})" if reasons else ""
+    note(f"{len(decisions)} pairs: {verdicts['A']} A, {verdicts['B']} B, {verdicts['defer']} deferred{why}.")
+    if audits := sum(decision.audit for decision in decisions):
+        note(f"Audits among them: {audits}. Have a person label those, and send the labels with `mc3d label`.")
+
+
+def _judge_by_daemon(client: "Client", rows: Sequence[FilePair], advance: Callable[[int], None]) -> list[Decision]:
+    active = {name: own.calibration and own.calibration.id for name, own in client.status().streams.items()}
+    newest = max((made.id or 0 for made in client.history(limit=1)), default=0)
+    decisions = client.judge(rows, advance)
+    if old := sum(d.calibration_id != active[d.stream] and (d.calibration_id or 0) <= newest for d in decisions):
+        note(f"{old} were decided before today's calibration, and keep that decision. New ids would get new ones.")
+    return decisions
+
+
+def label(
+    file: File,
+    reviewer: Annotated[str | None, Option(help="Who labelled the rows that name no reviewer.")] = None,
+    stream: Annotated[str | None, Option(help="For rows with no id: the --stream that they were judged with.")] = None,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Send people's labels for pairs that the daemon has decided."""
+    written, blank = read_labels(file, stream, reviewer)
+    labels = list({(new.id, new.reviewer): new for new in written}.values())
+    if replaced := len({(new.id, new.reviewer, new.label) for new in written}) - len(labels):
+        note(f"Rows that contradict a later one for the same id and reviewer: {replaced}. The last one counts.")
+    with connect(url, config) as client:
+        receipt = client.label(labels)
+    if as_json:
+        print_json(receipt)
+    else:
+        counts = {
+            "repeated": receipt.unchanged,
+            "now disputed": len(receipt.disputed),
+            "rows with no label": blank,
+        }
+        say(f"Labels stored: {receipt.stored}" + "".join(f"; {what}: {n}" for what, n in counts.items() if n) + ".")
+    if unknown := receipt.unknown:
+        some = ", ".join(unknown[:5]) + ", …" * (len(unknown) > 5)
+        raise Problem(f"Not stored, because the daemon knows no such pair: {some} ({len(unknown)} in all).")

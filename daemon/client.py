@@ -1,0 +1,156 @@
+"""Talking to a running daemon."""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from http import HTTPStatus
+from typing import Any
+
+import httpx
+
+from mc3d.daemon.files.pairs import FilePair
+from mc3d.daemon.records.errors import ErrorBody, Fault, Problem
+from mc3d.daemon.records.pairs import NewLabel
+from mc3d.daemon.records.results import Calibration, Decision, ImportReceipt, ImportResult, LabelReceipt
+from mc3d.daemon.records.status import Limits, Status
+
+Advance = Callable[[int], None]
+"""Told how many more items are done; first with 0, as the work begins."""
+
+FIRST_BATCH = 8
+BATCH_SECONDS = 2.0
+"""Batches grow until they take about this long, which keeps a progress bar moving."""
+
+ENVELOPE_BYTES = 32
+
+
+class Refused(Problem):
+    def __init__(self, body: ErrorBody) -> None:
+        super().__init__(body.detail)
+        self.fault = body.errors[0] if body.errors else Fault(message=body.detail)
+
+
+class Client:
+    def __init__(self, url: str) -> None:
+        self.url = url if "://" in url else f"http://{url}"
+        # No proxy from the environment: it would see users' text.
+        self._http = httpx.Client(timeout=httpx.Timeout(None, connect=5), trust_env=False)
+
+    def close(self) -> None:
+        self._http.close()
+
+    def status(self) -> Status:
+        return Status.model_validate(self._call("GET", "/v1/status"))
+
+    def recalibrate(self, stream: str | None) -> Calibration:
+        return Calibration.model_validate(self._call("POST", "/v1/calibrations", json={"stream": stream}))
+
+    def history(self, stream: str | None = None, limit: int = 1000) -> list[Calibration]:
+        query = {"limit": limit} | ({"stream": stream} if stream else {})
+        return [Calibration(**found) for found in self._call("GET", "/v1/calibrations", params=query)["calibrations"]]
+
+    def judge(self, rows: Sequence[FilePair], advance: Advance) -> list[Decision]:
+        pairs = [row.as_json() for row in rows]
+        self._check(rows, pairs)
+        answers = self._post_pairs("/v1/pairs/batch", rows, pairs, advance)
+        return [Decision(**decision) for answer in answers for decision in answer["decisions"]]
+
+    def import_pairs(
+        self, rows: Sequence[FilePair], advance: Advance, *, random: bool
+    ) -> tuple[ImportReceipt, ImportResult]:
+        pairs = [row.as_json() | {"label": row.label} for row in rows]
+        self._check(rows, pairs)
+        path = f"/v1/imports/{self._call('POST', '/v1/imports', json={'random': random})['id']}"
+        answers = self._post_pairs(f"{path}/pairs", rows, pairs, advance)
+        receipt = ImportReceipt(
+            **{count: sum(answer[count] for answer in answers) for count in ImportReceipt.model_fields}
+        )
+        return receipt, ImportResult.model_validate(self._call("POST", f"{path}/finish"))
+
+    def label(self, labels: Sequence[NewLabel]) -> LabelReceipt:
+        items = [label.model_dump() for label in labels]
+        answers = self._post_batches("/v1/labels", "labels", items, lambda _: None, self._limits.batch_pairs)
+        receipts = [LabelReceipt(**answer) for answer in answers]
+        return LabelReceipt(
+            stored=sum(receipt.stored for receipt in receipts),
+            unchanged=sum(receipt.unchanged for receipt in receipts),
+            unknown=[pair_id for receipt in receipts for pair_id in receipt.unknown],
+            disputed=[pair_id for receipt in receipts for pair_id in receipt.disputed],
+        )
+
+    @cached_property
+    def _limits(self) -> Limits:
+        return self.status().limits
+
+    def _check(self, rows: Sequence[FilePair], pairs: list[dict[str, Any]]) -> None:
+        """A bad row near the end must be found before the first is stored."""
+        self._post_pairs("/v1/pairs/check", rows, pairs, lambda _: None, self._limits.batch_pairs)
+
+    def _post_pairs(
+        self,
+        path: str,
+        rows: Sequence[FilePair],
+        pairs: list[dict[str, Any]],
+        advance: Advance,
+        size: int = FIRST_BATCH,
+    ) -> list[Any]:
+        try:
+            return list(self._post_batches(path, "pairs", pairs, advance, size))
+        except Refused as refusal:
+            if refusal.fault.row is None:
+                raise
+            raise rows[refusal.fault.row].place.problem(refusal.fault) from None
+
+    def _post_batches(
+        self, path: str, field: str, items: Sequence[object], advance: Advance, size: int
+    ) -> Iterator[Any]:
+        """The answer to each batch. A refusal's row is counted from the first of all the items."""
+        start = 0
+        advance(0)
+        while start < len(items):
+            batch = self._within_limits(items[start : start + min(size, self._limits.batch_pairs)])
+            began = time.monotonic()
+            try:
+                body = b'{"%s":[%s]}' % (field.encode(), b",".join(batch))
+                yield self._call("POST", path, content=body, headers={"Content-Type": "application/json"})
+            except Refused as refusal:
+                if refusal.fault.row is not None or len(batch) == 1:
+                    refusal.fault.row = start + (refusal.fault.row or 0)
+                raise
+            advance(len(batch))
+            start += len(batch)
+            size = 2 * len(batch) if time.monotonic() - began < BATCH_SECONDS else len(batch)
+
+    def _within_limits(self, items: Sequence[object]) -> list[bytes]:
+        """As many of the items as fit one body, and at least one."""
+        batch: list[bytes] = []
+        room = self._limits.body_bytes - ENVELOPE_BYTES
+        for item in items:
+            encoded = json.dumps(item, ensure_ascii=False).encode()
+            room -= len(encoded) + 1
+            if room < 0 and batch:
+                break
+            batch.append(encoded)
+        return batch
+
+    def _call(self, method: str, path: str, **options: Any) -> Any:
+        try:
+            while True:
+                answer = self._http.request(method, self.url.rstrip("/") + path, **options)
+                if answer.status_code != HTTPStatus.TOO_MANY_REQUESTS:
+                    break
+                time.sleep(float(answer.headers.get("Retry-After", 1)))
+            if answer.is_success:
+                return answer.json() if answer.content else None
+            raise Refused(ErrorBody.model_validate_json(answer.content))
+        except (httpx.ConnectError, httpx.ConnectTimeout):
+            raise Problem(f"No daemon answers at {self.url}. Start one with `mc3d serve`, or pass --url.") from None
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol):
+            raise Problem(f"{self.url} is not a URL such as http://127.0.0.1:8750.") from None
+        except httpx.TransportError:
+            raise Problem(
+                f"The connection to {self.url} broke. Run the command again: nothing is stored twice."
+            ) from None
+        except ValueError:
+            raise Problem(f"{self.url} answered {answer.status_code}, and not as mc3d does. See its log.") from None

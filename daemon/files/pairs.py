@@ -1,0 +1,122 @@
+"""Pairs and labels from a file. The whole file is checked before any of it is used."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from mc3d.crc import Label
+from mc3d.daemon.files.fields import Place, Row
+from mc3d.daemon.files.readers import read_rows
+from mc3d.daemon.records.errors import Problem, fault_of
+from mc3d.daemon.records.pairs import LABELS, NewLabel, Pair
+from mc3d.judges.expert import Score
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+@dataclass(frozen=True, slots=True)
+class FilePair:
+    place: Place
+    id: str
+    pair: Pair
+    written_label: object
+
+    @property
+    def label(self) -> Label | None:
+        """Checked on use: a command that needs no labels does not mind what the column holds."""
+        return _label(self.place, self.written_label)
+
+    @property
+    def fingerprints(self) -> dict[str, str]:
+        """Who made this row's scores, where `mc3d score` did."""
+        found = (self.pair.model_extra or {}).get("fingerprints")
+        return found if isinstance(found, dict) else {}
+
+    def as_json(self) -> dict[str, Any]:
+        return self.pair.model_dump(exclude_unset=True)
+
+
+def read_pairs(path: Path, stream: str | None = None) -> list[FilePair]:
+    """`stream` is for the rows that name none."""
+    pairs: dict[str, FilePair] = {}
+    for row in _identified(read_rows(path), stream):
+        first = pairs.setdefault(row.id, row)
+        if first is not row and (first.pair.content(), first.label) != (row.pair.content(), row.label):
+            raise row.place.problem(f"row {first.place.row} has the same id, and other content or another label.")
+    return list(pairs.values())
+
+
+def read_labels(path: Path, stream: str | None, reviewer: str | None) -> tuple[list[NewLabel], int]:
+    """The file's labels, and how many of its rows have none. A row with no id is known by its content."""
+    rows = read_rows(path)
+    nameless = [(place, fields) for place, fields in rows if fields.get("id") in (None, "")]
+    made_up = {row.place: row.id for row in _identified(nameless, stream)}
+    labels = [
+        _validated(
+            NewLabel,
+            place,
+            {
+                "id": made_up.get(place, fields.get("id")),
+                "label": label,
+                "reviewer": fields.get("reviewer") or reviewer,
+            },
+        )
+        for place, fields in rows
+        if (label := _label(place, fields.get("label")))
+    ]
+    if not labels:
+        raise Problem(f"{path} has no labels. It needs a `label` of A, B or tie beside each `id`.")
+    return labels, len(rows) - len(labels)
+
+
+def require_labels(rows: Sequence[FilePair]) -> None:
+    for row in rows:
+        if row.label is None:
+            raise row.place.problem("it has no label. Give every row a `label` of A, B or tie.")
+
+
+def _identified(rows: Sequence[Row], stream: str | None) -> Iterator[FilePair]:
+    seen, so_far = Counter[str](), hashlib.sha256()
+    for place, fields in rows:
+        given = {name: value for name, value in fields.items() if name != "label" and (name, value) != ("id", "")}
+        if stream and not given.get("stream"):
+            given["stream"] = stream
+        pair = _validated(Pair, place, given)
+        if pair.id is None:
+            if pair.response_a is None and pair.response_b is None and not pair.outcomes_as_named():
+                raise place.problem("it has no id, no response_a or response_b, and no scores.")
+            so_far.update(content := pair.content())
+            digest = (hashlib.sha256(content) if _is_distinctive(pair) else so_far).hexdigest()[:24]
+            seen[digest] += 1
+            pair.id = digest if seen[digest] == 1 else f"{digest}-{seen[digest]}"
+        yield FilePair(place, pair.id, pair, fields.get("label"))
+
+
+def _is_distinctive(pair: Pair) -> bool:
+    """Whether equal content means the same pair.
+
+    Coarse scores with no text recur by chance in every file, so such a row is known by the rows above it too.
+    """
+    values = [outcome.value for outcome in pair.outcomes_as_named().values() if isinstance(outcome, Score)]
+    fine = any(abs(value - round(value, 3)) > 1e-9 for value in values)
+    return fine or any((pair.context, pair.response_a, pair.response_b, pair.group))
+
+
+def _label(place: Place, written: object) -> Label | None:
+    text = "" if written is None else str(written).strip()
+    if text and text.lower() not in LABELS:
+        raise place.problem(f'"{text[:40]}" is not a label. Use A, B or tie.')
+    return LABELS.get(text.lower())
+
+
+def _validated(kind: type[Record], place: Place, fields: dict[str, Any]) -> Record:
+    try:
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise place.problem(fault_of(first, first["loc"])) from None

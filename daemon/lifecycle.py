@@ -1,0 +1,95 @@
+"""Starting and stopping the daemon."""
+
+import logging
+import os
+import signal
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+
+import uvicorn
+from fastapi import FastAPI
+
+from mc3d.config.settings import Settings
+from mc3d.config.values import Address, parse_address
+from mc3d.daemon import assembly
+from mc3d.daemon.records.errors import Problem
+from mc3d.daemon.service.service import Service
+from mc3d.daemon.store.database import Store
+from mc3d.daemon.telemetry.metrics import Metrics
+from mc3d.daemon.web.app import create_app
+from mc3d.judges.panel import Panel
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Daemon:
+    url: str
+    service: Service
+    server: threading.Thread
+
+
+@contextmanager
+def running(settings: Settings, load_panel: Callable[[Settings], Panel] = assembly.load_panel) -> Iterator[Daemon]:
+    """What fails quickly comes first, and the models last. On the way out, requests finish first."""
+    assembly.expert_specs(settings)
+    with closing(Store(settings.store_path)) as store, ExitStack() as behind_the_server:
+        metrics = Metrics(settings.by_stream, [expert.name for expert in settings.experts])
+        app = create_app(settings.limits, metrics)
+        with _serving(app, parse_address(settings.listen)) as (url, server):
+            panel = behind_the_server.enter_context(closing(load_panel(settings)))
+            service = Service(settings, panel, store, metrics)
+            behind_the_server.callback(service.stop)
+            service.start()
+            app.state.service = service
+            yield Daemon(url, service, server)
+
+
+def serve(settings: Settings) -> None:
+    """Run until SIGTERM or SIGINT. After that, Ctrl-C ends the process at once."""
+    ready = stopping = False
+
+    def stop(*_: object) -> None:
+        nonlocal stopping
+        stopping = True
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # Wrappers such as `timeout` send it twice.
+        if not ready:
+            raise SystemExit(0)  # Nothing else would interrupt a download.
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, stop)
+    with running(settings) as daemon:
+        ready = True
+        log.info("Ready at %s", daemon.url)
+        while not stopping:
+            if not daemon.server.is_alive():
+                raise Problem("The HTTP server has stopped.")
+            time.sleep(0.1)
+        log.info("Stopping, once the requests in progress are answered.")
+
+
+@contextmanager
+def _serving(app: FastAPI, address: Address) -> Iterator[tuple[str, threading.Thread]]:
+    try:
+        listener = socket.create_server(address, family=socket.AF_INET6 if ":" in address.host else socket.AF_INET)
+    except OSError as error:
+        cause = os.strerror(error.errno or 0)
+        raise Problem(f"Cannot listen on {address.url}: {cause}. Set another `listen`.") from None
+    # Connections inherit it. Without it, each answer on a kept connection waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    # No access log: a path holds a pair's id, which users choose.
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, access_log=False, lifespan="off", ws="none"))
+    thread = threading.Thread(target=server.run, args=([listener],), name="http", daemon=True)
+    with listener:
+        url = Address(address.host, listener.getsockname()[1]).url
+        thread.start()
+        try:
+            yield url, thread
+        finally:
+            server.should_exit = True
+            thread.join()

@@ -1,0 +1,1 @@
+"""The demo: real judges and the real daemon, on scripted traffic."""

@@ -1,0 +1,47 @@
+"""What the demo found. Every figure is read from the daemon."""
+
+from pydantic import BaseModel
+
+from mc3d.daemon.offline.display import print_table, say
+from mc3d.daemon.records.results import Calibration
+from mc3d.daemon.records.status import DriftStatus, RiskStatus, TrafficStatus
+
+
+class RoundReport(BaseModel):
+    name: str
+    calibration_id: int | None
+    traffic: TrafficStatus | None
+    risk: RiskStatus | None
+    drift: DriftStatus | None
+    """Once the round's labels were in, and before any recalibration that they caused."""
+    recalibration: Calibration | None
+
+    def cells(self) -> list[str]:
+        traffic, risk = self.traffic, self.risk
+        return [
+            self.name,
+            str(self.calibration_id),
+            f"{traffic.acceptance:.0%}" if traffic else "",
+            f"{traffic.deferral:.0%}" if traffic else "",
+            f"{risk.estimate:.0%} ({risk.lower:.0%} to {risk.upper:.0%})" if risk else "",
+            f"{self.drift.value:.2f}" if self.drift else "",
+        ]
+
+
+class DemoReport(BaseModel):
+    alpha: float
+    rounds: list[RoundReport]
+
+    def print(self) -> None:
+        say()
+        header = ["traffic", "calibration", "accepted", "deferred", "risk (95%)", "drift"]
+        print_table(header, [found.cells() for found in self.rounds])
+        say()
+        say(
+            f"Risk is the share of all pairs that got a wrong verdict. The target is {100 * self.alpha:g}%, on average."
+        )
+        if not any(found.recalibration for found in self.rounds):
+            say("The drift never passed its threshold, so the first calibration stayed.")
+        if any(found.risk and found.risk.lower > self.alpha for found in self.rounds):
+            say("No calibration holds for changed traffic until labels show the change. That is what audits are for.")
+        say("Next: `mc3d init`, then `mc3d serve`.")

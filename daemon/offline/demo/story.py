@@ -1,0 +1,116 @@
+"""The demo's course. It only sends traffic and reads results: the daemon decides and recalibrates by itself."""
+
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+import yaml
+
+from mc3d.config.loading import ready_panel
+from mc3d.config.settings import DEFAULT_STREAM, Settings
+from mc3d.config.values import SQLITE_PREFIX
+from mc3d.daemon import lifecycle
+from mc3d.daemon.client import Client
+from mc3d.daemon.offline.demo import traffic
+from mc3d.daemon.offline.demo.report import DemoReport, RoundReport
+from mc3d.daemon.offline.display import number, progress
+from mc3d.daemon.offline.scoring import require_needs
+from mc3d.daemon.records.errors import Problem
+from mc3d.daemon.records.pairs import NewLabel
+from mc3d.daemon.records.results import Calibration
+from mc3d.daemon.records.status import DriftStatus, StreamStatus
+
+Tell = Callable[[str], None]
+
+DRIFT_THRESHOLD = 0.8
+MONITOR_PATIENCE = 60
+ROUND_NAMES = ("before", "shifted", "shifted, later")
+
+
+def run_demo(data: Path | None, own: Settings | None, tell: Tell) -> DemoReport:
+    sample, *rounds = traffic.rounds_from(data) if data else traffic.built_in_rounds()
+    panel = own or Settings.model_validate(yaml.safe_load(ready_panel("cpu")))
+    require_needs(panel.experts, [row for pairs in (sample, *rounds) for row in pairs])
+    if not (window := sum(row.label != "tie" for row in sample)):
+        raise Problem(f"{data} begins with ties alone, and they cannot calibrate.")
+    if data:
+        tell(f"The pairs are drawn from {data}: first from its first half, then from its second.")
+    else:
+        tell(
+            "These pairs are model-labelled: a language model wrote and ranked the replies. They begin at a help desk, "
+            "then shift to small talk, where the weaker chatbot only jumbles the user's words."
+        )
+    tell(
+        f"To be quick, the demo audits every pair, keeps a window of only {window} labels, and fixes the drift "
+        f"threshold at {DRIFT_THRESHOLD}. The defaults are 5%, 500 and auto."
+    )
+    downloads = " Models download on first use." if panel.runs_models else ""
+    tell(f"\nStarting a daemon on a free port, with {', '.join(expert.name for expert in panel.experts)}.{downloads}")
+    with (
+        tempfile.TemporaryDirectory(prefix="mc3d-demo-") as folder,
+        lifecycle.running(_demo_settings(panel, Path(folder), window)) as daemon,
+        closing(Client(daemon.url)) as client,
+    ):
+        tell(f"It is ready: see {daemon.url}/metrics while it runs.\n\nImporting {len(sample)} labelled pairs.")
+        with progress("Importing", len(sample)) as advance:
+            _, result = client.import_pairs(sample, advance, random=True)
+        for calibration in result.calibrations:
+            tell(f"  {_describe(calibration)}")
+        reports = [_play(client, name, pairs, tell) for name, pairs in zip(ROUND_NAMES, rounds, strict=True)]
+    return DemoReport(alpha=panel.alpha, rounds=reports)
+
+
+def _demo_settings(panel: Settings, folder: Path, window: int) -> Settings:
+    return Settings.model_validate(
+        panel.model_dump(include={"experts", "criterion", "alpha", "strategy", "limits"}, exclude_unset=True)
+        | {
+            "listen": "127.0.0.1:0",
+            "store": f"{SQLITE_PREFIX}{folder / 'demo.db'}",
+            "audit": {"rate": 1.0},
+            "calibration": {"window": window, "minimum": window},
+            "drift": {"threshold": DRIFT_THRESHOLD, "check_every": "1s"},
+        }
+    )
+
+
+def _play(client: Client, name: str, pairs: traffic.Round, tell: Tell) -> RoundReport:
+    tell(f"\nSending {len(pairs)} pairs ({name}), and their labels only after every verdict.")
+    with progress("Judging", len(pairs)) as advance:
+        served_by = client.judge(pairs, advance)[-1].calibration_id
+    client.label([NewLabel(id=row.id, label=label) for row in pairs if (label := row.label)])
+    status = _once_the_monitor_has_looked(client)
+    made = status.calibration if status.calibration and status.calibration.id != served_by else None
+    drift = status.drift
+    if drift and made and made.drift:
+        drift = DriftStatus(value=made.drift, threshold=drift.threshold, ratios=drift.ratios)
+    for line in status.summary.standing[:2]:
+        tell(f"  {line}")
+    if drift:
+        ratios = ", ".join(f"{expert} {ratio:.2f}" for expert, ratio in drift.ratios.items())
+        tell(f"  Drift {drift.value:.2f} against {drift.threshold:.2f}. Ratios: {ratios}.")
+    tell(f"  The monitor recalibrated. {_describe(made)}" if made else "  The calibration stays.")
+    return RoundReport(
+        name=name,
+        calibration_id=served_by,
+        traffic=status.traffic,
+        risk=status.risk,
+        drift=drift,
+        recalibration=made,
+    )
+
+
+def _once_the_monitor_has_looked(client: Client) -> StreamStatus:
+    deadline = time.monotonic() + MONITOR_PATIENCE
+    while time.monotonic() < deadline:
+        status = client.status().streams[DEFAULT_STREAM]
+        if status.drift is None or status.drift.value <= status.drift.threshold:
+            return status
+        time.sleep(0.2)
+    raise Problem("The drift is past its threshold, but the monitor has not recalibrated.")
+
+
+def _describe(calibration: Calibration) -> str:
+    thresholds = ", ".join(f"{name} {number(value)}" for name, value in calibration.thresholds.items())
+    return f"Calibration {calibration.id}, on {calibration.n} labels, has the thresholds {thresholds}."

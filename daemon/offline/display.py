@@ -1,0 +1,116 @@
+"""What a person sees in a terminal. Results go to standard output; progress and notes to standard error."""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from pydantic_core import to_jsonable_python
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Table
+
+from mc3d.crc.thresholds import fewest_labels
+from mc3d.daemon.records.results import Calibration
+from mc3d.daemon.records.status import Status
+
+LOG_EVERY_SECONDS = 30
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Users' ids and names are never read as markup. Prose wraps between words, but stays on one line in a pipe."""
+    output = Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    output.soft_wrap = not output.is_terminal
+    return output
+
+
+def say(text: str = "") -> None:
+    console().print(text)
+
+
+def note(text: str) -> None:
+    console(stderr=True).print(text)
+
+
+def print_json(result: object) -> None:
+    print(json.dumps(to_jsonable_python(result), indent=2, ensure_ascii=False))
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    table = Table(*header, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for row in rows:
+        table.add_row(*row)
+    for column in table.columns:
+        column.overflow = "fold"
+    console().print(table, soft_wrap=False)
+
+
+def number(value: float | None, absent: str = "∞") -> str:
+    return absent if value is None else f"{value:.4g}"
+
+
+def print_calibration(calibration: Calibration) -> None:
+    name = f"Calibration {calibration.id}" if calibration.id else "Calibration"
+    say(
+        f"{name} of stream {calibration.stream}: {calibration.strategy} at α = {calibration.alpha:g} "
+        f"on {calibration.n} labels, t = {number(calibration.t)}."
+    )
+    rows = [
+        [
+            expert,
+            number(scale) + "*" * (expert in calibration.floored),
+            number(calibration.thresholds[expert]),
+        ]
+        for expert, scale in calibration.lambda0.items()
+    ]
+    print_table(["expert", "λ⁽⁰⁾", "threshold"], rows)
+    if calibration.floored:
+        say("* It was zero, so a tenth of the expert's RMS score stands in.")
+    if calibration.t is None:
+        say(f"Every pair is deferred: this α takes {fewest_labels(calibration.alpha)} labels or more.")
+
+
+def print_status(status: Status) -> None:
+    for problem in status.problems:
+        say(f"UNHEALTHY: {problem}")
+    for name, stream in status.streams.items():
+        summary = stream.summary
+        parts = {"Promise": [summary.promise], "Standing": summary.standing, "Next": summary.next_steps}
+        grid = Table.grid(padding=(0, 2))
+        for heading, lines in parts.items():
+            grid.add_row(f"  {heading}", "\n".join(lines))
+        say(f"Stream {name}: {stream.state}")
+        console().print(grid, soft_wrap=False)
+
+
+@contextmanager
+def progress(doing: str, total: int) -> Iterator[Callable[[int], None]]:
+    """A bar with the time left, from the first call on. Into a log it writes a line now and then."""
+    errors = console(stderr=True)
+    columns = (
+        TextColumn(doing),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeRemainingColumn(),
+        TextColumn("left"),
+    )
+    bar = Progress(*columns, console=errors, transient=True, speed_estimate_period=600, redirect_stdout=False)
+    task = bar.add_task(doing, total=total, start=False)
+    logged = time.monotonic()
+
+    def advance(done: int) -> None:
+        nonlocal logged
+        bar.start_task(task)
+        bar.advance(task, done)
+        if errors.is_terminal:
+            bar.start()
+        elif time.monotonic() - logged > LOG_EVERY_SECONDS and (left := bar.tasks[0].time_remaining):
+            logged = time.monotonic()
+            errors.print(f"{doing}: {bar.tasks[0].completed:.0f} of {total}, about {left:.0f} s left")
+
+    try:
+        yield advance
+    finally:
+        if errors.is_terminal:
+            bar.stop()

@@ -1,0 +1,1 @@
+"""The types that the daemon's layers share, and that the HTTP API publishes."""

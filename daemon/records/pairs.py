@@ -1,0 +1,152 @@
+"""A pair and a label, as they come in a request or a file."""
+
+import json
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    model_validator,
+)
+
+from mc3d.config.settings import DEFAULT_STREAM
+from mc3d.crc import Label
+from mc3d.judges import expert
+
+LARGEST_SCORE = 1e30
+LABELS: dict[str, Label] = {"a": "A", "b": "B", "tie": "tie"}
+
+
+def _whole_number_as_text(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+def _printable(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("must not hold control characters")
+    return text
+
+
+def _in_any_case(value: object) -> object:
+    return LABELS.get(value.strip().lower(), value) if isinstance(value, str) else value
+
+
+Identifier = Annotated[
+    str,
+    Field(min_length=1, max_length=256),
+    BeforeValidator(_whole_number_as_text),
+    AfterValidator(_printable),
+]
+LabelValue = Annotated[Label, BeforeValidator(_in_any_case)]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-LARGEST_SCORE, le=LARGEST_SCORE)]
+Probability = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0, le=1)]
+
+
+class Turn(BaseModel):
+    role: str
+    content: str
+
+
+Context = Annotated[
+    Annotated[str, Tag("text")] | Annotated[list[Turn], Field(fail_fast=True), Tag("turns")],
+    Discriminator(
+        lambda value: "text" if isinstance(value, str) else "turns" if isinstance(value, list) else None,
+        custom_error_type="context_type",
+        custom_error_message="must be a string, or a list of {role, content}",
+    ),
+]
+
+
+class Pair(BaseModel):
+    """Two replies to one context. Any other field is kept as metadata."""
+
+    model_config = ConfigDict(extra="allow", hide_input_in_errors=True)
+
+    id: Identifier | None = Field(default=None, description="Unique. Made up when absent.")
+    context: Context | None = None
+    response_a: str | None = None
+    response_b: str | None = None
+    group: Identifier | None = Field(default=None, description="The conversation. By default a hash of the context.")
+    stream: Identifier | None = Field(default=None, description="Which calibration decides it; `default` when absent.")
+    model_a: Identifier | None = None
+    model_b: Identifier | None = None
+    scores: Annotated[dict[str, Number | None], Field(fail_fast=True)] | None = Field(
+        default=None, description="For supplied experts: any scale, positive prefers A."
+    )
+    probabilities: Annotated[dict[str, Probability | None], Field(fail_fast=True)] | None = Field(
+        default=None, description="The other way to supply a score: P(A is better)."
+    )
+    abstentions: Annotated[dict[str, Literal["too_long", "not_finite"]], Field(fail_fast=True)] | None = Field(
+        default=None, description="Supplied experts that have no score for this pair, and never will."
+    )
+
+    @model_validator(mode="after")
+    def _each_expert_speaks_once(self) -> Self:
+        names = [name.casefold() for name in self.outcomes_as_named()]
+        given = (self.scores, self.probabilities, self.abstentions)
+        if len(set(names)) < sum(value is not None for field in given if field for value in field.values()):
+            raise ValueError("an expert appears twice among scores, probabilities and abstentions")
+        return self
+
+    def __repr_args__(self) -> list[tuple[str, Any]]:
+        return []
+
+    @property
+    def stream_name(self) -> str:
+        return self.stream or DEFAULT_STREAM
+
+    def outcomes_as_named(self) -> dict[str, expert.Outcome]:
+        found: dict[str, expert.Outcome] = {}
+        for given, read in (
+            (self.scores, expert.Score.of),
+            (self.probabilities, expert.Score.of_probability),
+        ):
+            found |= {name: read(value) for name, value in (given or {}).items() if value is not None}
+        return found | {name: expert.Failure(reason) for name, reason in (self.abstentions or {}).items()}
+
+    def for_experts(self) -> expert.Pair:
+        context = self.context or ""
+        return expert.Pair(
+            context if isinstance(context, str) else tuple(expert.Turn(t.role, t.content) for t in context),
+            self.response_a or "",
+            self.response_b or "",
+            {name.casefold(): outcome for name, outcome in self.outcomes_as_named().items()},
+        )
+
+    def context_content(self) -> bytes:
+        return json.dumps(self._plain_context()).encode()
+
+    def content(self) -> bytes:
+        """What makes two pairs the same pair. Not the id, a label or metadata, which a retry may change."""
+        supplied = {
+            name.casefold(): outcome.value if isinstance(outcome, expert.Score) else outcome
+            for name, outcome in self.outcomes_as_named().items()
+        }
+        text = [self._plain_context(), self.response_a, self.response_b]
+        origin = [self.stream_name, self.group, self.model_a, self.model_b]
+        return json.dumps([*text, *origin, supplied], sort_keys=True).encode()
+
+    def _plain_context(self) -> str | list[tuple[str, str]] | None:
+        if isinstance(self.context, list):
+            return [(turn.role, turn.content) for turn in self.context]
+        return self.context
+
+
+class LabelledPair(Pair):
+    id: Identifier
+    label: LabelValue
+
+
+class NewLabel(BaseModel):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    id: Identifier
+    label: LabelValue
+    reviewer: Identifier | None = Field(
+        default=None, description="A reviewer's later label replaces their earlier one."
+    )

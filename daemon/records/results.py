@@ -1,0 +1,94 @@
+"""What the daemon answers."""
+
+import math
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field
+
+from mc3d.crc import Label, Rule, Strategy, Verdict
+
+Reason = Literal["confident", "uncertain", "uncalibrated", "too_few_labels", "too_long", "expert_failed"]
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+def finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+class Decision(BaseModel):
+    id: str
+    stream: str
+    verdict: Verdict
+    reason: Reason
+    audit: bool = Field(description="Drawn at random for a human label, whatever the verdict.")
+    needs_label: bool = Field(description="An audit, or deferred.")
+    margin: float | None
+    scores: dict[str, float | None] = Field(description="Positive prefers A; null where an expert abstained.")
+    calibration_id: int | None
+
+    def as_not_audited(self) -> Self:
+        return self.model_copy(update={"audit": False, "needs_label": self.verdict == "defer"})
+
+
+class StoredLabel(BaseModel):
+    label: Label
+    reviewer: str | None
+    created_at: datetime
+
+
+class PairHistory(Decision):
+    """A pair that was only imported has no verdict and no reason."""
+
+    verdict: Verdict | None  # type: ignore[assignment]
+    reason: Reason | None  # type: ignore[assignment]
+    label: Label | None = Field(description="The label that counts.")
+    labels: list[StoredLabel] = Field(description="Every label given, oldest first.")
+
+
+class LabelReceipt(BaseModel):
+    stored: int = 0
+    unchanged: int = Field(default=0, description="Repeats of a reviewer's standing label.")
+    unknown: list[str] = Field(default=[], description="Ids that no pair has. Their labels are not stored.")
+    disputed: list[str] = Field(default=[], description="Ids whose reviewers now disagree, with no majority.")
+
+
+class Calibration(BaseModel):
+    id: int | None = Field(default=None, description="Null for one that was made from a file.")
+    stream: str
+    trigger: str
+    created_at: datetime
+    strategy: Strategy
+    alpha: float
+    n: int
+    lambda0: dict[str, float]
+    t: float | None = Field(description="Null means that every pair is deferred.")
+    thresholds: dict[str, float | None]
+    floored: list[str] = Field(description="Experts whose λ⁽⁰⁾ was zero, and was replaced.")
+    fingerprints: dict[str, str] = Field(description="The experts that it may serve.")
+    drift: float | None = Field(default=None, description="The drift that triggered it.")
+    drift_threshold: float | None = None
+
+    @classmethod
+    def of(cls, rule: Rule, now: float, fingerprints: Mapping[str, str], **facts: Any) -> Self:
+        return cls(**rule.to_dict(), created_at=moment(now), fingerprints=dict(fingerprints), **facts)
+
+    @cached_property
+    def rule(self) -> Rule:
+        return Rule.from_dict(self.model_dump())
+
+
+class ImportReceipt(BaseModel):
+    added: int = 0
+    known: int = Field(default=0, description="Pairs that were stored before.")
+    overruled: int = Field(default=0, description="Labels that had been given before and replaced. They stay so.")
+
+
+class ImportResult(BaseModel):
+    sampled: int = Field(description="Pairs that joined the calibration sample, ties included.")
+    calibrations: list[Calibration]

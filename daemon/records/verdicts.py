@@ -1,0 +1,58 @@
+"""From the experts' outcomes to a decision: one function for the daemon and for files."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+from mc3d.crc import Rule, Verdict
+from mc3d.daemon.records.results import Calibration, Decision, Reason, finite
+from mc3d.judges.expert import Failure, Outcome, Score
+
+Outcomes = Mapping[str, Outcome]
+
+
+def value_of(outcome: Outcome) -> float | None:
+    return outcome.value if isinstance(outcome, Score) else None
+
+
+def decide(
+    calibration: Calibration | None,
+    stream: str,
+    ids: Sequence[str],
+    outcomes: Sequence[Outcomes],
+    audits: Sequence[bool],
+) -> list[Decision]:
+    scores = [{name: value_of(outcome) for name, outcome in row.items()} for row in outcomes]
+    rule = calibration.rule if calibration else None
+    verdicts: list[Verdict] = ["defer"] * len(ids)
+    margins = [math.nan] * len(ids)
+    if rule:
+        columns = {name: [row[name] for row in scores] for name in rule.experts}
+        verdicts, margins = rule.decide(columns), rule.margin(columns).tolist()
+    return [
+        Decision(
+            id=ids[row],
+            stream=stream,
+            verdict=verdict,
+            reason=_reason(rule, verdict, outcomes[row]),
+            audit=audits[row],
+            needs_label=audits[row] or verdict == "defer",
+            margin=finite(margins[row]),
+            scores=scores[row],
+            calibration_id=calibration.id if calibration else None,
+        )
+        for row, verdict in enumerate(verdicts)
+    ]
+
+
+def _reason(rule: Rule | None, verdict: Verdict, outcomes: Outcomes) -> Reason:
+    if rule is None:
+        return "uncalibrated"
+    if verdict != "defer":
+        return "confident"
+    if math.isinf(rule.t):
+        return "too_few_labels"
+    heard = {name: outcome.value for name, outcome in outcomes.items() if isinstance(outcome, Score)}
+    if len(heard) == len(outcomes) or rule.settled(heard) == "defer":
+        return "uncertain"
+    failures = {outcome for outcome in outcomes.values() if isinstance(outcome, Failure)}
+    return "too_long" if failures == {Failure.TOO_LONG} else "expert_failed"

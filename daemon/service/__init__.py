@@ -1,0 +1,1 @@
+"""What the daemon does, with no knowledge of HTTP or SQL."""

@@ -1,0 +1,85 @@
+"""The job that keeps the monitor going, and its heartbeat."""
+
+import logging
+import math
+import threading
+import time
+from collections import defaultdict
+from datetime import UTC
+
+from apscheduler.events import EVENT_SCHEDULER_STARTED
+from apscheduler.schedulers.blocking import BlockingScheduler
+
+from mc3d.daemon.service.calibrating import Monitor
+from mc3d.daemon.service.runtime import Runtime
+
+log = logging.getLogger(__name__)
+
+TICK_SECONDS = 1.0
+RETRY_SECONDS = 10.0
+LONGEST_SILENCE = 120.0
+REST_FACTOR = 10
+"""Between checks, refreshing the gauges rests this many times as long as it took."""
+
+
+class Schedule:
+    def __init__(self, runtime: Runtime, monitor: Monitor) -> None:
+        self._runtime = runtime
+        self._monitor = monitor
+        self._next_check = defaultdict[str, float](lambda: -math.inf)
+        self._next_refresh = defaultdict[str, float](lambda: -math.inf)
+        self._failing: set[str] = set()
+        self._heartbeat = time.monotonic()
+        self._scheduler = BlockingScheduler(timezone=UTC)
+        self._thread = threading.Thread(target=self._scheduler.start, name="scheduler", daemon=True)
+
+    def start(self) -> None:
+        """The first tick comes before any request, so that a restart decides as it did before."""
+        for stream in self._runtime.snapshot.settings.by_stream:
+            self._monitor.refresh(stream)
+        self.tick(time.monotonic())
+        streams = self._runtime.snapshot.settings.by_stream.values()
+        self._scheduler.add_job(
+            lambda: self.tick(time.monotonic()),
+            "interval",
+            seconds=min(TICK_SECONDS, *(stream.drift.check_every for stream in streams)),
+            coalesce=True,
+            misfire_grace_time=None,
+        )
+        started = threading.Event()
+        self._scheduler.add_listener(lambda _: started.set(), EVENT_SCHEDULER_STARTED)
+        self._thread.start()
+        started.wait()
+
+    def stop(self) -> None:
+        if self._scheduler.running:
+            self._scheduler.shutdown()
+            self._thread.join()
+
+    @property
+    def alive(self) -> bool:
+        """APScheduler runs on when every job throws or one hangs, so only a recent good tick counts."""
+        return self._thread.is_alive() and time.monotonic() - self._heartbeat < LONGEST_SILENCE
+
+    def tick(self, now: float) -> None:
+        """`now` is on the monotonic clock."""
+        for stream, own in self._runtime.snapshot.settings.by_stream.items():
+            try:
+                self._attend(stream, now, own.drift.check_every)
+            except Exception:
+                log.exception("Stream %s could not be checked. Its calibration stays as it is.", stream)
+                self._runtime.metrics.monitor_failures.labels(stream).inc()
+                self._failing.add(stream)
+                self._next_check[stream] = self._next_refresh[stream] = now + RETRY_SECONDS
+        if not self._failing:
+            self._heartbeat = time.monotonic()
+
+    def _attend(self, stream: str, now: float, check_every: float) -> None:
+        if now >= self._next_check[stream]:
+            self._monitor.check(stream)
+            self._next_check[stream] = now + check_every
+            self._failing.discard(stream)
+        elif stream in self._runtime.changed and now >= self._next_refresh[stream]:
+            began = time.monotonic()
+            self._monitor.refresh(stream)
+            self._next_refresh[stream] = now + REST_FACTOR * (time.monotonic() - began)

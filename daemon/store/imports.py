@@ -1,0 +1,66 @@
+"""Imports. Their pairs come in pieces, and count only once the whole has come."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy import Connection, func, literal, select
+
+from mc3d.daemon.records.errors import Conflict, NotFound
+from mc3d.daemon.store.database import in_chunks
+from mc3d.daemon.store.tables import import_pairs, imports, pairs, sample
+
+
+def start(connection: Connection, random: bool, now: float) -> int:
+    query = imports.insert().values(random=random, started_at=now).returning(imports.c.id)
+    return int(connection.execute(query).scalar_one())
+
+
+def require_open(connection: Connection, import_id: int) -> bool:
+    """Returns whether the import is a random sample."""
+    row = connection.execute(select(imports).where(imports.c.id == import_id)).first()
+    if row is None:
+        raise NotFound("There is no such import.")
+    if row.finished_at is not None:
+        raise Conflict("That import is finished. Start another.")
+    return bool(row.random)
+
+
+def add_members(connection: Connection, import_id: int, draws: Mapping[int, float]) -> None:
+    """`draws` holds a random number for each pair. A batch that is sent twice changes nothing."""
+    members = select(import_pairs.c.pair).where(import_pairs.c.import_id == import_id)
+    present = {
+        seq
+        for chunk in in_chunks(list(draws))
+        for seq in connection.scalars(members.where(import_pairs.c.pair.in_(chunk)))
+    }
+    if rows := [
+        {"import_id": import_id, "pair": seq, "draw": draw} for seq, draw in draws.items() if seq not in present
+    ]:
+        connection.execute(import_pairs.insert(), rows)
+
+
+def leave_sample(connection: Connection, seqs: Sequence[int]) -> None:
+    """Imported pairs that are scored anew rejoin when their import finishes: whole, and as the newest."""
+    for chunk in in_chunks(seqs):
+        connection.execute(sample.delete().where(sample.c.kind == "import", sample.c.pair.in_(chunk)))
+
+
+def finish(connection: Connection, import_id: int, now: float) -> dict[str, int]:
+    """Returns how many pairs joined each stream's sample.
+
+    All of a random import joins, pairs that were stored before too: without them it would no longer be random.
+    """
+    random = require_open(connection, import_id)
+    connection.execute(imports.update().where(imports.c.id == import_id).values(finished_at=now))
+    if not random:
+        return {}
+    joining = (
+        select(pairs.c.seq, pairs.c.stream, literal("import"), literal(now))
+        .select_from(import_pairs.join(pairs).outerjoin(sample))
+        .where(import_pairs.c.import_id == import_id, sample.c.pair.is_(None))
+    )
+    counts = joining.with_only_columns(pairs.c.stream, func.count()).group_by(pairs.c.stream)
+    joined = {row[0]: row[1] for row in connection.execute(counts)}
+    # In the order of the draw, any newest part of an import is a random sample of it.
+    columns = ["pair", "stream", "kind", "arrived_at"]
+    connection.execute(sample.insert().from_select(columns, joining.order_by(import_pairs.c.draw)))
+    return joined

@@ -1,0 +1,98 @@
+"""Pairs, with their text and their scores."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from mc3d.daemon.records.stored import Arrival, ScoresByFingerprint
+from mc3d.daemon.store.database import in_chunks
+from mc3d.daemon.store.tables import pairs, sample, scores, texts
+from mc3d.judges.expert import Failure, Score
+
+KEPT_IN_COLUMNS = {"id", "stream", "group", "model_a", "model_b"}
+
+
+class KnownPair(NamedTuple):
+    seq: int
+    stream: str
+    content_hash: str
+
+
+def find(connection: Connection, ids: Sequence[str]) -> dict[str, KnownPair]:
+    query = select(pairs.c.id, pairs.c.seq, pairs.c.stream, pairs.c.content_hash)
+    return {
+        row.id: KnownPair(row.seq, row.stream, row.content_hash)
+        for chunk in in_chunks(ids)
+        for row in connection.execute(query.where(pairs.c.id.in_(chunk)))
+    }
+
+
+def add(connection: Connection, arrivals: Sequence[Arrival], source: Literal["live", "import"]) -> dict[str, int]:
+    """Store new pairs, and return the number that each id was given."""
+    if not arrivals:
+        return {}
+    rows = [
+        {
+            "id": arrival.id,
+            "stream": arrival.pair.stream_name,
+            "arrived_at": arrival.arrived_at,
+            "group_id": arrival.group,
+            "source": source,
+            "content_hash": arrival.content_hash,
+            "draw": arrival.draw,
+            "audit_probability": arrival.audit_probability,
+            "model_a": arrival.pair.model_a,
+            "model_b": arrival.pair.model_b,
+        }
+        for arrival in arrivals
+    ]
+    inserted = connection.execute(pairs.insert().returning(pairs.c.id, pairs.c.seq), rows)
+    seqs = {row.id: row.seq for row in inserted}
+    connection.execute(texts.insert(), [{"pair": seqs[new.id], "body": _body(new)} for new in arrivals])
+    if audits := [arrival for arrival in arrivals if arrival.sample]:
+        connection.execute(
+            sample.insert(),
+            [
+                {"pair": seqs[new.id], "stream": new.pair.stream_name, "kind": new.sample, "arrived_at": new.arrived_at}
+                for new in audits
+            ],
+        )
+    return seqs
+
+
+def add_scores(connection: Connection, by_pair: Mapping[int, ScoresByFingerprint]) -> None:
+    """A score that stands is kept, since calibrations rest on it. An outage gives way to a score."""
+    standing = {
+        (row.pair, row.expert): row.failure
+        for chunk in in_chunks(list(by_pair))
+        for row in connection.execute(select(scores).where(scores.c.pair.in_(chunk)))
+    }
+    rows = [
+        {"pair": seq, "expert": expert, "value": outcome.value, "logit": outcome.logit, "failure": None}
+        if isinstance(outcome, Score)
+        else {"pair": seq, "expert": expert, "value": None, "logit": None, "failure": outcome.value}
+        for seq, outcomes in by_pair.items()
+        for expert, outcome in outcomes.items()
+        if standing.get((seq, expert), Failure.ERROR) == Failure.ERROR
+    ]
+    if outages := [row for row in rows if (row["pair"], row["expert"]) in standing]:
+        place = (scores.c.pair == bindparam("pair")) & (scores.c.expert == bindparam("expert"))
+        connection.execute(scores.delete().where(place), outages)
+    if rows:
+        connection.execute(scores.insert(), rows)
+
+
+def fully_scored(connection: Connection, seqs: Sequence[int], fingerprints: Collection[str]) -> set[int]:
+    """Those of the pairs that each of these experts has scored, outages aside."""
+    query = (
+        select(scores.c.pair)
+        .where(scores.c.expert.in_(fingerprints), scores.c.failure.is_distinct_from(Failure.ERROR.value))
+        .group_by(scores.c.pair)
+        .having(func.count() == len(fingerprints))
+    )
+    return {seq for chunk in in_chunks(seqs) for seq in connection.scalars(query.where(scores.c.pair.in_(chunk)))}
+
+
+def _body(arrival: Arrival) -> bytes:
+    return arrival.pair.model_dump_json(exclude=KEPT_IN_COLUMNS, exclude_unset=True).encode()

@@ -1,0 +1,181 @@
+"""The schema. Times are seconds since the epoch. Every change here needs a migration."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_name)s",
+    }
+)
+
+# SQLite numbers rows by itself only in a column of this exact type.
+Serial = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _required(name: str, kind: Any, *more: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, *more, nullable=False, **options)
+
+
+def _pair(**options: Any) -> Column[Any]:
+    return _required("pair", Serial, ForeignKey("pairs.seq"), **options)
+
+
+keys = Table("keys", metadata, _required("name", Text, primary_key=True), _required("value", LargeBinary))
+
+imports = Table(
+    "imports",
+    metadata,
+    _required("id", Serial, primary_key=True),
+    _required("random", Boolean),
+    _required("started_at", Double),
+    Column("finished_at", Double),
+)
+
+pairs = Table(
+    "pairs",
+    metadata,
+    _required("seq", Serial, primary_key=True),
+    _required("id", Text, unique=True),
+    _required("stream", Text),
+    _required("arrived_at", Double),
+    _required("group_id", Text),
+    _required("source", Text),
+    _required("content_hash", Text),
+    _required("draw", Double),
+    _required("audit_probability", Double),
+    Column("model_a", Text),
+    Column("model_b", Text),
+)
+
+# A pair may be in several imports, and may have come as live traffic before them.
+import_pairs = Table(
+    "import_pairs",
+    metadata,
+    _required("import_id", Serial, ForeignKey("imports.id"), primary_key=True),
+    _pair(primary_key=True),
+    _required("draw", Double),
+    sqlite_with_rowid=False,
+)
+
+# The pairs whose labels may count, in order of arrival. An import joins whole, in a random order.
+sample = Table(
+    "sample",
+    metadata,
+    _required("position", Serial, primary_key=True),
+    _pair(unique=True),
+    _required("stream", Text),
+    _required("kind", Text),
+    _required("arrived_at", Double),
+    Index("sample_by_stream", "stream", "position"),
+    Index("sample_by_arrival", "stream", "arrived_at"),
+)
+
+# All of a pair's text and metadata, and the only place for any.
+texts = Table("texts", metadata, _pair(primary_key=True), _required("body", LargeBinary), Column("expires_at", Double))
+
+scores = Table(
+    "scores",
+    metadata,
+    _pair(primary_key=True),
+    _required("expert", Text, primary_key=True),  # Its fingerprint.
+    Column("value", Double),
+    Column("logit", Double),
+    Column("failure", Text),
+    sqlite_with_rowid=False,
+)
+
+calibrations = Table(
+    "calibrations",
+    metadata,
+    _required("id", Serial, primary_key=True),
+    _required("stream", Text),
+    _required("panel", Text),
+    _required("alpha", Double),
+    _required("body", JSON),
+)
+
+# Never updated: `scores` here is what was served, whatever is scored later.
+decisions = Table(
+    "decisions",
+    metadata,
+    _pair(primary_key=True),
+    _required("stream", Text),
+    _required("decided_at", Double),
+    Column("calibration", Serial, ForeignKey("calibrations.id")),
+    _required("verdict", Text),
+    _required("panel_verdict", Text),
+    _required("reason", Text),
+    _required("audit", Boolean),
+    Column("margin", Double),
+    _required("scores", JSON),
+    Index("decisions_by_stream", "stream", "decided_at"),
+)
+
+labels = Table(
+    "labels",
+    metadata,
+    _required("id", Serial, primary_key=True),
+    _pair(),
+    _required("label", Text),
+    Column("reviewer", Text),
+    _required("created_at", Double),
+    Index("labels_by_pair", "pair"),
+)
+
+# Each labelled pair's one label that counts.
+outcomes = Table(
+    "outcomes",
+    metadata,
+    _pair(primary_key=True),
+    _required("label_id", Serial, ForeignKey("labels.id")),
+    _required("label", Text),
+    _required("disputed", Boolean),
+    _required("labelled_at", Double),  # When it was first labelled.
+)
+
+calibration_labels = Table(
+    "calibration_labels",
+    metadata,
+    _required("calibration", Serial, ForeignKey("calibrations.id"), primary_key=True),
+    _required("label_id", Serial, ForeignKey("labels.id"), primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+streams = Table(
+    "streams",
+    metadata,
+    _required("name", Text, primary_key=True),
+    _required("panel", Text, primary_key=True),
+    _required("calibration", Serial, ForeignKey("calibrations.id")),
+    _required("state", JSON),
+    _required("version", Integer),
+)
+
+events = Table(
+    "events",
+    metadata,
+    _required("id", Serial, primary_key=True),
+    _required("at", Double),
+    _required("actor", Text),
+    _required("kind", Text),
+    Column("stream", Text),
+    Column("reason", Text),
+    _required("detail", JSON),
+)

@@ -1,0 +1,70 @@
+"""The one thread that writes. It commits whatever is waiting as a group, so that many answers share a sync."""
+
+import logging
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, Engine
+from sqlalchemy.exc import OperationalError
+
+from mc3d.daemon.records.errors import Unavailable
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+Job = tuple[Callable[[Connection], Any], Future[Any]]
+
+LARGEST_GROUP = 256
+
+
+class Writer:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._serve, name="writer", daemon=True)
+        self._thread.start()
+
+    def submit(self, work: Callable[[Connection], Result]) -> Future[Result]:
+        """The future is set only after the commit. Work that raises leaves nothing behind."""
+        future: Future[Result] = Future()
+        future.set_running_or_notify_cancel()  # From here on nobody can take the write back.
+        self._jobs.put((work, future))
+        return future
+
+    def close(self) -> None:
+        self._jobs.put(None)
+        self._thread.join()
+
+    def _serve(self) -> None:
+        while True:
+            group = [self._jobs.get()]
+            while len(group) < LARGEST_GROUP and not self._jobs.empty():
+                group.append(self._jobs.get())
+            self._commit([job for job in group if job])
+            if None in group:
+                return
+
+    def _commit(self, jobs: list[Job]) -> None:
+        done: list[tuple[Future[Any], Any]] = []
+        try:
+            with self._engine.begin() as connection:
+                for work, future in jobs:
+                    try:
+                        with connection.begin_nested():
+                            result = work(connection)
+                        done.append((future, result))
+                    except OperationalError:
+                        raise  # A full disk may have ended the whole transaction.
+                    except Exception as error:
+                        future.set_exception(error)
+        except Exception:
+            log.exception("The store could not be written. Check its disk.")
+            for _, future in jobs:
+                if not future.done():
+                    future.set_exception(Unavailable("The store cannot be written. Nothing was stored."))
+        else:
+            for future, result in done:
+                future.set_result(result)

@@ -1,0 +1,80 @@
+"""The daemon's registry. Label values come from the settings and the code, never from a request."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
+from typing import get_args
+
+import prometheus_client
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+from mc3d.daemon.records.results import Decision, Reason
+from mc3d.daemon.telemetry.gauges import StreamGauges
+from mc3d.judges.expert import Failure, Outcome
+from mc3d.monitor.policy import Trigger
+
+LATENCY_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
+VERDICTS_AND_REASONS = [
+    (verdict, reason)
+    for reason in get_args(Reason)
+    for verdict in (("A", "B") if reason == "confident" else ("defer",))
+]
+
+
+class Metrics:
+    def __init__(self, streams: Iterable[str], experts: Sequence[str]) -> None:
+        prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
+        self.registry = CollectorRegistry()
+        self.gauges = StreamGauges()
+        self.registry.register(self.gauges)
+        self.decisions = self._counter("mc3d_decisions_total", "Pairs decided.", "verdict", "reason")
+        self.recalibrations = self._counter("mc3d_recalibrations_total", "Calibrations made.", "trigger")
+        self.labels = self._counter("mc3d_labels_total", "Labels stored: ties, corrections and imports too.")
+        self.expert_failures = self._counter(
+            "mc3d_expert_failures_total", "Pairs that an expert gave no score.", "expert", "reason"
+        )
+        self.rejections = self._counter("mc3d_queue_rejections_total", "Pairs refused by a full queue.")
+        self.monitor_failures = self._counter("mc3d_monitor_failures_total", "Checks of the stream that failed.")
+        self.monitor_success = self._gauge(
+            "mc3d_monitor_success_timestamp_seconds", "When the monitor last checked the stream."
+        )
+        self.queue_depth = self._gauge("mc3d_queue_depth", "Pairs admitted and not yet answered.")
+        self.latency = Histogram(
+            "mc3d_decision_duration_seconds",
+            "Time from a pair's admission until its decision is committed.",
+            ["stream"],
+            registry=self.registry,
+            buckets=LATENCY_BUCKETS,
+        )
+        for stream in streams:
+            self._start_at_zero(stream, experts)
+
+    def count_decisions(self, decisions: Iterable[Decision], seconds: float) -> None:
+        for decision in decisions:
+            self.decisions.labels(decision.stream, decision.verdict, decision.reason).inc()
+            self.latency.labels(decision.stream).observe(seconds)
+
+    def count_failures(self, stream: str, outcomes: Mapping[str, Outcome]) -> None:
+        for expert, outcome in outcomes.items():
+            if isinstance(outcome, Failure):
+                self.expert_failures.labels(stream, expert, outcome.value).inc()
+
+    def count_labels(self, by_stream: Mapping[str, int]) -> None:
+        for stream, count in by_stream.items():
+            self.labels.labels(stream).inc(count)
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(name, meaning, ["stream", *labels], registry=self.registry)
+
+    def _gauge(self, name: str, meaning: str) -> Gauge:
+        return Gauge(name, meaning, ["stream"], registry=self.registry)
+
+    def _start_at_zero(self, stream: str, experts: Sequence[str]) -> None:
+        """Prometheus cannot see the first increase of a series that did not exist before it."""
+        for metric in (self.labels, self.rejections, self.monitor_failures, self.queue_depth, self.latency):
+            metric.labels(stream)
+        for verdict, reason in VERDICTS_AND_REASONS:
+            self.decisions.labels(stream, verdict, reason)
+        for trigger in get_args(Trigger):
+            self.recalibrations.labels(stream, trigger)
+        for expert, failure in product(experts, Failure):
+            self.expert_failures.labels(stream, expert, failure.value)

@@ -1,0 +1,47 @@
+"""Pairs in, decisions out."""
+
+from pydantic import BaseModel
+
+from mc3d.daemon.records.errors import Refusal
+from mc3d.daemon.records.pairs import Pair
+from mc3d.daemon.records.results import Decision, PairHistory
+from mc3d.daemon.web.dependencies import Gone, Ready, api_router
+
+router = api_router()
+
+
+class PairBatch(BaseModel):
+    pairs: list[Pair]
+
+
+class DecisionBatch(BaseModel):
+    decisions: list[Decision]
+
+
+@router.post("/pairs")
+async def decide_pair(pair: Pair, service: Ready, gone: Gone) -> Decision:
+    """Decide one pair. The same id with the same content gets the stored decision; with other content, 409."""
+    try:
+        return (await service.deciding.decide([pair], gone))[0]
+    except Refusal as refusal:
+        for fault in refusal.faults:
+            fault.row = None
+        raise
+
+
+@router.post("/pairs/batch")
+async def decide_batch(batch: PairBatch, service: Ready, gone: Gone) -> DecisionBatch:
+    """Decide pairs, in order. All are stored, or none."""
+    return DecisionBatch(decisions=await service.deciding.decide(batch.pairs, gone))
+
+
+@router.post("/pairs/check", status_code=204)
+def check_batch(batch: PairBatch, service: Ready) -> None:
+    """Refuse what a batch or an import would refuse, without scoring or storing anything."""
+    service.deciding.check(batch.pairs)
+
+
+@router.get("/pairs/{id:path}")
+def get_pair(id: str, service: Ready) -> PairHistory:
+    """A pair's decision and its labels."""
+    return service.labelling.history(id)

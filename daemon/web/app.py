@@ -1,0 +1,30 @@
+"""The application. It serves health and metrics at once, and the API when `state.service` is set."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI
+
+from mc3d.config.settings import LimitSettings
+from mc3d.daemon.telemetry.metrics import Metrics
+from mc3d.daemon.web.api import calibrations, imports, labels, operations, pairs
+from mc3d.daemon.web.errors import install_handlers
+
+
+def create_app(limits: LimitSettings, metrics: Metrics) -> FastAPI:
+    app = FastAPI(
+        title="mc3d",
+        version=version("mc3d"),
+        summary="Which of two replies is better: A, B, or defer to a person.",
+        # The interactive pages load scripts from another host, and traces would carry ids and errors out.
+        docs_url=None,
+        redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.limits = limits
+    app.state.metrics = metrics
+    app.state.service = None
+    install_handlers(app)
+    for routes in (pairs, labels, imports, calibrations, operations):
+        app.include_router(routes.router)
+    return app

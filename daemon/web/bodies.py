@@ -1,0 +1,74 @@
+"""Reading a request's body within the limits."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import HTTPException, Request, Response
+from fastapi.routing import APIRoute
+from pydantic_core import from_json
+from starlette.requests import ClientDisconnect
+
+from mc3d.config.settings import LimitSettings
+from mc3d.daemon.records.errors import Fault, TooLarge
+
+BODY_SECONDS = 60
+"""A stalled upload would otherwise hold up a shutdown for ever."""
+
+
+class _ReadRequest(Request):
+    def __init__(self, request: Request, body: bytes, parsed: object) -> None:
+        super().__init__(request.scope, request.receive)
+        self._read, self._parsed = body, parsed
+
+    async def body(self) -> bytes:
+        return self._read
+
+    async def json(self) -> Any:
+        return self._parsed
+
+
+class BoundedRoute(APIRoute):
+    """Refuses a body that is too large while reading it, and a batch that is too long before validating it."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def bounded(request: Request) -> Response:
+            limits: LimitSettings = request.app.state.limits
+            body = await _read(request, limits.body_bytes)
+            parsed = _parse(request, body) if body else None
+            for field in ("pairs", "labels"):
+                batch = parsed.get(field) if isinstance(parsed, dict) else None
+                if isinstance(batch, list) and len(batch) > limits.batch_pairs:
+                    message = f"has more than {limits.batch_pairs} items. Send smaller batches."
+                    raise TooLarge(Fault(field=field, message=message))
+            return await handle(_ReadRequest(request, body, parsed))
+
+        return bounded
+
+
+async def _read(request: Request, limit: int) -> bytes:
+    too_large = TooLarge(f"The body is larger than {limit} bytes. Send smaller batches.")
+    if int(request.headers.get("content-length", 0)) > limit:
+        raise too_large
+    body = bytearray()
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > limit:
+                    raise too_large
+    except (TimeoutError, ClientDisconnect):
+        raise HTTPException(408, "The body did not arrive whole.") from None
+    return bytes(body)
+
+
+def _parse(request: Request, body: bytes) -> object:
+    # A web page can post other types to a loopback address unasked.
+    if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
+        raise HTTPException(415, "Send JSON, with the header Content-Type: application/json.")
+    try:
+        return from_json(body)  # Unlike json.loads, it refuses deep nesting and broken Unicode.
+    except ValueError as error:
+        raise HTTPException(400, f"The body is not valid JSON: {error}.") from None

@@ -1,0 +1,59 @@
+"""Every refusal in one shape, without the input that FastAPI would echo."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic_core import ErrorDetails
+from starlette.exceptions import HTTPException
+
+from mc3d.daemon.records import errors
+from mc3d.daemon.records.errors import ErrorBody, Fault, Refusal
+
+MOST_FAULTS = 20
+RETRY_AFTER = {"Retry-After": "1"}
+STATUSES: dict[type[Refusal], int] = {
+    errors.NotFound: 404,
+    errors.Conflict: 409,
+    errors.TooLarge: 413,
+    errors.Invalid: 422,
+    errors.Busy: 429,
+    errors.Unavailable: 503,
+}
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": ErrorBody, "description": "Refused whole. A 429 carries Retry-After."},
+    503: {"model": ErrorBody, "description": "The models are loading, or the store cannot be written."},
+}
+
+
+def install_handlers(app: FastAPI) -> None:
+    @app.exception_handler(Refusal)
+    async def refused(_: Request, refusal: Refusal) -> JSONResponse:
+        status = STATUSES[type(refusal)]
+        return _answer(status, refusal.faults, RETRY_AFTER if status in (429, 503) else None)
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
+        return _answer(422, [_fault(details) for details in error.errors()[:MOST_FAULTS]])
+
+    @app.exception_handler(HTTPException)
+    async def unroutable(_: Request, error: HTTPException) -> JSONResponse:
+        return _answer(error.status_code, [Fault(message=error.detail)], error.headers)
+
+
+def _fault(details: ErrorDetails) -> Fault:
+    match details["loc"]:
+        case ("body", "pairs" | "labels", int(row), *place):
+            return errors.fault_of(details, place, row)
+        case (_, first, *rest):
+            return errors.fault_of(details, [first, *rest])
+    return errors.fault_of(details, ["body"])
+
+
+def _answer(status: int, faults: Sequence[Fault], headers: Mapping[str, str] | None = None) -> JSONResponse:
+    first = faults[0]
+    detail = str(first) if first.row is None else f"row {first.row}, {first}"
+    body = ErrorBody(detail=detail, errors=list(faults[:MOST_FAULTS]))
+    return JSONResponse(body.model_dump(), status, headers)

@@ -1,0 +1,91 @@
+import csv
+import socket
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+import panels
+from harness import write_lines, write_settings
+
+
+@pytest.fixture
+def api(start, monkeypatch):
+    # Small limits, so that every command has to send many batches.
+    api = start(audit={"rate": 0.5}, streams={"other": {}}, limits={"batch_pairs": 50, "body_bytes": 4096})
+    monkeypatch.setenv("MC3D_URL", api.url)
+    return api
+
+
+def test_from_a_cold_start_to_a_measured_risk(mc3d, api):
+    assert "Not calibrated: 0 of 100 usable labels" in mc3d("status").out
+    assert "no calibration yet" in mc3d("history").out
+    assert "it takes 100" in mc3d("recalibrate", status=1).err
+    assert "On average at most 10%" in mc3d("import", write_lines("old.jsonl", panels.pairs(200))).out
+
+    pairs = [{"scores": pair["scores"], "label": pair["label"]} for pair in panels.pairs(300, 1)]
+    decisions = mc3d("judge", write_lines("new.jsonl", pairs), "--out", "verdicts.csv", "--json")["decisions"]
+    assert [decision["scores"] for decision in decisions] == [pair["scores"] for pair in pairs]
+    saved = list(csv.DictReader(Path("verdicts.csv").read_text().splitlines()))
+    assert [row["verdict"] for row in saved] == [decision["verdict"] for decision in decisions]
+    assert (len(mc3d("judge", "new.jsonl").out.splitlines()), api.count("decisions"), api.count("labels")) == (
+        300,
+        300,
+        200,
+    )
+
+    assert mc3d("label", "new.jsonl").out == "Labels stored: 300.\n"
+    audits = sum(decision["audit"] for decision in decisions)
+    assert f"wrong in {audits} audits" in mc3d("status").out
+    made = mc3d("recalibrate", "--json")
+    assert (made["n"], made["trigger"]) == (200 + audits, "manual")
+    assert mc3d("history", "--json")["calibrations"][0] == made
+    assert "manual" in mc3d("history").out.splitlines()[2]
+    assert "300 were decided before today's calibration" in mc3d("judge", "new.jsonl").err
+    assert "is not a stream" in mc3d("history", "--stream", "typo", status=1).err
+
+
+@pytest.mark.parametrize("command", ["import", "judge"])
+def test_a_bad_row_at_the_end_is_named_and_nothing_is_stored(mc3d, api, command):
+    pairs = panels.pairs(200)
+    del pairs[-1]["scores"]["wide"]
+    assert "p.jsonl, row 200: scores.wide: is missing" in mc3d(command, write_lines("p.jsonl", pairs), status=1).err
+    pairs[150]["context"] = "x" * 5000
+    assert "row 151: The body is larger" in mc3d(command, write_lines("p.jsonl", pairs), status=1).err
+    assert api.count("pairs") == 0
+
+
+def test_import_takes_a_stream_a_sample_and_not_random(mc3d, api):
+    file = write_lines("p.jsonl", panels.pairs(300))
+    [made] = mc3d("import", file, "--stream", "other", "--sample", 120, "--json")["calibrations"]
+    assert (made["stream"], made["n"]) == ("other", 120)
+    assert mc3d("import", file, "--stream", "other", "--sample", 120, "--json")["added"] == 0
+    mc3d("import", write_lines("picked.jsonl", panels.pairs(150)), "--not-random")
+    assert mc3d("status", "--stream", "default", "--json")["streams"]["default"]["labels"]["usable"] == 0
+
+
+def test_unknown_ids_fail_the_command_but_not_the_other_labels(mc3d, api):
+    api.judge(pairs := panels.pairs(2))
+    Path("labels.csv").write_text(f"id,label\n{pairs[0]['id']},b\n{pairs[1]['id']},\n[bold]typo,A\n")
+    result = mc3d("label", "labels.csv", status=1)
+    assert result.out == "Labels stored: 1; rows with no label: 1.\n"
+    assert "[bold]typo" in result.err
+
+
+def test_of_two_rows_for_one_pair_the_last_counts_and_a_rerun_changes_nothing(mc3d, api):
+    api.judge([panels.pairs(1)[0] | {"id": "p"}])
+    Path("labels.csv").write_text("id,label\np,A\np,B\n")
+    for _ in range(2):
+        assert "contradict" in mc3d("label", "labels.csv").err
+    assert [label["label"] for label in api.http.get("/v1/pairs/p").json()["labels"]] == ["B"]
+
+
+def test_the_daemon_is_found_through_the_settings(mc3d, start):
+    write_settings(listen=urlsplit(start().url).netloc)
+    assert list(mc3d("status", "--json")["streams"]) == ["default"]
+
+
+def test_with_no_daemon_it_says_how_to_start_one(mc3d):
+    with socket.socket() as unserved:
+        unserved.bind(("127.0.0.1", 0))
+        assert "`mc3d serve`" in mc3d("status", "--url", f"127.0.0.1:{unserved.getsockname()[1]}", status=1).err

@@ -1,0 +1,163 @@
+"""Real daemons for tests: on a thread, or as a process of their own."""
+
+import json
+import os
+import random
+import re
+import sqlite3
+import subprocess
+import sys
+import threading
+import time
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+import httpx
+import pytest
+import yaml
+from prometheus_client.parser import text_string_to_metric_families
+
+from mc3d.config.settings import Settings
+from mc3d.daemon import assembly, lifecycle
+from mc3d.judges.expert import Score
+from mc3d.judges.panel import Panel
+
+from panels import EXPERTS
+
+MC3D = str(Path(sys.executable).with_name("mc3d"))
+SETTINGS = {
+    "listen": "127.0.0.1:0",
+    "experts": [{"name": name, "score": "supplied"} for name in EXPERTS],
+    "drift": {"check_every": "1h"},  # Tests ask for checks, so that none comes at a random moment.
+}
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 120
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return found
+
+
+def write_lines(path, rows):
+    Path(path).write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return str(path)
+
+
+def write_settings(path="mc3d.yaml", **overrides):
+    Path(path).write_text(yaml.safe_dump(SETTINGS | overrides))
+    return str(path)
+
+
+def query(path, sql):
+    with closing(sqlite3.connect(path)) as connection:
+        return connection.execute(sql).fetchall()
+
+
+class StandIn:
+    """An expert on a device's thread that a test can hold up or break. It scores by the replies' lengths."""
+
+    device = "cpu"
+
+    def __init__(self, name="judge"):
+        self.name = self.fingerprint = name
+        self.calls = []
+        self.entered = threading.Event()
+        self.gate = threading.Event()
+        self.gate.set()
+        self.fault = None
+
+    def score(self, pairs):
+        self.calls.append([pair.response_a for pair in pairs])
+        self.entered.set()
+        assert self.gate.wait(60)
+        if self.fault:
+            raise self.fault
+        if any("poison" in pair.response_a for pair in pairs):
+            raise ValueError(f"cannot read {[pair.response_a for pair in pairs]}")
+        return [Score.of(len(pair.response_a) - len(pair.response_b)) for pair in pairs]
+
+
+def text_pair(a="longer reply", b="short", **fields):
+    return {"context": "Hello?", "response_a": a, "response_b": b, **fields}
+
+
+class Api:
+    def __init__(self, http, store, service=None):
+        self.http, self.store, self.service = http, store, service
+        self.url = str(http.base_url)
+
+    def post(self, path, body=None):
+        answer = self.http.post(path, json=body)
+        assert answer.status_code == 200, answer.text
+        return answer.json()
+
+    def judge(self, pairs):
+        return self.post("/v1/pairs/batch", {"pairs": pairs})["decisions"]
+
+    def label(self, pairs, **more):
+        return self.post("/v1/labels", {"labels": [{"id": p["id"], "label": p["label"], **more} for p in pairs]})
+
+    def import_pairs(self, pairs, *, random=True):
+        path = f"/v1/imports/{self.post('/v1/imports', {'random': random})['id']}"
+        return self.post(f"{path}/pairs", {"pairs": pairs}) | self.post(f"{path}/finish")
+
+    def status(self, stream="default"):
+        return self.http.get("/v1/status").json()["streams"][stream]
+
+    def history(self):
+        return self.http.get("/v1/calibrations").json()["calibrations"]
+
+    def check(self, stream="default", *, later=0):
+        self.service.monitor.clock = lambda: time.time() + later
+        return self.service.monitor.check(stream)
+
+    def metric(self, name, stream="default", **labels):
+        for family in text_string_to_metric_families(self.http.get("/metrics").text):
+            for sample in family.samples:
+                if sample.name == name and sample.labels == {"stream": stream, **labels}:
+                    return sample.value
+        return None
+
+    def count(self, table):
+        return query(self.store, f"select count(*) from {table}")[0][0]
+
+
+def client(url):
+    return httpx.Client(base_url=url, timeout=120, trust_env=False)
+
+
+@contextmanager
+def daemon(folder, stand_ins=None, **overrides):
+    store = folder / "mc3d.db"
+    if stand_ins:
+        overrides = {"experts": [{"name": expert.name, "model": "stand-in"} for expert in stand_ins]} | overrides
+    settings = Settings.model_validate(SETTINGS | {"store": f"sqlite:///{store}"} | overrides)
+    load = (lambda _: Panel(stand_ins)) if stand_ins else assembly.load_panel
+    with lifecycle.running(settings, load) as running, client(running.url) as http:
+        running.service.runtime.auditor.random = random.Random(0)
+        yield Api(http, store, running.service)
+
+
+@contextmanager
+def process(config):
+    """`mc3d serve`, with its API and the path of its log."""
+    log = Path(config).with_suffix(".log")
+    with log.open("w") as output:
+        child = subprocess.Popen([MC3D, "serve", "--config", config], stdout=output, stderr=output)
+    try:
+
+        def ready():
+            assert child.poll() is None, log.read_text()
+            return re.search(r"Ready at (\S+)\n", log.read_text())
+
+        with client(eventually(ready)[1]) as http:
+            yield child, Api(http, Path(config).with_name("mc3d.db")), log
+    finally:
+        child.kill()
+        child.wait()

@@ -1,0 +1,56 @@
+"""A simulated panel: three experts on different scales, whose errors are correlated."""
+
+import itertools
+
+import numpy as np
+
+from mc3d.monitor.window import NO_CALIBRATION, Sample
+
+EXPERTS = ("narrow", "middle", "wide")
+SCALES = np.array([0.15, 0.4, 1.0])
+
+_serial = itertools.count()
+
+
+def simulate(rng, n, *, stretch=(1, 1, 1), flip=0.0):
+    """Scores (n by 3) and sides (±1). `stretch` multiplies each expert's logits; `flip` is label noise."""
+    sides = rng.choice([-1.0, 1.0], n)
+    logits = SCALES * stretch * (0.8 * sides[:, None] + 0.8 * rng.normal(size=(n, 1)) + 0.6 * rng.normal(size=(n, 3)))
+    return np.tanh(logits / 2) / 2, np.where(rng.random(n) < flip, -sides, sides)
+
+
+def letters(sides):
+    return np.where(sides > 0, "A", "B")
+
+
+def columns(scores):
+    return dict(zip(EXPERTS, scores.T, strict=True))
+
+
+def pairs(n, seed=0, *, stream=None, **change):
+    """Labelled pairs as a file or a request holds them, each with an id of its own."""
+    scores, sides = simulate(np.random.default_rng(seed), n, **change)
+    return [
+        {"id": f"pair-{next(_serial)}", "scores": dict(zip(EXPERTS, row, strict=True)), "label": label}
+        | ({"stream": stream} if stream else {})
+        for row, label in zip(scores.tolist(), letters(sides).tolist(), strict=True)
+    ]
+
+
+def sample(scores, sides, **changes):
+    """Labelled cold-start audits, unless `changes` say otherwise."""
+    n = len(sides)
+    plain = {
+        "arrived_at": np.zeros(n),
+        "imported": False,
+        "group": np.arange(n),
+        "draw": np.random.default_rng(n).random(n),
+        "calibration": NO_CALIBRATION,
+        "same_promise": True,
+        "verdict": 0.0,
+        "scored": True,
+        "labelled_at": 0.0,
+        "label_id": np.arange(n),
+    }
+    fields = {name: np.broadcast_to(value, n) for name, value in (plain | changes).items()}
+    return Sample(scores=np.asarray(scores, dtype=float), side=np.asarray(sides, dtype=float), **fields)

@@ -16,6 +16,7 @@ from mc3d.daemon.offline.calibrating import read_calibration
 from mc3d.daemon.offline.display import note, print_calibration, print_json, progress, say
 from mc3d.daemon.offline.judging import judge_rows
 from mc3d.daemon.records.errors import Problem
+from mc3d.daemon.records.pairs import last_of_each
 from mc3d.daemon.records.results import Decision
 
 if TYPE_CHECKING:
@@ -120,7 +121,7 @@ def label(
 ) -> None:
     """Send people's labels for pairs that the daemon has decided."""
     written, blank = read_labels(file, stream, reviewer)
-    labels = list({(new.id, new.reviewer): new for new in written}.values())
+    labels = last_of_each(written)  # Here too, since the file may be sent in several batches.
     if replaced := len({(new.id, new.reviewer, new.label) for new in written}) - len(labels):
         note(f"Rows that contradict a later one for the same id and reviewer: {replaced}. The last one counts.")
     with connect(url, config) as client:

@@ -1,6 +1,7 @@
 """A pair and a label, as they come in a request or a file."""
 
 import json
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -150,3 +151,8 @@ class NewLabel(BaseModel):
     reviewer: Identifier | None = Field(
         default=None, description="A reviewer's later label replaces their earlier one."
     )
+
+
+def last_of_each(labels: Iterable[NewLabel]) -> list[NewLabel]:
+    """One label per pair and reviewer. Storing those that it replaces would add them again at every retry."""
+    return list({(label.id, label.reviewer): label for label in labels}.values())

@@ -53,7 +53,7 @@ class PairHistory(Decision):
 
 class LabelReceipt(BaseModel):
     stored: int = 0
-    unchanged: int = Field(default=0, description="Repeats of a reviewer's standing label.")
+    unchanged: int = Field(default=0, description="Repeats of a standing label, and rows that a later row replaces.")
     unknown: list[str] = Field(default=[], description="Ids that no pair has. Their labels are not stored.")
     disputed: list[str] = Field(default=[], description="Ids whose reviewers now disagree, with no majority.")
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, select
 
 from mc3d.crc import Label
-from mc3d.daemon.records.pairs import NewLabel
+from mc3d.daemon.records.pairs import NewLabel, last_of_each
 from mc3d.daemon.records.results import LabelReceipt
 from mc3d.daemon.store import pairs
 from mc3d.daemon.store.database import in_chunks
@@ -50,9 +50,8 @@ def add(connection: Connection, new: Sequence[NewLabel], now: float) -> tuple[La
         for entry in history
     }
     rows, by_stream, changed = [], Counter[str](), {}
-    for label in new:
+    for label in last_of_each(new):
         if (pair := known.get(label.id)) and standing.get((pair.seq, label.reviewer)) != label.label:
-            standing[pair.seq, label.reviewer] = label.label
             rows.append({"pair": pair.seq, "label": label.label, "reviewer": label.reviewer, "created_at": now})
             by_stream[pair.stream] += 1
             changed[pair.seq] = label.id

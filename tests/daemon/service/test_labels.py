@@ -102,6 +102,14 @@ def test_a_label_may_come_twice_or_corrected_and_every_one_is_kept(start):
     assert (found["label"], found["verdict"]) == (flipped(pair)["label"], "defer")
 
 
+def test_a_batch_that_contradicts_itself_can_be_sent_again(start):
+    api, [pair] = start(), panels.pairs(1)
+    api.judge([pair])
+    receipts = [api.label([flipped(pair), pair]) for _ in range(2)]
+    assert [(receipt["stored"], receipt["unchanged"]) for receipt in receipts] == [(1, 1), (0, 2)]
+    assert query(api.store, "select label from labels") == [(pair["label"],)]
+
+
 def test_a_correction_changes_the_risk(start):
     api, pair = start(audit={"rate": 1}), {"id": "a/b", "scores": dict.fromkeys(panels.EXPERTS, 9), "label": "B"}
     api.import_pairs(panels.pairs(100))

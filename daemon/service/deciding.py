@@ -90,6 +90,7 @@ def _commit(
         if pair_id not in answers
     }
     fingerprints = snapshot.panel.fingerprints
-    pair_store.add_scores(transaction, {seqs[i]: by_fingerprint(outcomes[i], fingerprints) for i in new})
+    audits = {seqs[arrival.id] for arrival in unseen if arrival.sample}
+    pair_store.add_scores(transaction, {seqs[i]: by_fingerprint(outcomes[i], fingerprints) for i in new}, audits)
     decision_store.add(transaction, {seqs[i]: decision for i, decision in new.items()}, time.time())
     return answers | new, list(new.values())

@@ -48,8 +48,10 @@ class Importing:
         return receipt
 
     def finish(self, import_id: int) -> ImportResult:
+        experts = list(self._runtime.snapshot.panel.fingerprints.values())
+
         def commit(transaction: Transaction) -> dict[str, int]:
-            sampled = imports.finish(transaction, import_id, time.time())
+            sampled = imports.finish(transaction, import_id, experts, time.time())
             events.record(transaction, time.time(), "operator", "import", {"id": import_id, "sampled": sampled})
             return sampled
 
@@ -83,11 +85,10 @@ def _commit(
     imports.require_open(transaction, import_id)
     seqs = {pair_id: pair.seq for pair_id, pair in find_known(transaction, arrivals).items()}
     past = label_store.histories(transaction, list(seqs.values()))
-    imports.leave_sample(transaction, [seqs[pair_id] for pair_id in scores.keys() & seqs.keys()])
     unseen = [arrival for arrival in first_of_each(arrivals) if arrival.id not in seqs]
     seqs |= pair_store.add(transaction, unseen, "import")
     imports.add_members(transaction, import_id, {seqs[arrival.id]: arrival.draw for arrival in arrivals})
-    pair_store.add_scores(transaction, {seqs[pair_id]: row for pair_id, row in scores.items()})
+    pair_store.add_scores(transaction, {seqs[pair_id]: row for pair_id, row in scores.items()}, audits=set())
 
     # Importing a file again must not undo a correction made since.
     new, overruled = [], 0

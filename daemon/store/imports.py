@@ -6,7 +6,7 @@ from sqlalchemy import Connection, func, literal, select
 
 from mc3d.daemon.records.errors import Conflict, NotFound
 from mc3d.daemon.store.database import in_chunks
-from mc3d.daemon.store.tables import import_pairs, imports, pairs, sample
+from mc3d.daemon.store.tables import import_pairs, imports, pairs, sample, scores
 
 
 def start(connection: Connection, random: bool, now: float) -> int:
@@ -38,13 +38,7 @@ def add_members(connection: Connection, import_id: int, draws: Mapping[int, floa
         connection.execute(import_pairs.insert(), rows)
 
 
-def leave_sample(connection: Connection, seqs: Sequence[int]) -> None:
-    """Imported pairs that are scored anew rejoin when their import finishes: whole, and as the newest."""
-    for chunk in in_chunks(seqs):
-        connection.execute(sample.delete().where(sample.c.kind == "import", sample.c.pair.in_(chunk)))
-
-
-def finish(connection: Connection, import_id: int, now: float) -> dict[str, int]:
+def finish(connection: Connection, import_id: int, experts: Sequence[str], now: float) -> dict[str, int]:
     """Returns how many pairs joined each stream's sample.
 
     All of a random import joins, pairs that were stored before too: without them it would no longer be random.
@@ -53,6 +47,7 @@ def finish(connection: Connection, import_id: int, now: float) -> dict[str, int]
     connection.execute(imports.update().where(imports.c.id == import_id).values(finished_at=now))
     if not random:
         return {}
+    _confirm_scores(connection, import_id, experts)
     joining = (
         select(pairs.c.seq, pairs.c.stream, literal("import"), literal(now))
         .select_from(import_pairs.join(pairs).outerjoin(sample))
@@ -64,3 +59,16 @@ def finish(connection: Connection, import_id: int, now: float) -> dict[str, int]
     columns = ["pair", "stream", "kind", "arrived_at"]
     connection.execute(sample.insert().from_select(columns, joining.order_by(import_pairs.c.draw)))
     return joined
+
+
+def _confirm_scores(connection: Connection, import_id: int, experts: Sequence[str]) -> None:
+    """Let these experts' scores count. Imported pairs that had none that did leave, to rejoin as the newest."""
+    members = select(import_pairs.c.pair).where(import_pairs.c.import_id == import_id)
+    by_panel = scores.c.expert.in_(experts)
+    asked = select(func.count()).where(scores.c.pair == import_pairs.c.pair, by_panel).scalar_subquery()
+    if connection.scalar(members.where(asked < len(experts)).limit(1)) is not None:
+        raise Conflict("The panel has changed since this import began. Send its pairs again.")
+    unconfirmed = scores.c.pair.in_(members) & by_panel & ~scores.c.sampled
+    rescored = select(scores.c.pair).where(unconfirmed)
+    connection.execute(sample.delete().where(sample.c.kind == "import", sample.c.pair.in_(rescored)))
+    connection.execute(scores.update().where(unconfirmed).values(sampled=True))

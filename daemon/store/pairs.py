@@ -1,6 +1,6 @@
 """Pairs, with their text and their scores."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
@@ -61,7 +61,7 @@ def add(connection: Connection, arrivals: Sequence[Arrival], source: Literal["li
     return seqs
 
 
-def add_scores(connection: Connection, by_pair: Mapping[int, ScoresByFingerprint]) -> None:
+def add_scores(connection: Connection, by_pair: Mapping[int, ScoresByFingerprint], audits: Set[int]) -> None:
     """A score that stands is kept, since calibrations rest on it. An outage gives way to a score."""
     standing = {
         (row.pair, row.expert): row.failure
@@ -69,9 +69,7 @@ def add_scores(connection: Connection, by_pair: Mapping[int, ScoresByFingerprint
         for row in connection.execute(select(scores).where(scores.c.pair.in_(chunk)))
     }
     rows = [
-        {"pair": seq, "expert": expert, "value": outcome.value, "logit": outcome.logit, "failure": None}
-        if isinstance(outcome, Score)
-        else {"pair": seq, "expert": expert, "value": None, "logit": None, "failure": outcome.value}
+        {"pair": seq, "expert": expert, "sampled": seq in audits, **_score_columns(outcome)}
         for seq, outcomes in by_pair.items()
         for expert, outcome in outcomes.items()
         if standing.get((seq, expert), Failure.ERROR) == Failure.ERROR
@@ -92,6 +90,12 @@ def fully_scored(connection: Connection, seqs: Sequence[int], fingerprints: Coll
         .having(func.count() == len(fingerprints))
     )
     return {seq for chunk in in_chunks(seqs) for seq in connection.scalars(query.where(scores.c.pair.in_(chunk)))}
+
+
+def _score_columns(outcome: Score | Failure) -> dict[str, float | str | None]:
+    if isinstance(outcome, Score):
+        return {"value": outcome.value, "logit": outcome.logit, "failure": None}
+    return {"value": None, "logit": None, "failure": outcome.value}
 
 
 def _body(arrival: Arrival) -> bytes:

@@ -33,7 +33,7 @@ def load(
     )
     by_expert = [scores.alias() for _ in experts]
     for own, fingerprint in zip(by_expert, experts, strict=True):
-        stands = own.c.failure.is_distinct_from(Failure.ERROR.value)
+        stands = own.c.sampled & own.c.failure.is_distinct_from(Failure.ERROR.value)
         joined = joined.outerjoin(own, (own.c.pair == sample.c.pair) & (own.c.expert == fingerprint) & stands)
     numbers: dict[str, ColumnElement[object]] = {
         "arrived_at": sample.c.arrived_at,

@@ -98,6 +98,8 @@ scores = Table(
     Column("value", Double),
     Column("logit", Double),
     Column("failure", Text),
+    # Made for an audit, or confirmed by a whole random import. Any other may be of a pair that someone picked.
+    _required("sampled", Boolean),
     sqlite_with_rowid=False,
 )
 

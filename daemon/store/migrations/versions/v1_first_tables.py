@@ -118,6 +118,7 @@ def upgrade() -> None:
         sa.Column("value", sa.Double(), nullable=True),
         sa.Column("logit", sa.Double(), nullable=True),
         sa.Column("failure", sa.Text(), nullable=True),
+        sa.Column("sampled", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["pair"], ["pairs.seq"], name="fk_scores_pair"),
         sa.PrimaryKeyConstraint("pair", "expert", name="pk_scores"),
         sqlite_with_rowid=False,

@@ -5,15 +5,23 @@ python benchmarks/real_judges.py DATA_FOLDER
 
 import json
 import random
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from mc3d.crc import calibrate
+
 MC3D = str(Path(sys.executable).with_name("mc3d"))
 Rows = list[dict[str, Any]]
+WINDOW, DRAWS = 500, 2000
 
 
 def mc3d(folder: Path, *arguments: str) -> Any:
@@ -47,10 +55,38 @@ def judge_and_label(folder: Path, name: str, rows: Rows) -> None:
         subprocess.run([MC3D, command], cwd=folder, check=True)
 
 
+def report_spread(database: Path, imported: Rows, audited: Rows, later: Rows) -> None:
+    """Which imported pairs stay in the window is drawn anew in each run, and moves the result on later traffic."""
+    scores: dict[str, dict[str, float | None]] = defaultdict(dict)
+    with closing(sqlite3.connect(database)) as store:
+        for expert, pair, value in store.execute("SELECT expert, id, value FROM scores JOIN pairs ON pair = seq"):
+            scores[expert][pair] = value
+
+    def columns(rows: Rows) -> dict[str, list[float | None]]:
+        return {expert: [by_pair[row["id"]] for row in rows] for expert, by_pair in scores.items()}
+
+    later = [row for row in later if row["label"] != "tie"]
+    labels, draw, results = np.array([row["label"] for row in later]), random.Random(0), []
+    for _ in range(DRAWS):
+        window = draw.sample(imported, WINDOW - len(audited)) + audited
+        rule = calibrate(columns(window), [row["label"] for row in window])
+        verdicts = np.array(rule.decide(columns(later)))
+        accepted = verdicts != "defer"
+        results.append((accepted.mean(), (accepted & (verdicts != labels)).mean()))
+    print(f"\nThe later traffic, over {DRAWS} draws of the window:")
+    for name, values in zip(("acceptance", "risk"), np.transpose(results), strict=True):
+        low, high = np.quantile(values, [0.05, 0.95])
+        print(f"{name}: mean {values.mean():.3f}, nine in ten between {low:.3f} and {high:.3f}")
+    print(f"risk above alpha: {np.mean([risk > rule.alpha for _, risk in results]):.0%}")
+
+
 def main(data: Path, folder: Path) -> None:
     draw, dialogue = random.Random(0), read(data / "dialogue_scores.jsonl")
     groups = sorted({row["group"] for row in dialogue})
     imported = set(draw.sample(groups, len(groups) // 2))
+    sample = [row for row in dialogue if row["group"] in imported]
+    audited = [row for row in dialogue if row["group"] not in imported]
+    instructions = draw.sample(read(data / "pandalm.jsonl"), 300)
 
     subprocess.run([MC3D, "init"], cwd=folder, check=True)
     settings = folder / "mc3d.yaml"
@@ -61,12 +97,12 @@ def main(data: Path, folder: Path) -> None:
                 if daemon.poll() is not None:
                     sys.exit("The daemon did not start.")
                 time.sleep(2)
-            sample = [row for row in dialogue if row["group"] in imported]
             print(mc3d(folder, "import", write(folder / "sample.jsonl", sample)))
-            judge_and_label(folder, "dialogue", [row for row in dialogue if row["group"] not in imported])
-            judge_and_label(folder, "pandalm", draw.sample(read(data / "pandalm.jsonl"), 300))
+            judge_and_label(folder, "dialogue", audited)
+            judge_and_label(folder, "pandalm", instructions)
         finally:
             daemon.terminate()
+    report_spread(folder / "mc3d.db", sample, audited, instructions)
 
 
 if __name__ == "__main__":

@@ -60,3 +60,8 @@ def margin(strategy: Strategy, scores: Floats, lambda0: Floats) -> Floats:
             return majority_margin(scores)
         case "mc3":
             return majority_margin(in_own_units(scores, lambda0))
+
+
+def verdicts(margin: float | Floats, t: float) -> Any:
+    """One verdict for a number, and a list for an array. NaN defers."""
+    return np.where(margin > t, "A", np.where(margin < -t, "B", "defer")).tolist()

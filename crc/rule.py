@@ -81,7 +81,7 @@ class Rule:
     @overload
     def decide(self, scores: ScoreColumns) -> list[Verdict]: ...
     def decide(self, scores: Mapping[str, Any]) -> Verdict | list[Verdict]:
-        verdicts: Verdict | list[Verdict] = self._verdicts(self.margin(scores))
+        verdicts: Verdict | list[Verdict] = margins.verdicts(self.margin(scores), self.t)
         return verdicts
 
     def settled(self, scores: PairScores) -> Verdict | None:
@@ -90,7 +90,7 @@ class Rule:
         missing = np.array([name not in scores for name in self.experts])
         # A margin never falls as a score rises, so the two extremes bound every outcome.
         extremes = np.where(missing, [[math.inf], [-math.inf]], known)
-        highest, lowest = self._verdicts(self._margin(extremes))
+        highest, lowest = margins.verdicts(self._margin(extremes), self.t)
         verdict: Verdict = highest
         return verdict if highest == lowest else None
 
@@ -101,8 +101,8 @@ class Rule:
             "alpha": self.alpha,
             "n": self.n,
             "lambda0": self.lambda0,
-            "t": _finite(self.t),
-            "thresholds": {name: _finite(value) for name, value in self.thresholds.items()},
+            "t": finite_or_none(self.t),
+            "thresholds": {name: finite_or_none(value) for name, value in self.thresholds.items()},
             "floored": list(self.floored),
         }
 
@@ -125,9 +125,6 @@ class Rule:
     def _margin(self, matrix: Floats) -> Floats:
         return np.asarray(margins.margin(self.strategy, matrix, np.array(self.scales)))
 
-    def _verdicts(self, margin: float | Floats) -> Any:
-        return np.where(margin > self.t, "A", np.where(margin < -self.t, "B", "defer")).tolist()
 
-
-def _finite(value: float) -> float | None:
+def finite_or_none(value: float) -> float | None:
     return value if math.isfinite(value) else None

@@ -41,7 +41,9 @@ class Client:
         self._http.close()
 
     def status(self) -> Status:
-        return Status.model_validate(self._call("GET", "/v1/status"))
+        status = Status.model_validate(self._call("GET", "/v1/status"))
+        self._limits = status.limits  # Spares a second request for them.
+        return status
 
     def recalibrate(self, stream: str | None) -> Calibration:
         return Calibration.model_validate(self._call("POST", "/v1/calibrations", json={"stream": stream}))

@@ -1,6 +1,5 @@
 """What the daemon answers."""
 
-import math
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import cached_property
@@ -15,10 +14,6 @@ Reason = Literal["confident", "uncertain", "uncalibrated", "too_few_labels", "to
 
 def moment(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
-
-
-def finite(value: float) -> float | None:
-    return value if math.isfinite(value) else None
 
 
 class Decision(BaseModel):

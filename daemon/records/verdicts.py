@@ -3,8 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from mc3d.crc import Rule, Verdict
-from mc3d.daemon.records.results import Calibration, Decision, Reason, finite
+from mc3d.crc import Rule, Verdict, margins
+from mc3d.crc.rule import finite_or_none
+from mc3d.daemon.records.results import Calibration, Decision, Reason
 from mc3d.judges.expert import Failure, Outcome, Score
 
 Outcomes = Mapping[str, Outcome]
@@ -24,10 +25,10 @@ def decide(
     scores = [{name: value_of(outcome) for name, outcome in row.items()} for row in outcomes]
     rule = calibration.rule if calibration else None
     verdicts: list[Verdict] = ["defer"] * len(ids)
-    margins = [math.nan] * len(ids)
+    margin_by_row = [math.nan] * len(ids)
     if rule:
-        columns = {name: [row[name] for row in scores] for name in rule.experts}
-        verdicts, margins = rule.decide(columns), rule.margin(columns).tolist()
+        found = rule.margin({name: [row[name] for row in scores] for name in rule.experts})
+        verdicts, margin_by_row = margins.verdicts(found, rule.t), found.tolist()
     return [
         Decision(
             id=ids[row],
@@ -36,7 +37,7 @@ def decide(
             reason=_reason(rule, verdict, outcomes[row]),
             audit=audits[row],
             needs_label=audits[row] or verdict == "defer",
-            margin=finite(margins[row]),
+            margin=finite_or_none(margin_by_row[row]),
             scores=scores[row],
             calibration_id=calibration.id if calibration else None,
         )

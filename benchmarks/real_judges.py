@@ -17,11 +17,13 @@ from typing import Any
 
 import numpy as np
 
+from mc3d.config.loading import load_settings
+from mc3d.config.settings import Settings
 from mc3d.crc import calibrate
 
 MC3D = str(Path(sys.executable).with_name("mc3d"))
 Rows = list[dict[str, Any]]
-WINDOW, DRAWS = 500, 2000
+DRAWS = 2000
 
 
 def mc3d(folder: Path, *arguments: str) -> Any:
@@ -55,10 +57,10 @@ def judge_and_label(folder: Path, name: str, rows: Rows) -> None:
         subprocess.run([MC3D, command], cwd=folder, check=True)
 
 
-def report_spread(database: Path, imported: Rows, audited: Rows, later: Rows) -> None:
+def report_spread(settings: Settings, imported: Rows, audited: Rows, later: Rows) -> None:
     """Which imported pairs stay in the window is drawn anew in each run, and moves the result on later traffic."""
     scores: dict[str, dict[str, float | None]] = defaultdict(dict)
-    with closing(sqlite3.connect(database)) as store:
+    with closing(sqlite3.connect(settings.store_path)) as store:
         for expert, pair, value in store.execute("SELECT expert, id, value FROM scores JOIN pairs ON pair = seq"):
             scores[expert][pair] = value
 
@@ -66,11 +68,12 @@ def report_spread(database: Path, imported: Rows, audited: Rows, later: Rows) ->
         return {expert: [by_pair[row["id"]] for row in rows] for expert, by_pair in scores.items()}
 
     later = [row for row in later if row["label"] != "tie"]
-    labels, draw, results = np.array([row["label"] for row in later]), random.Random(0), []
+    later_scores, labels = columns(later), np.array([row["label"] for row in later])
+    draw, results = random.Random(0), []
     for _ in range(DRAWS):
-        window = draw.sample(imported, WINDOW - len(audited)) + audited
+        window = draw.sample(imported, settings.calibration.window - len(audited)) + audited
         rule = calibrate(columns(window), [row["label"] for row in window])
-        verdicts = np.array(rule.decide(columns(later)))
+        verdicts = np.array(rule.decide(later_scores))
         accepted = verdicts != "defer"
         results.append((accepted.mean(), (accepted & (verdicts != labels)).mean()))
     print(f"\nThe later traffic, over {DRAWS} draws of the window:")
@@ -102,7 +105,7 @@ def main(data: Path, folder: Path) -> None:
             judge_and_label(folder, "pandalm", instructions)
         finally:
             daemon.terminate()
-    report_spread(folder / "mc3d.db", sample, audited, instructions)
+    report_spread(load_settings(settings), sample, audited, instructions)
 
 
 if __name__ == "__main__":

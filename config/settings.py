@@ -6,7 +6,17 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from mc3d.config.values import SQLITE_PREFIX, Device, DriftThreshold, Duration, Listen, Name, StoreUrl, Text
+from mc3d.config.values import (
+    SQLITE_PREFIX,
+    Device,
+    DriftThreshold,
+    Duration,
+    Listen,
+    Name,
+    RefreshEvery,
+    StoreUrl,
+    Text,
+)
 from mc3d.crc import Strategy
 
 DEFAULT_STREAM = "default"
@@ -47,10 +57,11 @@ class ExpertSettings(Section):
         default="auto", description="`auto` is `bfloat16` on a GPU that has it, else `float32`. Also `float16`."
     )
     version: Text = Field(default="", description="For `supplied`: change it whenever the scorer changes.")
+    shadow: bool = Field(default=False, description="Give it no vote: score audits only, and report what it would add.")
 
     @model_validator(mode="after")
     def _keys_suit_the_score(self) -> Self:
-        if idle := self.model_fields_set - {"name", "score"} - KEYS_BY_SCORE[self.score]:
+        if idle := self.model_fields_set - {"name", "score", "shadow"} - KEYS_BY_SCORE[self.score]:
             raise ValueError(f"`{min(idle)}` has no meaning with `score: {self.score}`")
         if self.score != "supplied" and not self.model:
             raise ValueError("needs a `model`, or `score: supplied`")
@@ -58,7 +69,25 @@ class ExpertSettings(Section):
 
 
 class AuditSettings(Section):
-    rate: float = Field(default=0.05, ge=0, le=1, description="The share of pairs drawn at random for a human label.")
+    rate: float = Field(
+        default=0.05,
+        ge=0,
+        le=1,
+        description="The share of pairs drawn at random for a human label. Beside `per_day`, the default is 1.",
+    )
+    per_day: int | None = Field(
+        default=None,
+        gt=0,
+        le=10**9,
+        description="A budget: the most audits in a UTC day, cold starts and boosts included.",
+    )
+    boost: float = Field(
+        default=4, ge=1, le=1e6, description="A warning or a change multiplies the rate by this. 1 turns that off."
+    )
+    boost_for: Duration = Field(
+        default="1d",  # type: ignore[assignment]
+        description="How long a boost lasts, unless it draws a window's worth of extra audits first.",
+    )
     expire_after: Duration = Field(
         default="14d",  # type: ignore[assignment]
         description="When an unlabelled audit stops being pending. A label that comes later still counts.",
@@ -72,12 +101,21 @@ class CalibrationSettings(Section):
     minimum: int = Field(
         default=100, gt=0, description="The fewest usable labels to calibrate on. Left out, it is at most the window."
     )
+    refresh_every: RefreshEvery = Field(
+        default="auto",
+        description="Recalibrate after this many new labels: a number, `auto` for half a window, or `off`.",
+    )
+    stale_after: Duration = Field(
+        default="30d",  # type: ignore[assignment]
+        description="The stream is stale when fewer than `minimum` labels are of pairs younger than this.",
+    )
 
 
 class DriftSettings(Section):
     threshold: DriftThreshold = Field(
-        default="auto", description="The drift past which the stream recalibrates: a number, or `auto`."
+        default="auto", description="The ratio drift that raises an alarm: a number, or `auto`."
     )
+    risk: bool = Field(default=True, description="Also raise an alarm when the audits show too many errors.")
     check_every: Duration = Field(
         default="30s",  # type: ignore[assignment]
         description="How often the monitor looks at the stream's labels.",
@@ -87,6 +125,9 @@ class DriftSettings(Section):
 class StreamSettings(Section):
     alpha: float = Field(default=0.1, gt=0, lt=1, description="The risk to stay under.")
     strategy: Strategy = Field(default="mc3", description="`mc3`, `voting`, `average`, or `single` for one expert.")
+    in_doubt: Literal["carry_on", "defer"] = Field(
+        default="carry_on", description="Whether a recovering or stale stream should `carry_on`, or `defer` every pair."
+    )
     audit: AuditSettings = AuditSettings()
     calibration: CalibrationSettings = CalibrationSettings()
     drift: DriftSettings = DriftSettings()
@@ -114,7 +155,7 @@ class Settings(StreamSettings):
     store: StoreUrl = Field(default="sqlite:///mc3d.db", description="The SQLite file. Keep it on a local disk.")
     streams: dict[Name, StreamSettings] = Field(
         default={},
-        description="More streams, each with what it changes of alpha, strategy, audit, calibration, drift.",
+        description="More streams, each with what it changes of alpha, strategy, in_doubt, audit, calibration, drift.",
     )
     limits: LimitSettings = LimitSettings()
 
@@ -123,8 +164,13 @@ class Settings(StreamSettings):
         return Path(self.store.removeprefix(SQLITE_PREFIX))
 
     @property
+    def voters(self) -> list[ExpertSettings]:
+        return [expert for expert in self.experts if not expert.shadow]
+
+    @property
     def runs_models(self) -> bool:
-        return any(expert.score != "supplied" for expert in self.experts)
+        """Whether a decision waits for a model."""
+        return any(expert.score != "supplied" for expert in self.voters)
 
     @property
     def queue_pairs(self) -> int:
@@ -142,6 +188,8 @@ class Settings(StreamSettings):
             merged[key] = merged.get(key, {}) | value if isinstance(value, dict) else value
         if "window" in (calibration := merged.get("calibration", {})):
             calibration.setdefault("minimum", min(CalibrationSettings().minimum, calibration["window"]))
+        if merged.get("audit", {}).get("per_day"):
+            merged["audit"].setdefault("rate", 1.0)
         return StreamSettings.model_validate(merged)
 
     @model_validator(mode="after")
@@ -149,10 +197,12 @@ class Settings(StreamSettings):
         names = [expert.name.casefold() for expert in self.experts]
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"experts: two are named {twice[0]}")
+        if not (voters := len(self.voters)):
+            raise ValueError("experts: at least one must not be a shadow")
         for name, stream in self.by_stream.items():
             where = f"streams.{name}." if name in self.streams else ""
-            if stream.strategy == "single" and len(names) > 1:
-                raise ValueError(f"{where}strategy: single takes one expert, and there are {len(names)}")
+            if stream.strategy == "single" and voters > 1:
+                raise ValueError(f"{where}strategy: single takes one expert, and there are {voters}")
             if stream.calibration.minimum > stream.calibration.window:
                 raise ValueError(f"{where}calibration.minimum: cannot be larger than calibration.window")
         return self

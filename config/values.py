@@ -45,7 +45,7 @@ def _checked_store(url: str) -> str:
     return url
 
 
-def _seconds(value: object) -> object:
+def to_seconds(value: object) -> object:
     if not isinstance(value, str):
         return value
     part = rf"(\d+(?:\.\d+)?)\s*({'|'.join(SECONDS)})\s*"
@@ -62,6 +62,16 @@ def _drift_threshold(value: object) -> float | str:
     return float(value)
 
 
+def _refresh_every(value: object) -> int | str:
+    if value is False or value == "off":  # YAML reads a bare off as false.
+        return "off"
+    if value == "auto":
+        return "auto"
+    if type(value) is not int or value < 1:
+        raise ValueError("must be auto, off, or a number of labels")
+    return value
+
+
 def _checked_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w./-]{0,99}", name):
         raise ValueError("must be up to 100 letters, digits and . _ / -")
@@ -76,8 +86,9 @@ def _checked_device(device: str) -> str:
 
 Listen = Annotated[str, AfterValidator(_checked_address)]
 StoreUrl = Annotated[str, AfterValidator(_checked_store)]
-Duration = Annotated[float, Field(gt=0, le=LONGEST_DURATION), BeforeValidator(_seconds)]
+Duration = Annotated[float, Field(gt=0, le=LONGEST_DURATION), BeforeValidator(to_seconds)]
 DriftThreshold = Annotated[float | Literal["auto"], PlainValidator(_drift_threshold)]
+RefreshEvery = Annotated[int | Literal["auto", "off"], PlainValidator(_refresh_every)]
 Name = Annotated[str, AfterValidator(_checked_name)]
 Device = Annotated[str, AfterValidator(_checked_device)]
 Text = Annotated[str, Field(strict=False, coerce_numbers_to_str=True)]

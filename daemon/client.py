@@ -2,18 +2,37 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import datetime
 from functools import cached_property
 from http import HTTPStatus
-from typing import Any
+from typing import Any, Literal, TypeVar
+from urllib.parse import quote
 
 import httpx
+from pydantic import BaseModel
 
 from mc3d.daemon.files.pairs import FilePair
 from mc3d.daemon.records.errors import ErrorBody, Fault, Problem
+from mc3d.daemon.records.operations import (
+    DatedOrder,
+    Event,
+    Explanation,
+    ImportSummary,
+    PendingAudit,
+    Preview,
+    Reloaded,
+    Signed,
+    StreamOrder,
+    Verification,
+    Withdrawal,
+)
 from mc3d.daemon.records.pairs import NewLabel
+from mc3d.daemon.records.reports import Report
 from mc3d.daemon.records.results import Calibration, Decision, ImportReceipt, ImportResult, LabelReceipt
 from mc3d.daemon.records.status import Limits, Status
+
+Answer = TypeVar("Answer", bound=BaseModel)
 
 Advance = Callable[[int], None]
 """Told how many more items are done; first with 0, as the work begins."""
@@ -45,12 +64,46 @@ class Client:
         self._limits = status.limits  # Spares a second request for them.
         return status
 
-    def recalibrate(self, stream: str | None) -> Calibration:
-        return Calibration.model_validate(self._call("POST", "/v1/calibrations", json={"stream": stream}))
+    def recalibrate(self, order: DatedOrder) -> Calibration:
+        return self._order("/v1/calibrations", order, Calibration)
+
+    def preview(self, order: DatedOrder) -> Preview:
+        return self._order("/v1/calibrations/preview", order, Preview)
+
+    def roll_back(self, calibration: int, signed: Signed) -> Calibration:
+        return self._order(f"/v1/calibrations/{calibration}/rollback", signed, Calibration)
+
+    def steer(self, action: Literal["changes", "pause", "resume"], order: StreamOrder) -> Status:
+        return self._order(f"/v1/{action}", order, Status)
+
+    def withdraw(self, import_id: int, signed: Signed) -> Withdrawal:
+        return self._order(f"/v1/imports/{import_id}/withdraw", signed, Withdrawal)
+
+    def reload(self, signed: Signed) -> Reloaded:
+        return self._order("/-/reload", signed, Reloaded)
 
     def history(self, stream: str | None = None, limit: int = 1000) -> list[Calibration]:
-        query = {"limit": limit} | ({"stream": stream} if stream else {})
-        return [Calibration(**found) for found in self._call("GET", "/v1/calibrations", params=query)["calibrations"]]
+        return self._list("calibrations", Calibration, stream=stream, limit=limit)
+
+    def events(self, stream: str | None, limit: int) -> list[Event]:
+        return self._list("events", Event, stream=stream, limit=limit)
+
+    def audits(self, stream: str | None, limit: int) -> list[PendingAudit]:
+        return self._list("audits", PendingAudit, stream=stream, limit=limit)
+
+    def imports(self) -> list[ImportSummary]:
+        return self._list("imports", ImportSummary)
+
+    def explain(self, pair_id: str) -> Explanation:
+        escaped = quote(pair_id, safe="").replace(".", "%2E")  # An id of dots would be read as a step in the path.
+        return Explanation.model_validate(self._call("GET", f"/v1/explanations/{escaped}"))
+
+    def verify(self, calibration: int) -> Verification:
+        return Verification.model_validate(self._call("GET", f"/v1/calibrations/{calibration}/verification"))
+
+    def report(self, start: datetime | None, end: datetime | None, stream: str | None) -> Report:
+        query = {"from": start and start.isoformat(), "to": end and end.isoformat(), "stream": stream}
+        return Report.model_validate(self._call("GET", "/v1/report", params=_given(query)))
 
     def judge(self, rows: Sequence[FilePair], advance: Advance) -> list[Decision]:
         pairs = [row.as_json() for row in rows]
@@ -59,7 +112,7 @@ class Client:
         return [Decision(**decision) for answer in answers for decision in answer["decisions"]]
 
     def import_pairs(
-        self, rows: Sequence[FilePair], advance: Advance, *, random: bool
+        self, rows: Sequence[FilePair], advance: Advance, signed: Signed, *, random: bool
     ) -> tuple[ImportReceipt, ImportResult]:
         pairs = [row.as_json() | {"label": row.label} for row in rows]
         self._check(rows, pairs)
@@ -68,7 +121,7 @@ class Client:
         receipt = ImportReceipt(
             **{count: sum(answer[count] for answer in answers) for count in ImportReceipt.model_fields}
         )
-        return receipt, ImportResult.model_validate(self._call("POST", f"{path}/finish"))
+        return receipt, self._order(f"{path}/finish", signed, ImportResult)
 
     def label(self, labels: Sequence[NewLabel]) -> LabelReceipt:
         items = [label.model_dump() for label in labels]
@@ -80,6 +133,12 @@ class Client:
             unknown=[pair_id for receipt in receipts for pair_id in receipt.unknown],
             disputed=[pair_id for receipt in receipts for pair_id in receipt.disputed],
         )
+
+    def _order(self, path: str, order: Signed, answer: type[Answer]) -> Answer:
+        return answer.model_validate(self._call("POST", path, json=order.model_dump(mode="json")))
+
+    def _list(self, name: str, item: type[Answer], **query: object) -> list[Answer]:
+        return [item.model_validate(found) for found in self._call("GET", f"/v1/{name}", params=_given(query))[name]]
 
     @cached_property
     def _limits(self) -> Limits:
@@ -156,3 +215,7 @@ class Client:
             ) from None
         except ValueError:
             raise Problem(f"{self.url} answered {answer.status_code}, and not as mc3d does. See its log.") from None
+
+
+def _given(query: Mapping[str, object]) -> dict[str, object]:
+    return {name: value for name, value in query.items() if value}

@@ -7,7 +7,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 
 import uvicorn
@@ -17,6 +17,8 @@ from mc3d.config.settings import Settings
 from mc3d.config.values import Address, parse_address
 from mc3d.daemon import assembly
 from mc3d.daemon.records.errors import Problem
+from mc3d.daemon.records.operations import Signed
+from mc3d.daemon.service.runtime import Runtime, Snapshot
 from mc3d.daemon.service.service import Service
 from mc3d.daemon.store.database import Store
 from mc3d.daemon.telemetry.metrics import Metrics
@@ -34,24 +36,31 @@ class Daemon:
 
 
 @contextmanager
-def running(settings: Settings, load_panel: Callable[[Settings], Panel] = assembly.load_panel) -> Iterator[Daemon]:
+def running(
+    read_settings: Callable[[], Settings], load_panel: Callable[[Settings], Panel] = assembly.load_panel
+) -> Iterator[Daemon]:
     """What fails quickly comes first, and the models last. On the way out, requests finish first."""
+    settings = read_settings()
     assembly.expert_specs(settings)
     with closing(Store(settings.store_path)) as store, ExitStack() as behind_the_server:
         metrics = Metrics(settings.by_stream, [expert.name for expert in settings.experts])
         app = create_app(settings.limits, metrics)
         with _serving(app, parse_address(settings.listen)) as (url, server):
-            panel = behind_the_server.enter_context(closing(load_panel(settings)))
-            service = Service(settings, panel, store, metrics)
+            runtime = Runtime(Snapshot(settings, load_panel(settings)), store, metrics)
+            service = Service(runtime, read_settings, load_panel)
             behind_the_server.callback(service.stop)
             service.start()
             app.state.service = service
             yield Daemon(url, service, server)
 
 
-def serve(settings: Settings) -> None:
-    """Run until SIGTERM or SIGINT. After that, Ctrl-C ends the process at once."""
-    ready = stopping = False
+def serve(read_settings: Callable[[], Settings]) -> None:
+    """Run until SIGTERM or SIGINT, and reload on SIGHUP. Once it is stopping, Ctrl-C ends the process at once."""
+    ready = stopping = hung_up = False
+
+    def hang_up(*_: object) -> None:
+        nonlocal hung_up
+        hung_up = True
 
     def stop(*_: object) -> None:
         nonlocal stopping
@@ -63,12 +72,18 @@ def serve(settings: Settings) -> None:
 
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, stop)
-    with running(settings) as daemon:
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, hang_up)
+    with running(read_settings) as daemon:
         ready = True
         log.info("Ready at %s", daemon.url)
         while not stopping:
             if not daemon.server.is_alive():
                 raise Problem("The HTTP server has stopped.")
+            if hung_up:
+                hung_up = False
+                with suppress(Exception):  # The reload has logged it.
+                    daemon.service.configuring.reload(Signed(by="SIGHUP"))
             time.sleep(0.1)
         log.info("Stopping, once the requests in progress are answered.")
 

@@ -41,14 +41,16 @@ def commands() -> str:
     parts = []
     for name, command in group.commands.items():
         options = [option for option in command.params if option.opts[0].startswith("-")]
-        usage = f"mc3d {name}" + " FILE" * (len(options) < len(command.params))
+        usage = " ".join(
+            [f"mc3d {name}", *(argument.metavar for argument in command.params if argument not in options)]
+        )
         rows = [[f"`{option.opts[0]}`", option.help] for option in options]
         parts.append(f"### `{usage}`\n\n{command.help}\n\n{table(['option', 'meaning'], rows)}")
     return "\n".join(parts)
 
 
 def metrics() -> str:
-    labels = {reading.name: {"expert"} for reading in READINGS if reading.by_expert}
+    labels = {reading.name: {reading.by} for reading in READINGS if reading.by}
     rows = []
     for family in Metrics(["default"], ["expert"]).registry.collect():
         names = labels.get(family.name) or {name for sample in family.samples for name in sample.labels}

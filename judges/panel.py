@@ -1,16 +1,18 @@
 """The experts together."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from mc3d.judges.expert import Expert, Outcome, Pair, fingerprint_of
 from mc3d.judges.worker import DeviceWorker
 
 
 class Panel:
-    def __init__(self, experts: Sequence[Expert]) -> None:
-        self.names = tuple(expert.name for expert in experts)
-        self.fingerprints = {expert.name: expert.fingerprint for expert in experts}
+    def __init__(self, experts: Sequence[Expert], shadows: Collection[str] = ()) -> None:
+        """The experts named in `shadows` have no vote, and score only when they are asked by name."""
+        self.fingerprints = {expert.name: expert.fingerprint for expert in experts if expert.name not in shadows}
+        self.shadows = {expert.name: expert.fingerprint for expert in experts if expert.name in shadows}
+        self.names = tuple(self.fingerprints)
         self.fingerprint = fingerprint_of(self.fingerprints)
         self._immediate = [expert for expert in experts if expert.device is None]
         self._workers = [
@@ -20,10 +22,13 @@ class Panel:
 
     @property
     def alive(self) -> bool:
-        return all(worker.alive and not worker.broken for worker in self._workers)
+        return all(worker.alive and worker.broken.isdisjoint(self.names) for worker in self._workers)
 
-    async def score(self, pairs: Sequence[Pair], *, background: bool = False) -> list[dict[str, Outcome]]:
-        """Every expert's outcome for each pair. Cancelling this drops the pairs that are still queued."""
+    async def score(
+        self, pairs: Sequence[Pair], names: Sequence[str] = (), *, background: bool = False
+    ) -> list[dict[str, Outcome]]:
+        """Each voter's outcome for each pair, or each named expert's. Cancelling drops the pairs still queued."""
+        names = names or self.names
         rows: list[dict[str, Outcome]] = [{} for _ in pairs]
         for expert in self._immediate:
             for row, outcome in zip(rows, expert.score(pairs), strict=True):
@@ -31,11 +36,11 @@ class Panel:
         queued = [
             asyncio.wrap_future(future)
             for worker in self._workers
-            for future in worker.submit(pairs, background=background)
+            for future in worker.submit(pairs, names, background=background)
         ]
         for index, outcomes in enumerate(await asyncio.gather(*queued)):
             rows[index % len(rows)].update(outcomes)
-        return [{name: row[name] for name in self.names} for row in rows]
+        return [{name: row[name] for name in names} for row in rows]
 
     def close(self) -> None:
         for worker in self._workers:

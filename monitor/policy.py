@@ -1,46 +1,28 @@
-"""When to recalibrate. Pure, so that a log can be replayed through the code that the daemon runs."""
+"""When to warn, alarm and recalibrate. Pure, so that a log can be replayed through the code that the daemon runs."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from mc3d.crc import Rule, Strategy
-from mc3d.crc.calibration import fit
-from mc3d.monitor import ratio_drift
-from mc3d.monitor.window import Window
+from mc3d.monitor import fitting, ratio_drift, risk_drift
+from mc3d.monitor.actions import Action, Alarm, Drift, Recalibrate, Stance, Trigger, Warn
+from mc3d.monitor.auditing import DAY, Demand
+from mc3d.monitor.sample import Sample
+from mc3d.monitor.state import Change, State, StateName
+from mc3d.monitor.warnings import Traffic, standing_warnings
+from mc3d.monitor.window import Window, select_window
 
-Trigger = Literal["initial", "growth", "drift", "settings", "import", "manual"]
+Step = tuple[State, list[Action]]
+"""The actions that are due, and the state once they are carried out."""
 
 ROUNDING = 1e-9
 """Drift below this is arithmetic, and must not pass an automatic threshold of zero."""
 
-
-@dataclass(frozen=True)
-class State:
-    """What the policy must remember across a restart."""
-
-    baseline: dict[str, float] = field(default_factory=dict)
-    """log λ⁽⁰⁾ of each expert that was not silent, when the baseline was set."""
-    noise: float = 0.0
-    """The automatic drift threshold for that baseline."""
-    baseline_at: float | None = None
-
-
-@dataclass(frozen=True)
-class Drift:
-    value: float
-    threshold: float
-    ratios: dict[str, float]
-    """Each expert's λ⁽⁰⁾ on the window, over their geometric mean."""
-
-
-@dataclass(frozen=True)
-class Recalibrate:
-    trigger: Trigger
-    rule: Rule
-    drift: Drift | None = None
+STARTS_AFRESH: tuple[Trigger, ...] = ("initial", "settings", "panel", "withdrawal")
+"""After these, the errors of earlier calibrations say nothing of the new one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,50 +33,144 @@ class Policy:
     window: int
     minimum: int
     drift_threshold: float | Literal["auto"]
+    watches_risk: bool = True
+    refresh_every: int | None = None
+    expire_after: float = 14 * DAY
+    stale_after: float = 30 * DAY
+    boost_for: float = DAY
+    defers_in_doubt: bool = False
 
-    def step(self, window: Window, rule: Rule | None, state: State, now: float) -> tuple[State, list[Recalibrate]]:
-        """The actions that are due, and the state once they are carried out."""
-        if not self.has_enough(window):
-            return state, []
-        if rule is None:
-            return self.recalibrate(window, "initial", now)
-        if not self.can_serve(rule):
-            return self.recalibrate(window, "settings", now)
-        drift = self.measure_drift(window, state)
-        if drift and drift.value > max(drift.threshold, ROUNDING):
-            return self.recalibrate(window, "drift", now, drift)
-        if rule.n < self.window and len(window.usable) >= min(2 * rule.n, self.window):
-            return self.recalibrate(window, "growth", now)
-        return state, []
+    def select(self, sample: Sample, state: State, now: float) -> Window:
+        return self.within(select_window(sample, now, size=self.window, expire_after=self.expire_after), state)
 
-    def has_enough(self, window: Window) -> bool:
-        return len(window.usable) >= self.minimum
+    def within(self, window: Window, state: State) -> Window:
+        """The window since the last change."""
+        wanted = (state.change.since if state.change else 0, state.filling)
+        same = wanted == (window.since, window.with_extras)
+        return window if same else window.starting(wanted[0], with_extras=wanted[1])
+
+    def step(self, window: Window, rule: Rule | None, state: State, now: float, traffic: Traffic | None = None) -> Step:
+        state, warned = self._warn(window, rule, state, traffic, now) if traffic else (state, [])
+        state, actions = self._follow_labels(window, rule, state, now)
+        return state, warned + actions
+
+    def stance(self, window: Window, rule: Rule | None, state: State, now: float) -> Stance:
+        name = "paused" if state.paused else self._condition(window, rule, state, now)
+        withholds = name == "paused" or (self.defers_in_doubt and name in ("recovering", "stale"))
+        if rule is None or not self.can_serve(rule) or math.isinf(rule.t):
+            return Stance(name, withholds, Demand(window.vacancies, cold=True))
+        if state.boosted_at is None or now >= state.boosted_at + self.boost_for:
+            return Stance(name, withholds)
+        extras = (window.sample.draw >= 1) & (window.sample.arrived_at >= state.boosted_at)
+        return Stance(name, withholds, Demand(max(0, self.window - int(extras.sum()))))
+
+    def obstacle(self, window: Window) -> fitting.Obstacle | None:
+        return fitting.obstacle(window, self.minimum, self.strategy)
 
     def can_serve(self, rule: Rule) -> bool:
         """A rule that was made for another α or strategy keeps another promise."""
         return (rule.alpha, rule.strategy) == (self.alpha, self.strategy)
 
     def recalibrate(
-        self, window: Window, trigger: Trigger, now: float, drift: Drift | None = None
-    ) -> tuple[State, list[Recalibrate]]:
-        """Run Algorithm 1 on the window, and make the window the new baseline."""
+        self, window: Window, state: State, trigger: Trigger, now: float, drift: Drift | None = None
+    ) -> Step:
+        """Run Algorithm 1 on the window, unless there is an obstacle. All but a refresh set a new baseline."""
+        if self.obstacle(window):
+            return state, []
         labels = window.usable
-        rule = fit(self.experts, labels.scores, labels.side, self.alpha, self.strategy)
-        baseline = self._by_expert(ratio_drift.log_scales(labels, self.alpha).tolist())
-        state = State(baseline, ratio_drift.noise_level(labels, self.alpha), now)
-        return state, [Recalibrate(trigger, rule, drift)]
+        rule = fitting.earned_rule(self.experts, labels.scores, labels.side, self.alpha, self.strategy)
+        state = replace(state, calibrated_at=now, picked=False)
+        if trigger != "refresh":
+            state = self.with_baseline(window, state)
+        if trigger in STARTS_AFRESH:
+            state = replace(state, watch_from=window.next_position)
+        if (change := state.change) and self._has_recovered(window, change):
+            state = replace(state, recovered_from=change.at)
+            if len(labels) == self.window:
+                state = replace(state, filled_after=change.at)
+        return state, [Recalibrate(trigger, rule, labels, drift)]
+
+    def with_baseline(self, window: Window, state: State) -> State:
+        if len(labels := window.usable) < self.minimum:
+            return replace(state, baseline={})
+        return replace(
+            state,
+            baseline=self._by_expert(ratio_drift.log_scales(labels, self.alpha).tolist()),
+            noise=ratio_drift.noise_level(labels, self.alpha) if self.drift_threshold != math.inf else 0.0,
+            baseline_labels=len(labels),
+        )
 
     def measure_drift(self, window: Window, state: State) -> Drift | None:
         """None when there are too few labels to tell."""
-        if not self.has_enough(window):
+        if len(window.usable) < self.minimum or not state.baseline:
             return None
         before = np.array([state.baseline.get(name, math.nan) for name in self.experts])
         after = ratio_drift.log_scales(window.usable, self.alpha)
+        # Thinning can leave fewer labels than the baseline had, and they are noisier.
+        noise = state.noise * math.sqrt(max(1.0, (1 + state.baseline_labels / len(window.usable)) / 2))
         return Drift(
             value=float(ratio_drift.drift(before, after)),
-            threshold=state.noise if self.drift_threshold == "auto" else self.drift_threshold,
+            threshold=noise if self.drift_threshold == "auto" else self.drift_threshold,
             ratios=self._by_expert(np.exp(ratio_drift.centred(after)).tolist()),
         )
+
+    def measure_risk_drift(self, window: Window, state: State) -> risk_drift.RiskDrift | None:
+        return risk_drift.measure(window.evidence, self.alpha, state.watch_from) if self.watches_risk else None
+
+    def _follow_labels(self, window: Window, rule: Rule | None, state: State, now: float) -> Step:
+        if rule is None or not self.can_serve(rule):
+            if window.awaiting:
+                return state, []
+            return self.recalibrate(window, state, "settings" if rule else "initial", now)
+        if (errors := self.measure_risk_drift(window, state)) and errors.change is not None:
+            return self._alarm(window, state, Alarm("risk", errors.value, risk_drift.ALARM), errors.change, now)
+        if state.recovering and state.change:
+            if self._has_recovered(window, state.change):
+                return self.recalibrate(window, state, "recovery", now)
+        elif (drift := self.measure_drift(window, state)) and drift.value > max(drift.threshold, ROUNDING):
+            since = ratio_drift.change_point(window.usable, self.alpha)
+            return self._alarm(window, state, Alarm("drift", drift.value, drift.threshold), since, now, drift)
+        if trigger := self._routine(window, rule, state):
+            return self.recalibrate(window, state, trigger, now)
+        return state, []
+
+    def _routine(self, window: Window, rule: Rule, state: State) -> Trigger | None:
+        fresh = int((window.usable.labelled_at > state.calibrated_at).sum())
+        # What an operator chose is not replaced on the very labels that they passed over.
+        may_grow = not state.picked or fresh >= self.window // 2
+        if may_grow and rule.n < self.window and len(window.usable) >= min(2 * rule.n, self.window):
+            return "growth"
+        return "refresh" if self.refresh_every and fresh >= min(self.refresh_every, self.window) else None
+
+    def _alarm(
+        self, window: Window, state: State, alarm: Alarm, since: int, now: float, drift: Drift | None = None
+    ) -> Step:
+        """Recalibrate at once on the labels since the change, reaching further back if they are too few."""
+        change = Change(alarm.cause, max(since, window.since), window.next_position, now)
+        state = replace(state, change=change, watch_from=window.next_position, baseline={}, boosted_at=now)
+        labels = self.within(window, state)
+        if len(labels.usable) < self.minimum:
+            labels = replace(window.starting(0, with_extras=True), size=self.minimum)
+        state, made = self.recalibrate(labels, state, "drift" if drift else "risk", now, drift)
+        return state, [alarm, *made]
+
+    def _has_recovered(self, window: Window, change: Change) -> bool:
+        return int((window.usable.position >= change.noticed).sum()) >= self.minimum
+
+    def _condition(self, window: Window, rule: Rule | None, state: State, now: float) -> StateName:
+        if rule is None or not self.can_serve(rule):
+            return "rescoring" if window.awaiting else "uncalibrated"
+        if state.recovering:
+            return "recovering"
+        recent = window.decisive & (window.kept > 0) & (window.sample.arrived_at > now - self.stale_after)
+        return "calibrated" if recent.sum() >= min(self.minimum, rule.n) else "stale"
+
+    def _warn(self, window: Window, rule: Rule | None, state: State, traffic: Traffic, now: float) -> Step:
+        changed_at = state.change.at if state.change else -math.inf
+        standing = standing_warnings(state.warnings, traffic, window.with_ties, self.experts, rule, changed_at, now)
+        new: list[Action] = [Warn(warning) for warning in standing if warning not in state.warnings]
+        boosting = state.boosted_at is not None and now < state.boosted_at + self.boost_for
+        return replace(state, warnings=standing, boosted_at=now if new and not boosting else state.boosted_at), new
 
     def _by_expert(self, values: list[float]) -> dict[str, float]:
         return {name: value for name, value in zip(self.experts, values, strict=True) if math.isfinite(value)}

@@ -1,122 +1,157 @@
 """Which labels count. Calibration, drift and risk see no label but through `select_window`."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mc3d.crc.margins import Floats
-
-Flags = NDArray[np.bool_]
-Integers = NDArray[np.int64]
+from mc3d.monitor import fairness
+from mc3d.monitor.sample import NO_CALIBRATION, Flags, Integers, Sample
 
 HORIZON = 4
 """How many windows' worth of labels back a selection looks. Thinning needs the slack."""
 
-SHORTEST_RUN = 50
-
-NO_CALIBRATION = 0
-
-
-@dataclass(frozen=True)
-class Sample:
-    """A stream's audits and imported pairs, labelled or not, as columns in order of arrival.
-
-    Pairs that were labelled for any other reason are no random sample, and are never in it.
-    """
-
-    arrived_at: Floats
-    imported: Flags
-    group: Integers
-    draw: Floats
-    """The audit draw over the audit probability: uniform on [0, 1), and fixed before scoring."""
-    calibration: Integers
-    """The calibration that decided the pair; NO_CALIBRATION for imports and in a cold start."""
-    same_promise: Flags
-    """Whether that calibration had today's panel and α."""
-    verdict: Floats
-    """As served: +1 for A, −1 for B, 0 for defer."""
-    scores: Floats
-    scored: Flags
-    """Whether every expert of today's panel scored it, or abstained for a reason that would repeat."""
-    side: Floats
-    """The label: +1 for A, −1 for B, 0 for a tie or none."""
-    labelled_at: Floats
-    """NaN until there is a label."""
-    label_id: Integers
-
-    def __len__(self) -> int:
-        return len(self.side)
-
-    def take(self, rows: NDArray[Any] | slice) -> Self:
-        return replace(self, **{field.name: getattr(self, field.name)[rows] for field in fields(self)})
-
 
 @dataclass(frozen=True)
 class Window:
-    usable: Sample
-    """The labels for calibration and drift."""
-    served: Sample
-    """The labels that measure the risk of the verdicts served."""
-    ties: int
-    held_back: int
-    """Labels that are thinned out."""
-    unscored: int
-    """Labels whose pair lacks a score from today's panel."""
-    vacancies: int
-    """The places in the window that neither a usable label nor a pending audit will fill."""
+    """Each view is worked out when it is first asked for."""
+
+    sample: Sample
+    """Back to the horizon."""
+    size: int
+    labelled: Flags
+    decisive: Flags
+    """Labelled A or B."""
+    kept: Floats
+    """The share of its like that survives thinning between accepted and deferred audits."""
+    pending: Sample
+    """Audits that wait for a label which would count."""
+    next_position: int
+    since: int = 0
+    """The position at which the traffic last changed."""
+    with_extras: bool = False
+    """Whether extra audits may calibrate, as they do until the window has filled after a change."""
+
+    def starting(self, since: int, *, with_extras: bool) -> Self:
+        return replace(self, since=since, with_extras=with_extras)
+
+    @cached_property
+    def usable(self) -> Sample:
+        """The labels for calibration and ratio drift."""
+        return self.sample.take(self._usable_rows)
+
+    @cached_property
+    def served(self) -> Sample:
+        """The labels that measure the risk of the verdicts served."""
+        return self.sample.take(self._newest(self._under_promise & ~self.sample.withheld, with_extras=False))
+
+    @cached_property
+    def evidence(self) -> Sample:
+        """The labels that may raise a risk alarm: extra audits and withheld verdicts too, back to the horizon."""
+        return self.sample.take(np.flatnonzero(self._under_promise & self._fair(with_extras=True)))
+
+    @cached_property
+    def with_ties(self) -> Sample:
+        """The usable labels and the ties among them, which together look like the traffic."""
+        ties = self._span & self.labelled & ~self.decisive & self.sample.scored & self._fair(self.with_extras)
+        ties[self._usable_rows] = True
+        return self.sample.take(np.flatnonzero(ties))
+
+    @cached_property
+    def once_rescored(self) -> Sample:
+        """What would be usable if today's panel had scored every pair."""
+        return self.sample.take(self._newest(self._candidates, self.with_extras))
+
+    @cached_property
+    def awaiting(self) -> int:
+        """Labels that rescoring is about to make usable."""
+        if self.sample.scored.all():
+            return 0
+        return int((~self.once_rescored.scored & ~self.once_rescored.lost).sum())
+
+    @property
+    def ties(self) -> int:
+        return int((self._span & self.labelled & ~self.decisive).sum())
+
+    @property
+    def held_back(self) -> int:
+        """Labels that are thinned out, and those of extra audits."""
+        return int((self._span & self.decisive & self.sample.scored).sum()) - len(self.usable)
+
+    @property
+    def unscored(self) -> int:
+        """Labels whose pair lacks a score from today's panel."""
+        return int((~self.once_rescored.scored).sum())
+
+    @property
+    def vacancies(self) -> int:
+        """The places in the window that no usable label, rescoring or pending audit will fill."""
+        return max(0, self.size - len(self.usable) - self.awaiting - int((self.pending.position >= self.since).sum()))
+
+    def coverage(self, *, accepted: bool | None = None) -> float | None:
+        """The labelled share of the newest audits, or of one side of them. None when there is none."""
+        rows = np.flatnonzero(~self.sample.imported)[-self.size :]
+        if accepted is not None:
+            rows = rows[((self.sample.verdict != 0) & ~self.sample.withheld)[rows] == accepted]
+        return float(self.labelled[rows].mean()) if len(rows) else None
+
+    @cached_property
+    def _usable_rows(self) -> Integers:
+        return self._newest(self._candidates & self.sample.scored, self.with_extras)
+
+    @property
+    def _candidates(self) -> Flags:
+        return self.decisive & (self.sample.position >= self.since)
+
+    @property
+    def _under_promise(self) -> Flags:
+        return self.decisive & (self.sample.calibration != NO_CALIBRATION) & self.sample.same_promise
+
+    @property
+    def _span(self) -> Flags:
+        full = len(self.usable) == self.size
+        return np.asarray(self.sample.position >= (self.usable.position[0] if full else self.since))
+
+    def _draws(self, with_extras: bool) -> Floats:
+        return self.sample.draw / self.sample.boost if with_extras else self.sample.draw
+
+    def _fair(self, with_extras: bool) -> Flags:
+        return self._draws(with_extras) < self.kept
+
+    def _newest(self, among: Flags, with_extras: bool) -> Integers:
+        rows = np.flatnonzero(among & self._fair(with_extras))
+        draw = self._draws(with_extras)[rows] / self.kept[rows]
+        return rows[fairness.newest_at_one_rate(self.sample.base_rate[rows], draw, self.size)]
 
 
 def select_window(sample: Sample, now: float, *, size: int, expire_after: float) -> Window:
     """The newest `size` labels that form a fair sample of the traffic, as things stood at `now`."""
-    sample = sample.take(sample.arrived_at <= now)
-    sample = sample.take(_within_horizon(sample, now, HORIZON * size))
+    if (future := sample.arrived_at > now).any():
+        sample = sample.take(~future)
+    next_position = int(sample.position[-1]) + 1 if len(sample) else 0
+    pending = sample.take(np.flatnonzero(_waiting(sample, now, expire_after) & ~sample.lost))
 
+    sample = fairness.with_blind_reviews(sample.take(slice(_horizon(sample, now, size, ~sample.imported), None)))
     labelled = sample.labelled_at <= now
-    decisive = labelled & (sample.side != 0)
-    fair = decisive & _survives_thinning(sample, labelled, max(size // 4, SHORTEST_RUN))
-    usable = np.flatnonzero(fair & sample.scored)[-size:]
-    served = np.flatnonzero(fair & (sample.calibration != NO_CALIBRATION) & sample.same_promise)[-size:]
-    pending = ~labelled & (sample.arrived_at > now - expire_after)
-    span = slice(usable[0] if len(usable) == size else 0, None)
-    return Window(
-        usable=sample.take(usable),
-        served=sample.take(served),
-        ties=int((labelled & ~decisive)[span].sum()),
-        held_back=int((decisive & sample.scored & ~fair)[span].sum()),
-        unscored=int((decisive & ~sample.scored)[span].sum()),
-        vacancies=max(0, size - len(usable) - int((pending & sample.scored).sum())),
-    )
+    # Newer labels of any kind push an import out, but an import pushes out no audit: the risk rests on those alone.
+    current = ~sample.imported | (np.arange(len(sample)) >= _horizon(sample, now, size, labelled))
+    kept = fairness.share_to_keep(sample, labelled, size)
+    labelled &= current
+    return Window(sample, size, labelled, labelled & (sample.side != 0), kept, pending, next_position)
 
 
-def _within_horizon(sample: Sample, now: float, labels: int) -> Flags:
-    """Back to the newest `labels` labels. An import pushes out no audit: the risk rests on those alone."""
-
-    def since_oldest_of(counted: Flags) -> Flags:
-        rows = np.flatnonzero(counted)
-        return np.arange(len(sample)) >= (rows[-labels] if len(rows) >= labels else 0)
-
-    decisive = (sample.labelled_at <= now) & (sample.side != 0)
-    return np.where(sample.imported, since_oldest_of(decisive), since_oldest_of(decisive & ~sample.imported))
+def first_needed(sample: Sample, now: float, *, size: int, expire_after: float) -> int:
+    """The first row that a selection reads, at `now` or later."""
+    horizon = _horizon(sample, now, size, ~sample.imported)
+    return int(np.flatnonzero(_waiting(sample, now, expire_after)).min(initial=horizon))
 
 
-def _survives_thinning(sample: Sample, labelled: Flags, run_length: int) -> Flags:
-    """In each run of a calibration's audits, thin the better-labelled side to the other's share.
+def _waiting(sample: Sample, now: float, expire_after: float) -> Flags:
+    return ~(sample.labelled_at <= now) & (sample.arrived_at > now - expire_after)
 
-    People label deferred pairs before accepted ones. Those are never errors, so they would flatter the panel.
-    Shares over a whole calibration would not do: the backlog lies among its newest audits, as the window does.
-    """
-    order = np.argsort(sample.calibration, kind="stable")
-    ranked = sample.calibration[order]
-    rank_in_calibration = np.arange(len(order)) - np.searchsorted(ranked, ranked)
-    run = np.empty_like(order)
-    run[order] = np.cumsum(rank_in_calibration % run_length == 0) - 1
 
-    cell = 2 * run + (sample.verdict != 0)
-    audits = np.bincount(cell, minlength=2 * (run.max(initial=0) + 1))
-    labels = np.bincount(cell[labelled], minlength=len(audits))
-    share = np.divide(labels, audits, out=np.ones(len(audits)), where=audits > 0)
-    lower_share = share.reshape(-1, 2).min(axis=1)
-    survives: Flags = (sample.calibration == NO_CALIBRATION) | (sample.draw * share[cell] < lower_share[run])
-    return survives
+def _horizon(sample: Sample, now: float, size: int, counted: Flags) -> int:
+    rows = np.flatnonzero(counted & (sample.labelled_at <= now) & (sample.side != 0))
+    return int(rows[-HORIZON * size]) if len(rows) >= HORIZON * size else 0

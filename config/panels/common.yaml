@@ -2,15 +2,19 @@
 alpha: 0.1
 strategy: mc3               # mc3 | voting | average | single
 
+in_doubt: carry_on          # or defer: defer every pair while recovering from a change, or short of new labels
+
 listen: 127.0.0.1:8750      # loopback only
 store: sqlite:///mc3d.db    # beside this file; it holds the pairs' text
 
 audit:
   rate: 0.05                # the share of pairs drawn at random for a human label
+  # per_day: 150            # or, in its place, a budget of audits
 
 calibration:
   window: 500               # calibrate on this many of the newest usable labels
   minimum: 100              # defer every pair until there are this many
+  refresh_every: auto       # recalibrate after half a window of new labels; or a number, or off
 
 drift:
   threshold: auto           # or a number: the largest |log change| of an expert's ratio to let pass

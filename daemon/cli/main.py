@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mc3d.config.loading import SettingsError
-from mc3d.daemon.cli import offline, setup, streams, traffic
+from mc3d.daemon.cli import evidence, offline, replay, setup, steering, streams, traffic
 from mc3d.daemon.offline.display import note
 from mc3d.daemon.records.errors import Problem, Refusal
 from mc3d.daemon.telemetry.logs import configure_logging
@@ -20,11 +20,24 @@ FAMILIES = {
         streams.status,
         traffic.import_pairs,
         traffic.judge,
+        traffic.audits,
         traffic.label,
-        streams.recalibrate,
+        streams.explain,
         streams.history,
+        streams.imports,
+        streams.events,
     ),
-    "With files alone": (offline.score, offline.calibrate),
+    "Steering a daemon": (
+        steering.mark_change,
+        steering.recalibrate,
+        steering.rollback,
+        steering.pause,
+        steering.resume,
+        steering.withdraw,
+        steering.reload,
+    ),
+    "Evidence": (evidence.report, evidence.verify),
+    "With files alone": (offline.score, offline.calibrate, replay.replay),
 }
 
 app = typer.Typer(name="mc3d", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

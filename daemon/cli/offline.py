@@ -9,14 +9,13 @@ from typer import BadParameter, Option
 
 from mc3d.config.settings import StreamSettings
 from mc3d.crc import Strategy
-from mc3d.daemon.assembly import load_panel
-from mc3d.daemon.cli.options import Config, File, Json, optional_settings, required_settings
+from mc3d.daemon.assembly import load_voters
+from mc3d.daemon.cli.options import Config, Experts, File, FileStream, Json, optional_settings, required_settings
 from mc3d.daemon.files.exports import check_destination, replacing, write_lines, write_rows
 from mc3d.daemon.files.fields import is_table
-from mc3d.daemon.files.pairs import read_pairs
+from mc3d.daemon.files.pairs import read_pairs, read_stream
 from mc3d.daemon.offline import calibrating, scoring
 from mc3d.daemon.offline.display import note, print_calibration, print_json, progress, say
-from mc3d.daemon.records.errors import Problem
 
 
 def score(
@@ -29,11 +28,11 @@ def score(
 ) -> None:
     """Add the panel's scores to a file's pairs, with no daemon."""
     settings, rows = required_settings(config), read_pairs(file)
-    scoring.require_needs(settings.experts, rows)
+    scoring.require_needs(settings.voters, rows)
     if out:
         is_table(out)
         check_destination(out, file)
-    with closing(load_panel(settings)) as panel, progress("Scoring", len(rows)) as advance:
+    with closing(load_voters(settings)) as panel, progress("Scoring", len(rows)) as advance:
         outcomes = scoring.score_rows(panel, rows, advance)
         scored = [scoring.scored_row(*found, panel.fingerprints) for found in zip(rows, outcomes, strict=True)]
     if out:
@@ -51,8 +50,8 @@ def calibrate(
     file: File,
     alpha: Annotated[float | None, Option(help="The risk to stay under; by default the settings', or 0.1.")] = None,
     strategy: Annotated[Strategy | None, Option(help="By default the settings', or mc3.")] = None,
-    expert: Annotated[list[str] | None, Option(help="Use only this expert. May be repeated.")] = None,
-    stream: Annotated[str | None, Option(help="Use only this stream's rows.")] = None,
+    expert: Experts = None,
+    stream: FileStream = None,
     out: Annotated[Path | None, Option(metavar="FILE", help="Save it, for `mc3d judge --calibration`.")] = None,
     config: Config = None,
     as_json: Json = False,
@@ -61,15 +60,10 @@ def calibrate(
     if alpha is not None and not 0 < alpha < 1:
         raise BadParameter("it must lie between 0 and 1.", param_hint="--alpha")
     settings = optional_settings(config)
-    rows = [row for row in read_pairs(file) if stream in (None, row.pair.stream_name)]
-    streams = sorted({row.pair.stream_name for row in rows})
-    if not streams:
-        raise Problem(f"{file} has no row of stream {stream}.")
-    if len(streams) > 1:
-        raise Problem(f"{file} holds several streams: {', '.join(streams)}. Pick one with --stream.")
+    rows = read_stream(file, stream)
     if out:
         check_destination(out, file)
-    terms = settings.by_stream.get(streams[0], settings) if settings else StreamSettings()
+    terms = settings.by_stream.get(rows[0].pair.stream_name, settings) if settings else StreamSettings()
     experts = expert or calibrating.choose_experts(rows, settings)
     calibration = calibrating.calibrate_rows(
         rows, experts, terms.alpha if alpha is None else alpha, strategy or terms.strategy

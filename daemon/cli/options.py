@@ -1,14 +1,20 @@
 """The options that commands share, and what they stand for."""
 
-from contextlib import closing
+import getpass
+import socket
+from contextlib import closing, suppress
+from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from pydantic import ValidationError
+from typer import Argument, BadParameter, Option
 
 from mc3d.config.loading import load_settings
 from mc3d.config.settings import DEFAULT_LISTEN, Settings
-from mc3d.config.values import parse_address
+from mc3d.config.values import LONGEST_DURATION, parse_address, to_seconds
+from mc3d.daemon.records.errors import Problem, fault_of
+from mc3d.daemon.records.operations import Signed
 
 if TYPE_CHECKING:
     from mc3d.daemon.client import Client
@@ -25,6 +31,13 @@ Url = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 RowStream = Annotated[str | None, Option("--stream", help="The stream of the rows that name none.")]
+FileStream = Annotated[str | None, Option("--stream", help="Use only this stream's rows.")]
+Stream = Annotated[str | None, Option("--stream", help="Only this stream.")]
+OneStream = Annotated[str | None, Option("--stream", help="The stream; by default `default`.")]
+Experts = Annotated[list[str] | None, Option("--expert", help="Use only this expert. May be repeated.")]
+Limit = Annotated[int, Option("--limit", min=1, max=10_000, help="How many to show.")]
+Reason = Annotated[str | None, Option("--reason", help="Why, for the record.")]
+By = Annotated[str | None, Option("--by", help="Who, for the record; by default user@host.")]
 
 
 def required_settings(config: Path | None) -> Settings:
@@ -42,3 +55,34 @@ def connect(url: str | None, config: Path | None) -> "closing[Client]":
         settings = optional_settings(config)
         url = parse_address(settings.listen if settings else DEFAULT_LISTEN).url
     return closing(Client(url))
+
+
+def signed(by: str | None, reason: str | None) -> Signed:
+    with suppress(KeyError, OSError):  # A container's user may have no name.
+        by = by or f"{getpass.getuser()}@{socket.gethostname()}"
+    try:
+        return Signed(by=by or "operator", reason=reason)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Problem(f"--{fault_of(first, first['loc'])}") from None
+
+
+def parse_duration(text: str, flag: str) -> float:
+    with suppress(ValueError):
+        if isinstance(seconds := to_seconds("0s" if text == "0" else text), float) and seconds <= LONGEST_DURATION:
+            return seconds
+    raise BadParameter("it must be a duration, such as 30m, 12h or 2d.", param_hint=flag)
+
+
+def parse_time(text: str | None, flag: str, *, whole_day: bool = False) -> datetime | None:
+    """A date, a time (UTC unless it has a zone), or how long ago. With `whole_day` a date stands for its end."""
+    if text is None:
+        return None
+    with suppress(ValueError, OverflowError):
+        return datetime.combine(date.fromisoformat(text), time(), UTC) + timedelta(days=whole_day)
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(text)
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    with suppress(BadParameter):
+        return datetime.now(UTC) - timedelta(seconds=parse_duration(text, flag))
+    raise BadParameter("it must be 2026-01-31, '2026-01-31 14:05' in UTC, or how long ago, as in 3d.", param_hint=flag)

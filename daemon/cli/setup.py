@@ -2,6 +2,7 @@
 
 import logging
 import signal
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -41,18 +42,20 @@ def check_config(config: Config = None, as_json: Json = False) -> None:
         return
     say(f"{config or DEFAULT_CONFIG} is valid. It listens on {settings.listen} and stores in {settings.store_path}.")
     for expert in settings.experts:
-        say(f"  expert {expert.name}: {expert.score}" + (f" from {expert.model}" if expert.model else ""))
+        say(
+            f"  {'shadow' if expert.shadow else 'expert'} {expert.name}: {expert.score}"
+            + (f" from {expert.model}" if expert.model else "")
+        )
     for name, stream in settings.by_stream.items():
         say(f"  stream {name}: {stream.strategy} at α = {stream.alpha:g}, window {stream.calibration.window}")
 
 
 def serve(config: Config = None) -> None:
-    """Run the daemon until SIGTERM."""
-    settings = required_settings(config)
+    """Run the daemon until SIGTERM. SIGHUP reloads the settings."""
     configure_logging(logging.INFO)
     from mc3d.daemon import lifecycle
 
-    lifecycle.serve(settings)
+    lifecycle.serve(partial(required_settings, config))
 
 
 def demo(

@@ -1,14 +1,13 @@
-"""Commands that look at streams, and steer them."""
+"""Commands that look at streams."""
 
 from typing import Annotated
 
-from typer import Option
+from typer import Argument
 
-from mc3d.daemon.cli.options import Config, Json, Url, connect
-from mc3d.daemon.offline.display import number, print_calibration, print_json, print_status, print_table, say
+from mc3d.daemon.cli.options import Config, Json, Limit, Stream, Url, connect
+from mc3d.daemon.offline.display import describe_event, number, print_json, print_status, print_table, say
+from mc3d.daemon.offline.explaining import print_explanation
 from mc3d.daemon.records.errors import Problem
-
-Stream = Annotated[str | None, Option("--stream", help="Only this stream.")]
 
 
 def status(stream: Stream = None, url: Url = None, config: Config = None, as_json: Json = False) -> None:
@@ -25,21 +24,9 @@ def status(stream: Stream = None, url: Url = None, config: Config = None, as_jso
         print_status(found)
 
 
-def recalibrate(
-    stream: Annotated[str | None, Option(help="The stream; by default `default`.")] = None,
-    url: Url = None,
-    config: Config = None,
-    as_json: Json = False,
-) -> None:
-    """Calibrate a stream on its window now."""
-    with connect(url, config) as client:
-        calibration = client.recalibrate(stream)
-    (print_json if as_json else print_calibration)(calibration)
-
-
 def history(
     stream: Stream = None,
-    limit: Annotated[int, Option(min=1, max=10_000, help="How many to show.")] = 50,
+    limit: Limit = 50,
     url: Url = None,
     config: Config = None,
     as_json: Json = False,
@@ -57,7 +44,10 @@ def history(
                 str(made.id),
                 f"{made.created_at:%Y-%m-%d %H:%M}",
                 made.stream,
-                made.trigger + (f" {made.drift:.2f}" if made.drift else ""),
+                made.trigger
+                + (f" {made.drift:.2f}" if made.drift else "")
+                + f" to {made.restores}" * bool(made.restores)
+                + ", picked" * made.picked,
                 f"{made.strategy} {made.alpha:g}",
                 str(made.n),
                 number(made.t),
@@ -65,3 +55,44 @@ def history(
             for made in calibrations
         ]
         print_table(["id", "made (UTC)", "stream", "trigger", "strategy, α", "labels", "t"], rows)
+
+
+def events(
+    stream: Stream = None, limit: Limit = 50, url: Url = None, config: Config = None, as_json: Json = False
+) -> None:
+    """List who changed what, when and why, newest first. The daemon's own changes too."""
+    with connect(url, config) as client:
+        found = client.events(stream, limit)
+    if as_json:
+        print_json({"events": found})
+    else:
+        rows = [[f"{e.at:%Y-%m-%d %H:%M:%S}", e.by, e.stream or "", describe_event(e), e.reason or ""] for e in found]
+        print_table(["when (UTC)", "who", "stream", "what", "why"], rows)
+
+
+def imports(url: Url = None, config: Config = None, as_json: Json = False) -> None:
+    """List imports, newest first."""
+    with connect(url, config) as client:
+        found = client.imports()
+    if as_json:
+        print_json({"imports": found})
+    else:
+        rows = [
+            [
+                str(own.id),
+                f"{own.started_at:%Y-%m-%d %H:%M}",
+                str(own.pairs),
+                "random" if own.random else "not random",
+                "withdrawn" if own.withdrawn_at else "finished" if own.finished_at else "unfinished",
+            ]
+            for own in found
+        ]
+        print_table(["id", "started (UTC)", "pairs", "sample", ""], rows)
+
+
+def explain(
+    pair: Annotated[str, Argument(metavar="PAIR_ID")], url: Url = None, config: Config = None, as_json: Json = False
+) -> None:
+    """Show each expert's score for a pair against its threshold."""
+    with connect(url, config) as client:
+        (print_json if as_json else print_explanation)(client.explain(pair))

@@ -8,7 +8,20 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from mc3d.daemon.cli.options import Config, File, Json, RowStream, Url, connect, optional_settings
+from mc3d.daemon.cli.options import (
+    By,
+    Config,
+    File,
+    Json,
+    Limit,
+    Reason,
+    RowStream,
+    Stream,
+    Url,
+    connect,
+    optional_settings,
+    signed,
+)
 from mc3d.daemon.files.exports import check_destination, write_rows
 from mc3d.daemon.files.fields import is_table
 from mc3d.daemon.files.pairs import FilePair, read_labels, read_pairs, require_labels
@@ -34,6 +47,8 @@ def import_pairs(
     ] = False,
     sample: Annotated[int | None, Option(min=1, help="Import only this many rows, drawn at random.")] = None,
     stream: RowStream = None,
+    reason: Reason = None,
+    by: By = None,
     url: Url = None,
     config: Config = None,
     as_json: Json = False,
@@ -51,11 +66,14 @@ def import_pairs(
                 hint = " --sample would spare the models the rest." if status.runs_models else ""
                 note(f"The window of stream {name} has room for a random {window} of these.{hint}")
         with progress("Importing", len(rows)) as advance:
-            receipt, result = client.import_pairs(rows, advance, random=not not_random)
+            receipt, result = client.import_pairs(rows, advance, signed(by, reason), random=not not_random)
         if as_json:
             print_json(receipt.model_dump() | result.model_dump())
             return
-        say(f"{receipt.added} new pairs, {receipt.known} known; {result.sampled} joined the calibration sample.")
+        say(
+            f"Import {result.id}: {receipt.added} new pairs, {receipt.known} known; "
+            f"{result.sampled} joined the calibration sample."
+        )
         if receipt.overruled:
             say(f"Labels not taken, because they had been replaced since: {receipt.overruled}. `mc3d label` sets them.")
         for calibration in result.calibrations:
@@ -109,6 +127,30 @@ def _judge_by_daemon(client: "Client", rows: Sequence[FilePair], advance: Callab
     if old := sum(d.calibration_id != active[d.stream] and (d.calibration_id or 0) <= newest for d in decisions):
         note(f"{old} were decided before today's calibration, and keep that decision. New ids would get new ones.")
     return decisions
+
+
+def audits(
+    stream: Stream = None,
+    limit: Limit = 1000,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write them to a .jsonl or .csv file, to fill in.")] = None,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """List the audits that wait for a label, oldest first, with no sign of their verdicts."""
+    if out:
+        is_table(out)
+        check_destination(out)
+    with connect(url, config) as client:
+        pending = client.audits(stream, limit)
+    if out and pending:
+        write_rows(out, [audit.model_dump(mode="json") | {"label": None} for audit in pending])
+    if as_json:
+        print_json({"audits": pending})
+    elif not out:
+        for audit in pending:
+            print(audit.id, audit.stream, f"{audit.arrived_at:%Y-%m-%d %H:%M}", sep="\t")
+    note(f"Audits that wait for a label: {len(pending)}{' or more' * (len(pending) == limit)}.")
 
 
 def label(

@@ -14,11 +14,11 @@ from mc3d.daemon.files.fields import BY_EXPERT, is_table
 from mc3d.daemon.records.errors import Problem
 
 
-def check_destination(path: Path, source: Path) -> None:
+def check_destination(path: Path, source: Path | None = None) -> None:
     """Find out before the long work, not after it."""
     if path.is_dir() or not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise Problem(f"{path} cannot be written. Name a file in a folder that you may write to.")
-    if path.resolve() == source.resolve():
+    if source and path.resolve() == source.resolve():
         raise Problem(f"{path} is the input file. Write to another.")
 
 

@@ -51,6 +51,17 @@ def read_pairs(path: Path, stream: str | None = None) -> list[FilePair]:
     return list(pairs.values())
 
 
+def read_stream(path: Path, stream: str | None) -> list[FilePair]:
+    """The rows of one stream. It need not be named where the file has no other."""
+    rows = [row for row in read_pairs(path) if stream in (None, row.pair.stream_name)]
+    streams = sorted({row.pair.stream_name for row in rows})
+    if not streams:
+        raise Problem(f"{path} has no row of stream {stream}.")
+    if len(streams) > 1:
+        raise Problem(f"{path} holds several streams: {', '.join(streams)}. Pick one with --stream.")
+    return rows
+
+
 def read_labels(path: Path, stream: str | None, reviewer: str | None) -> tuple[list[NewLabel], int]:
     """The file's labels, and how many of its rows have none. A row with no id is known by its content."""
     rows = read_rows(path)

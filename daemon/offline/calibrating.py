@@ -26,7 +26,7 @@ def choose_experts(rows: Sequence[FilePair], settings: Settings | None) -> list[
     scored = experts_in(rows)
     if not scored:
         raise Problem(f"{rows[0].place.path} has no scores. `mc3d score` adds them.")
-    panel = [expert.name for expert in settings.experts] if settings else []
+    panel = [expert.name for expert in settings.voters] if settings else []
     return panel if any(name.casefold() in scored for name in panel) else list(scored.values())
 
 
@@ -53,13 +53,17 @@ def fingerprints_in(rows: Sequence[FilePair], experts: Sequence[str]) -> dict[st
     return found
 
 
+def require_suited(strategy: Strategy, experts: Sequence[str]) -> None:
+    if strategy == "single" and len(experts) > 1:
+        raise Problem(f"The strategy single takes one expert. Pick one of {', '.join(experts)} with --expert.")
+
+
 def calibrate_rows(rows: Sequence[FilePair], experts: Sequence[str], alpha: float, strategy: Strategy) -> Calibration:
     """Rows with no label are left out."""
     labelled = [(row, label) for row in rows if (label := row.label)]
     if not labelled:
         raise Problem(f"{rows[0].place.path} has no labels. Give the rows a `label` of A, B or tie.")
-    if strategy == "single" and len(experts) > 1:
-        raise Problem(f"The strategy single takes one expert. Pick one of {', '.join(experts)} with --expert.")
+    require_suited(strategy, experts)
     outcomes = outcomes_in([row for row, _ in labelled], experts)
     scores = {name: [value_of(row[name]) for row in outcomes] for name in experts}
     try:

@@ -40,7 +40,7 @@ def judge_rows(
 def _score(
     rows: Sequence[FilePair], calibration: Calibration, settings: Settings, advance: Callable[[int], None]
 ) -> list[Outcomes]:
-    configured = {expert.name: expert for expert in settings.experts}
+    configured = {expert.name: expert.model_copy(update={"shadow": False}) for expert in settings.experts}
     for name in calibration.rule.experts:
         if name not in configured:
             raise Problem(f"The calibration needs expert {name}, which neither the file nor the settings have.")

@@ -8,8 +8,19 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, Field
 
 from mc3d.crc import Label, Rule, Strategy, Verdict
+from mc3d.monitor.state import StateName
 
-Reason = Literal["confident", "uncertain", "uncalibrated", "too_few_labels", "too_long", "expert_failed"]
+Reason = Literal[
+    "confident",
+    "uncertain",
+    "uncalibrated",
+    "too_few_labels",
+    "too_long",
+    "expert_failed",
+    "paused",
+    "recovering",
+    "stale",
+]
 
 
 def moment(seconds: float) -> datetime:
@@ -26,6 +37,7 @@ class Decision(BaseModel):
     margin: float | None
     scores: dict[str, float | None] = Field(description="Positive prefers A; null where an expert abstained.")
     calibration_id: int | None
+    state: StateName = Field(description="The stream's, when the pair was decided.")
 
     def as_not_audited(self) -> Self:
         return self.model_copy(update={"audit": False, "needs_label": self.verdict == "defer"})
@@ -35,13 +47,15 @@ class StoredLabel(BaseModel):
     label: Label
     reviewer: str | None
     created_at: datetime
+    withdrawn: bool = Field(description="It came with an import that has been withdrawn.")
 
 
 class PairHistory(Decision):
-    """A pair that was only imported has no verdict and no reason."""
+    """A pair that was only imported has no verdict, reason or state."""
 
     verdict: Verdict | None  # type: ignore[assignment]
     reason: Reason | None  # type: ignore[assignment]
+    state: StateName | None  # type: ignore[assignment]
     label: Label | None = Field(description="The label that counts.")
     labels: list[StoredLabel] = Field(description="Every label given, oldest first.")
 
@@ -68,6 +82,11 @@ class Calibration(BaseModel):
     fingerprints: dict[str, str] = Field(description="The experts that it may serve.")
     drift: float | None = Field(default=None, description="The drift that triggered it.")
     drift_threshold: float | None = None
+    picked: bool = Field(
+        default=False, description="An operator chose it or its labels, which the promise does not cover."
+    )
+    since: datetime | None = Field(default=None, description="Where the operator had its labels start.")
+    restores: int | None = Field(default=None, description="The calibration that a rollback copied.")
 
     @classmethod
     def of(cls, rule: Rule, now: float, fingerprints: Mapping[str, str], **facts: Any) -> Self:
@@ -85,5 +104,6 @@ class ImportReceipt(BaseModel):
 
 
 class ImportResult(BaseModel):
+    id: int
     sampled: int = Field(description="Pairs that joined the calibration sample, ties included.")
     calibrations: list[Calibration]

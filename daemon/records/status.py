@@ -1,15 +1,16 @@
 """How a stream stands. The status route, the CLI and the gauges all show this one record."""
 
 from datetime import datetime
-from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from mc3d.daemon.records.results import Calibration
+from mc3d.monitor.fitting import Obstacle
+from mc3d.monitor.state import Cause, StateName, WarningKind
 
 
 class TrafficStatus(BaseModel):
-    pairs: int = Field(description="The newest decisions, as many as the window is long.")
+    pairs: int = Field(description="The newest decisions, as many as the window is long, up to 5,000.")
     acceptance: float
     deferral: float
     abstentions: dict[str, int] = Field(description="On how many of them each expert gave no score, if on any.")
@@ -22,6 +23,8 @@ class RiskStatus(BaseModel):
     errors: int
     labels: int
     accepted_error: float | None = Field(description="The same errors over the accepted pairs alone.")
+    accepted_error_lower: float | None
+    accepted_error_upper: float | None
     oldest_at: datetime = Field(description="When the oldest of those pairs arrived.")
     newest_at: datetime
 
@@ -33,13 +36,62 @@ class LabelStatus(BaseModel):
     ties: int
     held_back: int = Field(description="Labels that are thinned out, to keep the sample fair.")
     unscored: int = Field(description="Labels whose pair lacks a score from today's panel.")
+    rescoring: int = Field(description="Those of them that are being rescored. The rest cannot be.")
     pending: int = Field(description="Audits that wait for a label.")
+    oldest_pending_at: datetime | None
+    coverage: float | None = Field(description="The labelled share of the newest audits, a window's worth.")
+    accepted_coverage: float | None
+    deferred_coverage: float | None
 
 
 class DriftStatus(BaseModel):
     value: float
     threshold: float
     ratios: dict[str, float]
+
+
+class RiskDriftStatus(BaseModel):
+    value: float
+    threshold: float
+
+
+class ChangeStatus(BaseModel):
+    cause: Cause
+    at: datetime = Field(description="When it was noticed or announced.")
+    labels_after: int = Field(description="Usable labels that count towards the recovery.")
+
+
+class WarningStatus(BaseModel):
+    kind: WarningKind
+    subject: str | None = Field(description="The expert, or the model that is new.")
+    at: datetime
+
+
+class AuditStatus(BaseModel):
+    probability: float = Field(description="The next pair's chance of an audit.")
+    today: int = Field(description="Audits since midnight, UTC.")
+    per_day: int | None
+
+
+class ExpertStatus(BaseModel):
+    labels: int = Field(description="Usable labels on which it took a side.")
+    agreement: float = Field(description="The share of them on which people took the same side.")
+    position_bias: float = Field(description="The share on which it prefers A, less the share on which people do.")
+
+
+class GainStatus(BaseModel):
+    labels: int
+    acceptance: float = Field(description="The share of those labels that today's panel accepts.")
+    added: float = Field(description="How that share would change with the shadow in the panel, at the same α.")
+    added_lower: float
+    added_upper: float
+    in_place_of: dict[str, float] = Field(description="The same, were it to replace an expert.")
+
+
+class ShadowStatus(BaseModel):
+    labels: int = Field(description="Usable labels that it has scored.")
+    record: ExpertStatus | None
+    gain: GainStatus | None = Field(description="Null until it has scored `calibration.minimum` labels.")
 
 
 class Summary(BaseModel):
@@ -49,15 +101,25 @@ class Summary(BaseModel):
 
 
 class StreamFacts(BaseModel):
-    state: Literal["uncalibrated", "calibrated"]
+    state: StateName
+    withholds: bool = Field(description="Whether it defers every pair, whatever the panel says.")
+    obstacle: Obstacle | None = Field(description="Why the window cannot be calibrated on, where that is so.")
     alpha: float
-    audit_rate: float
+    audit_rate: float = Field(description="Before any boost.")
+    audit: AuditStatus
     calibration: Calibration | None
     changed_experts: list[str] = Field(description="Why an earlier calibration cannot serve, where that is so.")
     traffic: TrafficStatus | None
     risk: RiskStatus | None = Field(description="Null until an audit of a served verdict has a label.")
     labels: LabelStatus
     drift: DriftStatus | None
+    risk_drift: RiskDriftStatus | None
+    change: ChangeStatus | None = Field(description="The last change of traffic.")
+    warnings: list[WarningStatus]
+    risk_by_model: dict[str, RiskStatus] = Field(description="On the pairs in which a model wrote either reply.")
+    experts: dict[str, ExpertStatus]
+    constant_experts: list[str] = Field(description="Those whose score never varies in the window.")
+    shadows: dict[str, ShadowStatus]
 
 
 class StreamStatus(StreamFacts):
@@ -74,5 +136,6 @@ class Status(BaseModel):
     streams: dict[str, StreamStatus]
     experts: dict[str, str] = Field(description="Each expert's fingerprint.")
     runs_models: bool
+    reload_error: str | None = Field(description="Why the last reload failed, leaving the old settings in force.")
     limits: Limits
     problems: list[str] = Field(description="Why the daemon is unhealthy; empty when it is well.")

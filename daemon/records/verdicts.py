@@ -7,6 +7,7 @@ from mc3d.crc import Rule, Verdict, margins
 from mc3d.crc.rule import finite_or_none
 from mc3d.daemon.records.results import Calibration, Decision, Reason
 from mc3d.judges.expert import Failure, Outcome, Score
+from mc3d.monitor.state import StateName
 
 Outcomes = Mapping[str, Outcome]
 
@@ -21,6 +22,7 @@ def decide(
     ids: Sequence[str],
     outcomes: Sequence[Outcomes],
     audits: Sequence[bool],
+    state: StateName = "calibrated",
 ) -> list[Decision]:
     scores = [{name: value_of(outcome) for name, outcome in row.items()} for row in outcomes]
     rule = calibration.rule if calibration else None
@@ -40,9 +42,15 @@ def decide(
             margin=finite_or_none(margin_by_row[row]),
             scores=scores[row],
             calibration_id=calibration.id if calibration else None,
+            state=state,
         )
         for row, verdict in enumerate(verdicts)
     ]
+
+
+def withheld(decision: Decision) -> Decision:
+    """What a stream that defers every pair serves in place of the panel's decision."""
+    return decision.model_copy(update={"verdict": "defer", "reason": decision.state, "needs_label": True})
 
 
 def _reason(rule: Rule | None, verdict: Verdict, outcomes: Outcomes) -> Reason:

@@ -13,7 +13,7 @@ from mc3d.daemon.records.errors import Busy, Conflict, Fault, Invalid, Unavailab
 from mc3d.daemon.records.pairs import Pair
 from mc3d.daemon.records.stored import Arrival, ScoresByFingerprint
 from mc3d.daemon.records.verdicts import Outcomes
-from mc3d.daemon.service.runtime import Runtime, Snapshot
+from mc3d.daemon.service.runtime import Runtime, Snapshot, unknown_stream
 from mc3d.daemon.store import pairs as pair_store
 from mc3d.daemon.store.database import Transaction
 from mc3d.daemon.store.pairs import KnownPair
@@ -33,7 +33,7 @@ class Admission:
         for row, pair in enumerate(pairs):
             if pair.stream_name not in settings.by_stream:
                 faults.append(unknown_stream(settings, row))
-            faults += unmet_needs(settings.experts, pair, row)
+            faults += unmet_needs(settings.voters, pair, row)
         if faults:
             raise Invalid(*faults)
         return [self._arrival(pair, now) for pair in pairs]
@@ -76,11 +76,6 @@ class Admission:
     def _hash(self, content: bytes) -> str:
         """Keyed, so that a hash seen outside the store confirms no guess at the text."""
         return hmac.digest(self._runtime.store.hash_key, content, "sha256").hex()[:32]
-
-
-def unknown_stream(settings: Settings, row: int | None = None) -> Fault:
-    message = f"is not a stream in the settings, which have {', '.join(settings.by_stream)}."
-    return Fault(field="stream", row=row, message=message)
 
 
 def find_known(transaction: Transaction, arrivals: Sequence[Arrival]) -> dict[str, KnownPair]:

@@ -1,53 +1,76 @@
-"""The audit draw. It is made before scoring, so nothing that the panel says can sway it."""
+"""The audit draw for live pairs: each stream's ledger, and what the monitor has asked for."""
 
-import math
 import random
-from collections import Counter
+import threading
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
+import numpy as np
+
 from mc3d.config.settings import StreamSettings
-from mc3d.daemon.records.results import Calibration
-from mc3d.daemon.records.stored import Arrival
+from mc3d.daemon.assembly import audit_terms
+from mc3d.daemon.records.status import AuditStatus
+from mc3d.daemon.records.stored import Arrival, by_stream
+from mc3d.daemon.store import decisions, samples
+from mc3d.daemon.store.database import Transaction
+from mc3d.monitor.auditing import DAY, DAYS_REMEMBERED, Demand, Ledger, day_of
 
 
 class Auditor:
-    """Counts cold-start audits as running totals, so that the monitor can set a limit without a lock."""
+    """Counts the audits drawn on demand as running totals, so that a check need not stop the requests."""
 
     def __init__(self) -> None:
         self.random: random.Random = random.SystemRandom()
+        self._lock = threading.Lock()
+        self._ledgers: dict[str, Ledger] = {}
         self._begun = Counter[str]()
         self._ended = Counter[str]()
-        self._limit = Counter[str]()
+        self._limit = defaultdict[str, Demand](Demand)
+
+    def open_ledger(self, stream: str, now: float, transaction: Transaction) -> None:
+        """From the store, so that a restart does not renew a budget."""
+        if stream not in self._ledgers:
+            today = day_of(now)
+            audits, extras = samples.audits_since(transaction, stream, today * DAY)
+            pairs = decisions.count_by_day(transaction, stream, (today - DAYS_REMEMBERED) * DAY)
+            self._ledgers[stream] = Ledger(pairs, Counter({today: audits}), Counter({today: extras}))
 
     @contextmanager
-    def drawing(
-        self,
-        arrivals: Sequence[Arrival],
-        streams: Mapping[str, StreamSettings],
-        calibrations: Mapping[str, Calibration | None],
-    ) -> Iterator[None]:
+    def drawing(self, arrivals: Sequence[Arrival], streams: Mapping[str, StreamSettings]) -> Iterator[None]:
         """Mark the audits among `arrivals`. Stay inside until they are stored or given up."""
-        cold = Counter[str]()
-        for arrival in arrivals:
-            stream = arrival.pair.stream_name
-            calibration = calibrations[stream]
-            defers_all = calibration is None or math.isinf(calibration.rule.t)
-            if defers_all and self._begun[stream] < self._limit[stream]:
-                self._begun[stream] += 1
-                cold[stream] += 1
-                arrival.audit_probability, arrival.sample = 1.0, "cold_start"
-            else:
-                arrival.audit_probability = streams[stream].audit.rate
-                arrival.sample = "audit" if arrival.draw < arrival.audit_probability else None
+        on_demand = {stream: self._draw(stream, own, streams[stream]) for stream, own in by_stream(arrivals).items()}
         try:
             yield
         finally:
-            self._ended.update(cold)
+            self._ended.update(on_demand)
 
     def mark(self, stream: str) -> int:
         """Take this before reading the store: every audit that it counts is there to be seen."""
         return self._ended[stream]
 
-    def allow(self, stream: str, mark: int, vacancies: int) -> None:
-        self._limit[stream] = mark + vacancies
+    def allow(self, stream: str, mark: int, demand: Demand) -> None:
+        self._limit[stream] = demand._replace(audits=mark + demand.audits)
+
+    def standing(self, stream: str, own: StreamSettings, now: float) -> tuple[float, AuditStatus]:
+        """Also returns the base rate."""
+        ledger, terms = self._ledgers[stream], audit_terms(own)
+        with self._lock:
+            chance = ledger.next_probability(terms, self._demand(stream), now)
+            status = AuditStatus(probability=chance, today=ledger.audits[day_of(now)], per_day=terms.per_day)
+            return ledger.base_rate(terms, now), status
+
+    def _demand(self, stream: str) -> Demand:
+        limit = self._limit[stream]
+        return limit._replace(audits=limit.audits - self._begun[stream])
+
+    def _draw(self, stream: str, arrivals: Sequence[Arrival], own: StreamSettings) -> int:
+        draws = np.array([arrival.draw for arrival in arrivals])
+        with self._lock:
+            drawn = self._ledgers[stream].draw(audit_terms(own), self._demand(stream), draws, arrivals[0].arrived_at)
+            self._begun[stream] += drawn.on_demand
+        for arrival, probability, cold in zip(arrivals, drawn.probability.tolist(), drawn.cold.tolist(), strict=True):
+            arrival.audit_probability = probability
+            if arrival.draw < probability:
+                arrival.sample, arrival.base_rate = ("cold_start", None) if cold else ("audit", drawn.base_rate)
+        return drawn.on_demand

@@ -1,89 +1,120 @@
-"""One consistent look at a stream, and the facts that follow from it."""
+"""The facts that follow from a look at a stream."""
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 
-from mc3d.config.settings import Settings
-from mc3d.daemon.assembly import policy_for
-from mc3d.daemon.records.status import DriftStatus, LabelStatus, RiskStatus, StreamFacts, TrafficStatus
-from mc3d.daemon.service.runtime import Snapshot
-from mc3d.daemon.store import calibrations, decisions, samples
-from mc3d.daemon.store.calibrations import Active
-from mc3d.daemon.store.database import Transaction
+import numpy as np
+
+from mc3d.daemon.records import status
+from mc3d.daemon.records.results import Calibration, moment
+from mc3d.daemon.service.observing import Observation
 from mc3d.daemon.store.decisions import Served
+from mc3d.monitor import experts, fitting, risk_drift
+from mc3d.monitor.actions import Stance
 from mc3d.monitor.risk import measure_risk
-from mc3d.monitor.window import HORIZON, Window, select_window
+from mc3d.monitor.window import Window
+
+MOST_SHADOW_LABELS = 2000
 
 
-@dataclass(frozen=True)
-class Observation:
-    at: float
-    window: Window
-    active: Active | None
-    changed_experts: list[str]
-    pending: int
-    traffic: TrafficStatus | None
+def serving_calibration(seen: Observation) -> Calibration | None:
+    stored = seen.standing.calibration
+    return stored if stored and seen.policy.can_serve(stored.rule) else None
 
 
-def observe(snapshot: Snapshot, stream: str, now: float, transaction: Transaction) -> Observation:
-    own, panel = snapshot.settings.by_stream[stream], snapshot.panel
-    size, experts = own.calibration.window, list(panel.fingerprints.values())
-    active = calibrations.active(transaction, stream, panel.fingerprint)
-    sample = samples.load(
-        transaction,
-        stream,
-        labels=HORIZON * size,
-        panel=panel.fingerprint,
-        experts=experts,
-        alpha=own.alpha,
-    )
-    return Observation(
-        now,
-        select_window(sample, now, size=size, expire_after=own.audit.expire_after),
-        active,
-        [] if active else _changed_experts(transaction, stream, panel.fingerprints),
-        samples.count_pending(transaction, stream, now - own.audit.expire_after, experts),
-        _traffic(decisions.newest(transaction, stream, size)),
-    )
-
-
-def stream_facts(settings: Settings, stream: str, seen: Observation) -> StreamFacts:
-    policy, window = policy_for(settings, stream), seen.window
-    active = seen.active if seen.active and policy.can_serve(seen.active.calibration.rule) else None
+def stream_facts(
+    seen: Observation,
+    stance: Stance,
+    base_rate: float,
+    audit: status.AuditStatus,
+    shadows: dict[str, status.ShadowStatus],
+) -> status.StreamFacts:
+    policy, window, state, active = seen.policy, seen.window, seen.standing.state, serving_calibration(seen)
     risk = measure_risk(window.served)
-    drift = policy.measure_drift(window, active.state) if active else None
-    return StreamFacts(
-        state="calibrated" if active else "uncalibrated",
+    drift = policy.measure_drift(window, state) if active else None
+    errors = policy.measure_risk_drift(window, state) if active else None
+    usable, change = window.usable, state.change
+    records = {name: experts.record_of(usable.scores[:, j], usable.side) for j, name in enumerate(policy.experts)}
+    constant = fitting.constant_experts(usable.scores) & (len(usable) >= policy.minimum)
+    return status.StreamFacts(
+        state=stance.state,
+        withholds=stance.withholds,
+        obstacle=policy.obstacle(window),
         alpha=policy.alpha,
-        audit_rate=settings.by_stream[stream].audit.rate,
-        calibration=active.calibration if active else None,
+        audit_rate=base_rate,
+        audit=audit,
+        calibration=active,
         changed_experts=[] if active else seen.changed_experts,
-        traffic=seen.traffic,
-        risk=RiskStatus(**asdict(risk)) if risk else None,
-        labels=LabelStatus(
-            usable=len(window.usable),
-            minimum=policy.minimum,
-            window=policy.window,
-            ties=window.ties,
-            held_back=window.held_back,
-            unscored=window.unscored,
-            pending=seen.pending,
-        ),
-        drift=DriftStatus(**asdict(drift)) if drift else None,
+        traffic=_traffic(seen.decided),
+        risk=status.RiskStatus(**asdict(risk)) if risk else None,
+        labels=_labels(window, policy.minimum),
+        drift=status.DriftStatus(**asdict(drift)) if drift else None,
+        risk_drift=status.RiskDriftStatus(value=errors.value, threshold=risk_drift.ALARM) if errors else None,
+        change=status.ChangeStatus(
+            cause=change.cause, at=moment(change.at), labels_after=int((usable.position >= change.noticed).sum())
+        )
+        if change
+        else None,
+        warnings=[status.WarningStatus(**asdict(warning)) for warning in state.warnings],
+        risk_by_model={name: status.RiskStatus(**asdict(own)) for name, own in seen.by_model.items()},
+        experts={name: status.ExpertStatus(**asdict(record)) for name, record in records.items() if record},
+        constant_experts=[name for name, is_so in zip(policy.experts, constant, strict=True) if is_so],
+        shadows=shadows,
     )
 
 
-def _changed_experts(transaction: Transaction, stream: str, fingerprints: Mapping[str, str]) -> list[str]:
-    last = calibrations.history(transaction, stream, 1, None)
-    return sorted({name for name, _ in last[0].fingerprints.items() ^ fingerprints.items()}) if last else []
+class ShadowFacts:
+    """Remembers each answer until its labels change, since resampling takes a fifth of a second."""
+
+    def __init__(self) -> None:
+        self._last: dict[tuple[str, str], tuple[object, status.ShadowStatus]] = {}
+
+    def of(self, seen: Observation) -> dict[str, status.ShadowStatus]:
+        return {name: self._one(seen, name, column) for column, name in enumerate(seen.snapshot.panel.shadows)}
+
+    def _one(self, seen: Observation, name: str, column: int) -> status.ShadowStatus:
+        policy, panel, usable = seen.policy, seen.snapshot.panel, seen.window.usable
+        rows = seen.rows.at(usable.position)
+        scored = np.flatnonzero(~seen.rows.missing[rows, len(policy.experts) + column])
+        labels = usable.take(scored[-MOST_SHADOW_LABELS:])
+        scores = seen.rows.shadow_scores[rows[scored[-MOST_SHADOW_LABELS:]], column]
+        key = (policy, panel.fingerprint, panel.shadows[name], len(scored), labels.label_id.tobytes())
+        if (last := self._last.get((seen.stream, name))) and last[0] == key:
+            return last[1]
+        record, gain = experts.record_of(scores, labels.side), None
+        if len(scored) >= policy.minimum:
+            gain = experts.gain_from(scores, policy.experts, labels, policy.alpha, policy.strategy)
+        found = status.ShadowStatus(
+            labels=len(scored),
+            record=status.ExpertStatus(**asdict(record)) if record else None,
+            gain=status.GainStatus(**asdict(gain)) if gain else None,
+        )
+        self._last[seen.stream, name] = key, found
+        return found
 
 
-def _traffic(newest: list[Served]) -> TrafficStatus | None:
+def _labels(window: Window, minimum: int) -> status.LabelStatus:
+    return status.LabelStatus(
+        usable=len(window.usable),
+        minimum=minimum,
+        window=window.size,
+        ties=window.ties,
+        held_back=window.held_back,
+        unscored=window.unscored,
+        rescoring=window.awaiting,
+        pending=len(window.pending),
+        oldest_pending_at=moment(window.pending.arrived_at.min()) if len(window.pending) else None,
+        coverage=window.coverage(),
+        accepted_coverage=window.coverage(accepted=True),
+        deferred_coverage=window.coverage(accepted=False),
+    )
+
+
+def _traffic(newest: list[Served]) -> status.TrafficStatus | None:
     if not newest:
         return None
     deferred = sum(served.verdict == "defer" for served in newest)
-    return TrafficStatus(
+    return status.TrafficStatus(
         pairs=len(newest),
         acceptance=(len(newest) - deferred) / len(newest),
         deferral=deferred / len(newest),

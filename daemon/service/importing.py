@@ -1,21 +1,22 @@
 """Bringing labelled pairs in. They count only when the import is finished, so half a file is never a sample."""
 
 import asyncio
-import time
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
+from mc3d.daemon.records.operations import ImportSummary, Signed, Withdrawal
 from mc3d.daemon.records.pairs import LabelledPair, NewLabel
-from mc3d.daemon.records.results import ImportReceipt, ImportResult
+from mc3d.daemon.records.results import Calibration, ImportReceipt, ImportResult
 from mc3d.daemon.records.stored import Arrival, ScoresByFingerprint
 from mc3d.daemon.service.admission import Admission, ClientGone, by_fingerprint, find_known, first_of_each
-from mc3d.daemon.service.calibrating import Monitor
+from mc3d.daemon.service.monitoring import Monitor
 from mc3d.daemon.service.runtime import Runtime
-from mc3d.daemon.store import events, imports
+from mc3d.daemon.store import events, imports, models, streams
 from mc3d.daemon.store import labels as label_store
 from mc3d.daemon.store import pairs as pair_store
 from mc3d.daemon.store.database import Transaction
+from mc3d.monitor.actions import Trigger
 
 
 class Importing:
@@ -25,44 +26,67 @@ class Importing:
         self._monitor = monitor
 
     def start(self, *, random: bool) -> int:
-        return self._runtime.store.write(partial(imports.start, random=random, now=time.time())).result()
+        return self._runtime.store.write(partial(imports.start, random=random, now=self._runtime.clock())).result()
 
     async def add(self, import_id: int, pairs: Sequence[LabelledPair], gone: ClientGone) -> ImportReceipt:
         """A pair that is stored already is scored only if this panel has not scored it."""
-        runtime, snapshot = self._runtime, self._runtime.snapshot
-        fingerprints = snapshot.panel.fingerprints
-        arrivals = self._admission.arrivals(snapshot.settings, pairs, time.time())
-        with self._admission.queued(snapshot.settings, pairs):
-            unscored = await asyncio.to_thread(
-                runtime.store.read, partial(_unscored, import_id, arrivals, list(fingerprints.values()))
-            )
-            outcomes = await self._admission.score(snapshot, unscored, gone, background=True)
-            scores = {
-                arrival.id: by_fingerprint(row, fingerprints) for arrival, row in zip(unscored, outcomes, strict=True)
-            }
-            labels = [NewLabel(id=pair.id, label=pair.label) for pair in pairs]
-            commit = partial(_commit, import_id, arrivals, scores, labels)
-            receipt, labelled = await asyncio.wrap_future(runtime.store.write(commit))
+        runtime = self._runtime
+        with runtime.holding() as snapshot:
+            fingerprints = snapshot.panel.fingerprints
+            arrivals = self._admission.arrivals(snapshot.settings, pairs, runtime.clock())
+            with self._admission.queued(snapshot.settings, pairs):
+                unscored = await asyncio.to_thread(
+                    runtime.store.read, partial(_unscored, import_id, arrivals, list(fingerprints.values()))
+                )
+                outcomes = await self._admission.score(snapshot, unscored, gone, background=True)
+                scores = {
+                    new.id: by_fingerprint(row, fingerprints) for new, row in zip(unscored, outcomes, strict=True)
+                }
+                labels = [NewLabel(id=pair.id, label=pair.label) for pair in pairs]
+                commit = partial(_commit, import_id, arrivals, scores, labels, runtime.clock())
+                receipt, labelled = await asyncio.wrap_future(runtime.store.write(commit))
         runtime.metrics.count_labels(labelled)
         runtime.changed.update({pair.stream_name for pair in pairs})
         return receipt
 
-    def finish(self, import_id: int) -> ImportResult:
-        experts = list(self._runtime.snapshot.panel.fingerprints.values())
-
+    def finish(self, import_id: int, signed: Signed) -> ImportResult:
         def commit(transaction: Transaction) -> dict[str, int]:
-            sampled = imports.finish(transaction, import_id, experts, time.time())
-            events.record(transaction, time.time(), "operator", "import", {"id": import_id, "sampled": sampled})
+            experts, now = list(self._runtime.snapshot.panel.fingerprints.values()), self._runtime.clock()
+            sampled = imports.finish(transaction, import_id, experts, now)
+            events.record(transaction, now, "import", {"id": import_id, "sampled": sampled}, signed=signed)
             return sampled
 
         # Held from before the commit, or a routine check could calibrate on the import first.
         with self._monitor.lock:
             sampled = self._runtime.store.write(commit).result()
-            made = [
-                self._monitor.check(stream, "import" if stream in sampled else None)
-                for stream in self._runtime.snapshot.settings.by_stream
-            ]
-        return ImportResult(sampled=sum(sampled.values()), calibrations=[new for new in made if new])
+            made = self._check_every_stream(sampled, "import", signed)
+        return ImportResult(id=import_id, sampled=sum(sampled.values()), calibrations=made)
+
+    def withdraw(self, import_id: int, signed: Signed) -> Withdrawal:
+        """No calibration that rests on it serves again."""
+
+        def commit(transaction: Transaction) -> tuple[int, dict[int, str]]:
+            now = self._runtime.clock()
+            removed, retired = imports.withdraw(transaction, import_id, now), streams.retire_withdrawn(transaction)
+            detail = {"id": import_id, "removed": removed, "retired": list(retired)}
+            events.record(transaction, now, "withdrawal", detail, signed=signed)
+            return removed, retired
+
+        with self._monitor.lock:
+            removed, retired = self._runtime.store.write(commit).result()
+            made = self._check_every_stream(retired.values(), "withdrawal", signed)
+        return Withdrawal(removed=removed, retired=list(retired), calibrations=made)
+
+    def summaries(self) -> list[ImportSummary]:
+        return self._runtime.store.read(imports.summaries)
+
+    def _check_every_stream(self, forced: Collection[str], trigger: Trigger, signed: Signed) -> list[Calibration]:
+        self._monitor.observer.forget()
+        names = self._runtime.snapshot.settings.by_stream
+        self._runtime.due.update(names)  # Should one check fail, the others still follow.
+        made = [self._monitor.check(name, trigger if name in forced else None, signed) for name in names]
+        self._runtime.due.difference_update(names)
+        return [new for new in made if new]
 
 
 def _unscored(
@@ -79,6 +103,7 @@ def _commit(
     arrivals: Sequence[Arrival],
     scores: Mapping[str, ScoresByFingerprint],
     labels: Sequence[NewLabel],
+    now: float,
     transaction: Transaction,
 ) -> tuple[ImportReceipt, Counter[str]]:
     """Also returns how many labels each stream gained."""
@@ -87,7 +112,9 @@ def _commit(
     past = label_store.histories(transaction, list(seqs.values()))
     unseen = [arrival for arrival in first_of_each(arrivals) if arrival.id not in seqs]
     seqs |= pair_store.add(transaction, unseen, "import")
-    imports.add_members(transaction, import_id, {seqs[arrival.id]: arrival.draw for arrival in arrivals})
+    models.note(transaction, unseen)
+    members = {seqs[arrival.id]: (arrival.draw, label.label) for arrival, label in zip(arrivals, labels, strict=True)}
+    imports.add_members(transaction, import_id, members)
     pair_store.add_scores(transaction, {seqs[pair_id]: row for pair_id, row in scores.items()}, audits=set())
 
     # Importing a file again must not undo a correction made since.
@@ -98,5 +125,5 @@ def _commit(
             new.append(label)
         elif label_store.resolve(history)[0].label != label.label:
             overruled += 1
-    _, labelled = label_store.add(transaction, new, time.time())
+    _, labelled = label_store.add(transaction, new, now, imported=True)
     return ImportReceipt(added=len(unseen), known=len(arrivals) - len(unseen), overruled=overruled), labelled

@@ -1,6 +1,5 @@
 """Taking labels, and telling what has become of a pair."""
 
-import time
 from collections.abc import Sequence
 from functools import partial
 
@@ -17,7 +16,8 @@ class Labelling:
         self._runtime = runtime
 
     def label(self, new: Sequence[NewLabel]) -> LabelReceipt:
-        receipt, by_stream = self._runtime.store.write(partial(labels.add, new=new, now=time.time())).result()
+        add = partial(labels.add, new=new, now=self._runtime.clock())
+        receipt, by_stream = self._runtime.store.write(add).result()
         self._runtime.metrics.count_labels(by_stream)
         self._runtime.changed.update(by_stream)
         return receipt
@@ -31,13 +31,19 @@ def _history(pair_id: str, transaction: Transaction) -> PairHistory:
     if pair is None:
         raise NotFound("No pair has that id.")
     decision = decisions.find(transaction, [pair.seq]).get(pair_id)
-    entries = labels.histories(transaction, [pair.seq])[pair.seq]
+    entries = labels.histories(transaction, [pair.seq], withdrawn_too=True)[pair.seq]
+    standing = [entry for entry in entries if not entry.withdrawn]
     undecided = {"id": pair_id, "stream": pair.stream, "audit": False, "needs_label": False, "scores": {}}
     return PairHistory(
         **(decision.model_dump() if decision else dict.fromkeys(Decision.model_fields) | undecided),
-        label=labels.resolve(entries)[0].label if entries else None,
+        label=labels.resolve(standing)[0].label if standing else None,
         labels=[
-            StoredLabel(label=entry.label, reviewer=entry.reviewer, created_at=moment(entry.created_at))
+            StoredLabel(
+                label=entry.label,
+                reviewer=entry.reviewer,
+                created_at=moment(entry.created_at),
+                withdrawn=entry.withdrawn,
+            )
             for entry in entries
         ],
     )

@@ -1,14 +1,29 @@
 """What the parts of the service share."""
 
-from collections.abc import Mapping
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from mc3d.config.settings import Settings
+from mc3d.config.settings import DEFAULT_STREAM, Settings
+from mc3d.daemon.assembly import policy_for
+from mc3d.daemon.records.errors import Fault, Invalid
 from mc3d.daemon.records.results import Calibration
 from mc3d.daemon.service.auditing import Auditor
+from mc3d.daemon.service.tenure import Tenure
 from mc3d.daemon.store.database import Store
 from mc3d.daemon.telemetry.metrics import Metrics
 from mc3d.judges.panel import Panel
+from mc3d.monitor.actions import Stance
+from mc3d.monitor.policy import Policy
+
+
+class Serving(NamedTuple):
+    calibration: Calibration | None
+    stance: Stance
 
 
 @dataclass(frozen=True)
@@ -17,14 +32,51 @@ class Snapshot:
 
     settings: Settings
     panel: Panel
-    calibrations: Mapping[str, Calibration | None]
+    tenure: Tenure = field(default_factory=Tenure)
+    streams: Mapping[str, Serving] = field(default_factory=dict)
+
+    def policy(self, stream: str) -> Policy:
+        return policy_for(self.settings.by_stream[stream], self.panel.names)
+
+    def stream_named(self, name: str | None) -> str:
+        if (stream := name or DEFAULT_STREAM) not in self.settings.by_stream:
+            raise Invalid(unknown_stream(self.settings))
+        return stream
 
 
-@dataclass
+def unknown_stream(settings: Settings, row: int | None = None) -> Fault:
+    message = f"is not a stream in the settings, which have {', '.join(settings.by_stream)}."
+    return Fault(field="stream", row=row, message=message)
+
+
 class Runtime:
-    snapshot: Snapshot
-    store: Store
-    metrics: Metrics
-    auditor: Auditor = field(default_factory=Auditor)
-    changed: set[str] = field(default_factory=set)
-    """Streams with pairs or labels that the monitor's facts do not show yet."""
+    def __init__(self, snapshot: Snapshot, store: Store, metrics: Metrics) -> None:
+        self.snapshot, self.store, self.metrics = snapshot, store, metrics
+        self.clock: Callable[[], float] = time.time
+        self.auditor = Auditor()
+        self.changed: set[str] = set()
+        """Streams with pairs or labels that the monitor's facts do not show yet."""
+        self.due: set[str] = set()
+        """Streams that should be checked without waiting for their turn."""
+        self._users = Counter[Panel]()
+        self._released = threading.Condition()
+
+    @contextmanager
+    def holding(self) -> Iterator[Snapshot]:
+        """The snapshot, whose panel stays open until the block ends."""
+        with self._released:
+            snapshot = self.snapshot
+            self._users[snapshot.panel] += 1
+        try:
+            yield snapshot
+        finally:
+            with self._released:
+                self._users[snapshot.panel] -= 1
+                self._released.notify_all()
+
+    def retire(self, panel: Panel) -> None:
+        """Close a panel that has left the snapshot, once nobody holds it."""
+        with self._released:
+            self._released.wait_for(lambda: not self._users[panel])
+            del self._users[panel]
+        panel.close()

@@ -10,7 +10,7 @@ from datetime import UTC
 from apscheduler.events import EVENT_SCHEDULER_STARTED
 from apscheduler.schedulers.blocking import BlockingScheduler
 
-from mc3d.daemon.service.calibrating import Monitor
+from mc3d.daemon.service.monitoring import Monitor
 from mc3d.daemon.service.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -34,15 +34,11 @@ class Schedule:
         self._thread = threading.Thread(target=self._scheduler.start, name="scheduler", daemon=True)
 
     def start(self) -> None:
-        """The first tick comes before any request, so that a restart decides as it did before."""
-        for stream in self._runtime.snapshot.settings.by_stream:
-            self._monitor.refresh(stream)
-        self.tick(time.monotonic())
-        streams = self._runtime.snapshot.settings.by_stream.values()
         self._scheduler.add_job(
             lambda: self.tick(time.monotonic()),
             "interval",
-            seconds=min(TICK_SECONDS, *(stream.drift.check_every for stream in streams)),
+            seconds=TICK_SECONDS,
+            id="tick",
             coalesce=True,
             misfire_grace_time=None,
         )
@@ -50,6 +46,15 @@ class Schedule:
         self._scheduler.add_listener(lambda _: started.set(), EVENT_SCHEDULER_STARTED)
         self._thread.start()
         started.wait()
+        self.follow_settings()
+
+    def follow_settings(self) -> None:
+        """Call it when every stream has just been checked under new settings."""
+        streams, now = self._runtime.snapshot.settings.by_stream, time.monotonic()
+        self._next_check.update({name: now + own.drift.check_every for name, own in streams.items()})
+        self._failing.intersection_update(streams)
+        seconds = min(TICK_SECONDS, *(own.drift.check_every for own in streams.values()))
+        self._scheduler.reschedule_job("tick", trigger="interval", seconds=seconds)
 
     def stop(self) -> None:
         if self._scheduler.running:
@@ -75,7 +80,8 @@ class Schedule:
             self._heartbeat = time.monotonic()
 
     def _attend(self, stream: str, now: float, check_every: float) -> None:
-        if now >= self._next_check[stream]:
+        if now >= self._next_check[stream] or stream in self._runtime.due:
+            self._runtime.due.discard(stream)
             self._monitor.check(stream)
             self._next_check[stream] = now + check_every
             self._failing.discard(stream)

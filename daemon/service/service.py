@@ -1,45 +1,52 @@
 """The parts, put together."""
 
 import logging
-import time
+from collections.abc import Callable
 from functools import partial
 
 from mc3d.config.settings import Settings
 from mc3d.daemon.records.status import Limits, Status, StreamStatus
 from mc3d.daemon.service.admission import Admission
-from mc3d.daemon.service.calibrating import Monitor
+from mc3d.daemon.service.configuring import Configuring
 from mc3d.daemon.service.deciding import Deciding
 from mc3d.daemon.service.importing import Importing
+from mc3d.daemon.service.inspecting import Inspecting
 from mc3d.daemon.service.labelling import Labelling
-from mc3d.daemon.service.runtime import Runtime, Snapshot
+from mc3d.daemon.service.monitoring import Monitor
+from mc3d.daemon.service.rescoring import Rescorer
+from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.scheduling import Schedule
+from mc3d.daemon.service.steering import Steering
 from mc3d.daemon.service.summary import summarise
 from mc3d.daemon.store import events
-from mc3d.daemon.store.database import Store
-from mc3d.daemon.telemetry.metrics import Metrics
 from mc3d.judges.panel import Panel
 
 log = logging.getLogger(__name__)
 
+STATUS_PATIENCE = 2.0
+"""How long `status` waits for a check or a recalibration, before it answers with the facts from before it."""
+
 
 class Service:
-    def __init__(self, settings: Settings, panel: Panel, store: Store, metrics: Metrics) -> None:
-        self.runtime = Runtime(Snapshot(settings, panel, {}), store, metrics)
-        admission = Admission(self.runtime)
-        self.monitor = Monitor(self.runtime)
-        self.deciding = Deciding(self.runtime, admission)
-        self.labelling = Labelling(self.runtime)
-        self.importing = Importing(self.runtime, admission, self.monitor)
-        self.schedule = Schedule(self.runtime, self.monitor)
+    def __init__(
+        self, runtime: Runtime, read_settings: Callable[[], Settings], load_panel: Callable[[Settings], Panel]
+    ) -> None:
+        self.runtime = runtime
+        admission = Admission(runtime)
+        self._rescorer = Rescorer(runtime)
+        self.monitor = Monitor(runtime, self._rescorer)
+        self.deciding = Deciding(runtime, admission)
+        self.labelling = Labelling(runtime)
+        self.importing = Importing(runtime, admission, self.monitor)
+        self.steering = Steering(runtime, self.monitor)
+        self.inspecting = Inspecting(runtime, self.monitor)
+        self.schedule = Schedule(runtime, self.monitor)
+        self.configuring = Configuring(runtime, self.monitor, read_settings, load_panel, self.schedule.follow_settings)
 
     def start(self) -> None:
-        snapshot = self.runtime.snapshot
-        detail = {
-            "settings": snapshot.settings.model_dump(mode="json"),
-            "experts": snapshot.panel.fingerprints,
-        }
-        record = partial(events.record, now=time.time(), actor="operator", kind="start", detail=detail)
-        self.runtime.store.write(record).result()
+        """Every stream is checked before any request, so that a restart decides as it did before."""
+        self.configuring.start()
+        self._rescorer.start()
         self.schedule.start()
         for name, stream in self.status().streams.items():
             if stream.changed_experts:
@@ -47,6 +54,9 @@ class Service:
 
     def stop(self) -> None:
         self.schedule.stop()
+        self._rescorer.stop()
+        self.runtime.store.write(partial(events.record, now=self.runtime.clock(), kind="stop", detail={}))
+        self.runtime.snapshot.panel.close()
 
     def problems(self) -> list[str]:
         parts = {
@@ -56,12 +66,14 @@ class Service:
         return [problem for problem, alive in parts.items() if not alive]
 
     def status(self) -> Status:
-        """Unlike a scrape, this reflects every request that was answered before it."""
-        settings, panel = self.runtime.snapshot.settings, self.runtime.snapshot.panel
-        with self.monitor.lock:
-            for stream in settings.by_stream:
-                if stream in self.runtime.changed:
+        """Unlike a scrape, this reflects every request that was answered before it, unless the monitor is busy."""
+        if self.monitor.lock.acquire(timeout=STATUS_PATIENCE):
+            try:
+                for stream in list(self.runtime.changed):
                     self.monitor.refresh(stream)
+            finally:
+                self.monitor.lock.release()
+        settings, panel = self.runtime.snapshot.settings, self.runtime.snapshot.panel
         return Status(
             streams={
                 stream: StreamStatus(**dict(facts), summary=summarise(facts))
@@ -69,6 +81,7 @@ class Service:
             },
             experts=panel.fingerprints,
             runs_models=settings.runs_models,
+            reload_error=self.configuring.reload_error,
             limits=Limits(
                 body_bytes=settings.limits.body_bytes,
                 batch_pairs=settings.limits.batch_pairs,

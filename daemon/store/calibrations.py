@@ -1,55 +1,59 @@
-"""Calibrations, which never change, and which of them each stream uses now."""
+"""Calibrations, which never change, and the labels that each rests on."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, select
 
-from mc3d.daemon.records.errors import Conflict
+from mc3d.crc import Label
+from mc3d.daemon.records.errors import NotFound
 from mc3d.daemon.records.results import Calibration
-from mc3d.daemon.store.tables import calibration_labels, calibrations, streams
-from mc3d.monitor.policy import State
+from mc3d.daemon.store.labels import WITHDRAWN
+from mc3d.daemon.store.tables import calibration_labels, calibrations, labels, outcomes, sample, scores
 
 
-class Active(NamedTuple):
-    calibration: Calibration
-    state: State
-    version: int
+class UsedLabel(NamedTuple):
+    id: int
+    label: Label
+    """As it stood."""
+    label_now: Label | None
+    withdrawn: bool
+    scores: list[float | None]
+    unscored: bool
 
 
-def active(connection: Connection, stream: str, panel: str) -> Active | None:
-    query = select(calibrations, streams.c.state, streams.c.version).join_from(streams, calibrations)
-    row = connection.execute(query.where(streams.c.name == stream, streams.c.panel == panel)).first()
-    return None if row is None else Active(_calibration(row), State(**row.state), row.version)
-
-
-def switch(
-    connection: Connection,
-    panel: str,
-    calibration: Calibration,
-    label_ids: Sequence[int],
-    state: State,
-    replacing: Active | None,
-) -> Active:
-    """Store a calibration and make it the active one, unless another has replaced `replacing` meanwhile."""
+def add(connection: Connection, panel: str, calibration: Calibration, label_ids: Sequence[int]) -> Calibration:
     stream, body = calibration.stream, calibration.model_dump(mode="json", exclude={"id"})
     insert = calibrations.insert().values(stream=stream, panel=panel, alpha=calibration.alpha, body=body)
     new_id = connection.execute(insert.returning(calibrations.c.id)).scalar_one()
     connection.execute(calibration_labels.insert(), [{"calibration": new_id, "label_id": i} for i in label_ids])
-
-    version = replacing.version + 1 if replacing else 1
-    change = {"calibration": new_id, "state": asdict(state), "version": version}
-    if replacing is None:
-        connection.execute(streams.insert().values(name=stream, panel=panel, **change))
-    else:
-        unchanged = (streams.c.name == stream) & (streams.c.panel == panel) & (streams.c.version == version - 1)
-        if not connection.execute(streams.update().where(unchanged).values(change)).rowcount:
-            raise Conflict("The stream was recalibrated meanwhile. Look at it again.")
-    return Active(calibration.model_copy(update={"id": new_id}), state, version)
+    return calibration.model_copy(update={"id": new_id})
 
 
-def history(connection: Connection, stream: str | None, limit: int, before: int | None) -> list[Calibration]:
+def get(connection: Connection, calibration_id: int) -> Calibration:
+    row = connection.execute(select(calibrations).where(calibrations.c.id == calibration_id)).first()
+    if row is None:
+        raise NotFound("There is no such calibration. `mc3d history` lists them.")
+    return _calibration(row)
+
+
+def used_labels(connection: Connection, calibration_id: int, experts: Sequence[str] = ()) -> list[UsedLabel]:
+    """With the scores of these fingerprints."""
+    joined = (
+        calibration_labels.join(labels)
+        .outerjoin(outcomes, outcomes.c.pair == labels.c.pair)
+        .outerjoin(sample, sample.c.pair == labels.c.pair)
+    )
+    by_expert = [scores.alias() for _ in experts]
+    for own, fingerprint in zip(by_expert, experts, strict=True):
+        joined = joined.outerjoin(own, (own.c.pair == labels.c.pair) & (own.c.expert == fingerprint))
+    columns = [labels.c.id, labels.c.label, outcomes.c.label, WITHDRAWN | sample.c.pair.is_(None)]
+    query = select(*columns, *(column for own in by_expert for column in (own.c.value, own.c.pair))).select_from(joined)
+    rows = connection.execute(query.where(calibration_labels.c.calibration == calibration_id).order_by(labels.c.id))
+    return [UsedLabel(row[0], row[1], row[2], bool(row[3]), list(row[4::2]), None in row[5::2]) for row in rows]
+
+
+def history(connection: Connection, stream: str | None, limit: int | None, before: int | None) -> list[Calibration]:
     query = select(calibrations).order_by(calibrations.c.id.desc()).limit(limit)
     if stream is not None:
         query = query.where(calibrations.c.stream == stream)

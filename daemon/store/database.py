@@ -11,6 +11,8 @@ from typing import TypeVar
 import filelock
 from alembic import command
 from alembic.config import Config
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, select
 from sqlalchemy.exc import DBAPIError
@@ -39,7 +41,7 @@ class Store:
         with ExitStack() as opened:
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                opened.enter_context(filelock.FileLock(f"{path}.lock", timeout=0, thread_local=False))
+                opened.enter_context(filelock.FileLock(f"{path}.lock", timeout=0.2, thread_local=False))
                 path.touch(mode=0o600)
                 self._readers, writing = _engine(path, "BEGIN"), _engine(path, "BEGIN IMMEDIATE")
                 opened.callback(self._readers.dispose)
@@ -65,6 +67,32 @@ class Store:
         return self._writer.submit(work)
 
 
+def in_use(path: Path) -> bool:
+    """Whether a daemon has the store open."""
+    try:
+        with filelock.FileLock(f"{path.resolve()}.lock", timeout=0):
+            return False
+    except OSError as error:
+        return isinstance(error, filelock.Timeout)
+
+
+def read_only(path: Path, work: Callable[[Transaction], Result]) -> Result:
+    """One consistent look at a store, whether or not a daemon is using it."""
+    if not path.is_file():
+        raise Problem(f"There is no store at {path}. Name its settings with --config, or a daemon with --url.")
+    engine = _engine(path, "BEGIN", pragmas=("query_only = ON",))
+    try:
+        with engine.connect() as connection:
+            head = ScriptDirectory.from_config(alembic_config(connection)).get_current_head()
+            if MigrationContext.configure(connection).get_current_revision() != head:
+                raise Problem(f"{path} is not in this version's format. If it is older, `mc3d serve` upgrades it.")
+            return work(connection)
+    except DBAPIError as error:
+        raise Problem(f"The store {path} cannot be read: {error.orig}.") from None
+    finally:
+        engine.dispose()
+
+
 def in_chunks(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
     """Pieces that stay under the database's limit on the parameters of one statement."""
     return (items[start : start + 900] for start in range(0, len(items), 900))
@@ -76,14 +104,14 @@ def alembic_config(connection: Connection) -> Config:
     return config
 
 
-def _engine(path: Path, begin: str) -> Engine:
+def _engine(path: Path, begin: str, pragmas: Sequence[str] = PRAGMAS) -> Engine:
     # Errors would otherwise quote the parameters, which hold users' text.
     engine = create_engine(URL.create("sqlite", database=str(path)), hide_parameters=True, max_overflow=-1)
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
         connection.isolation_level = None  # The driver's own BEGIN comes late, and not at all for a read.
-        for pragma in PRAGMAS:
+        for pragma in pragmas:
             connection.execute(f"PRAGMA {pragma}")
 
     event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(begin))

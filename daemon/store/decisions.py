@@ -1,22 +1,35 @@
 """Decisions, which never change once they are served."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Integer, cast, func, select
 
 from mc3d.crc import Verdict
 from mc3d.daemon.records.results import Decision
 from mc3d.daemon.store.database import in_chunks
 from mc3d.daemon.store.tables import decisions, pairs
+from mc3d.monitor.auditing import DAY
 
 
 class Served(NamedTuple):
     verdict: Verdict
     scores: dict[str, float | None]
+    group: str
+    arrived_at: float
 
 
-def add(connection: Connection, by_pair: Mapping[int, Decision], now: float) -> None:
+class Tally(NamedTuple):
+    calibration: int | None
+    reason: str
+    pairs: int
+    beyond_audit: int
+
+
+def add(
+    connection: Connection, by_pair: Mapping[int, Decision], panel_verdicts: Mapping[str, Verdict], now: float
+) -> None:
     rows = [
         {
             "pair": seq,
@@ -24,7 +37,8 @@ def add(connection: Connection, by_pair: Mapping[int, Decision], now: float) -> 
             "decided_at": now,
             "calibration": decision.calibration_id,
             "verdict": decision.verdict,
-            "panel_verdict": decision.verdict,
+            "panel_verdict": panel_verdicts[decision.id],
+            "state": decision.state,
             "reason": decision.reason,
             "audit": decision.audit,
             "margin": decision.margin,
@@ -49,6 +63,7 @@ def find(connection: Connection, seqs: Sequence[int]) -> dict[str, Decision]:
             margin=row.margin,
             scores=row.scores,
             calibration_id=row.calibration,
+            state=row.state,
         )
         for chunk in in_chunks(seqs)
         for row in connection.execute(query.where(decisions.c.pair.in_(chunk)))
@@ -56,6 +71,29 @@ def find(connection: Connection, seqs: Sequence[int]) -> dict[str, Decision]:
 
 
 def newest(connection: Connection, stream: str, count: int) -> list[Served]:
-    query = select(decisions.c.verdict, decisions.c.scores).where(decisions.c.stream == stream)
+    """Oldest first."""
+    query = select(decisions.c.verdict, decisions.c.scores, pairs.c.group_id, pairs.c.arrived_at)
+    query = query.join_from(decisions, pairs).where(decisions.c.stream == stream)
     rows = connection.execute(query.order_by(decisions.c.decided_at.desc(), decisions.c.pair.desc()).limit(count))
-    return [Served(*row) for row in rows]
+    return [Served(*row) for row in rows][::-1]
+
+
+def count_by_day(connection: Connection, stream: str, since: float) -> Counter[int]:
+    day = cast(decisions.c.decided_at, Integer) // DAY
+    query = select(day, func.count()).where(decisions.c.stream == stream, decisions.c.decided_at >= since)
+    return Counter({row[0]: row[1] for row in connection.execute(query.group_by(day))})
+
+
+def tallies(connection: Connection, stream: str, start: float, end: float) -> list[Tally]:
+    within = (decisions.c.stream == stream) & (decisions.c.decided_at >= start) & (decisions.c.decided_at < end)
+    keys = (decisions.c.calibration, decisions.c.reason)
+    query = select(*keys, func.count(), func.count().filter(pairs.c.audit_probability == 0)).join_from(decisions, pairs)
+    return [Tally(*row) for row in connection.execute(query.where(within).group_by(*keys))]
+
+
+def last_before(connection: Connection, stream: str, moment: float) -> float | None:
+    query = select(func.max(decisions.c.decided_at)).where(
+        decisions.c.stream == stream, decisions.c.decided_at < moment
+    )
+    found: float | None = connection.scalar(query)
+    return found

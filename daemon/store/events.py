@@ -1,25 +1,54 @@
 """Who changed what, when and why."""
 
-from collections.abc import Mapping
-from typing import Literal
+from collections.abc import Collection, Mapping
+from typing import Any
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Row, select
 
+from mc3d.daemon.records.operations import DAEMON, Event, EventKind, Signed
 from mc3d.daemon.store.tables import events
 
-Actor = Literal["daemon", "operator"]
+SETTING_UP: tuple[EventKind, ...] = ("start", "reload")
+"""These record the settings, and each expert's fingerprint."""
 
 
 def record(
     connection: Connection,
     now: float,
-    actor: Actor,
-    kind: Literal["start", "calibration", "import"],
+    kind: EventKind,
     detail: Mapping[str, object],
     *,
     stream: str | None = None,
-    reason: str | None = None,
+    signed: Signed | None = None,
 ) -> None:
+    """With no signature it is the daemon's own doing."""
+    actor, reason = (signed.by, signed.reason) if signed else (DAEMON, None)
     connection.execute(
         events.insert().values(at=now, actor=actor, kind=kind, stream=stream, reason=reason, detail=detail)
     )
+
+
+def newest(connection: Connection, stream: str | None, limit: int, before: int | None) -> list[Event]:
+    query = select(events).order_by(events.c.id.desc()).limit(limit)
+    if stream is not None:
+        query = query.where((events.c.stream == stream) | events.c.stream.is_(None))
+    if before is not None:
+        query = query.where(events.c.id < before)
+    return [_event(row) for row in connection.execute(query)]
+
+
+def in_order(connection: Connection, kinds: Collection[EventKind], end: float) -> list[Event]:
+    query = select(events).where(events.c.kind.in_(kinds), events.c.at < end).order_by(events.c.id)
+    return [_event(row) for row in connection.execute(query)]
+
+
+def last_settings(connection: Connection) -> dict[str, Any] | None:
+    query = select(events.c.detail).where(events.c.kind.in_(SETTING_UP)).order_by(events.c.id.desc()).limit(1)
+    detail = connection.scalar(query)
+    return detail["settings"] if detail else None
+
+
+def _event(row: Row[*tuple[Any, ...]]) -> Event:
+    """Without the settings themselves, whose prompts may quote conversations."""
+    detail = {key: value for key, value in row.detail.items() if key != "settings"}
+    return Event(id=row.id, at=row.at, by=row.actor, kind=row.kind, stream=row.stream, reason=row.reason, detail=detail)

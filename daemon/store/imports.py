@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Connection, func, literal, select
+from sqlalchemy import Connection, exists, func, literal, select
 
+from mc3d.crc import Label
 from mc3d.daemon.records.errors import Conflict, NotFound
+from mc3d.daemon.records.operations import ImportSummary
+from mc3d.daemon.store import labels
 from mc3d.daemon.store.database import in_chunks
 from mc3d.daemon.store.tables import import_pairs, imports, pairs, sample, scores
 
@@ -19,13 +22,13 @@ def require_open(connection: Connection, import_id: int) -> bool:
     row = connection.execute(select(imports).where(imports.c.id == import_id)).first()
     if row is None:
         raise NotFound("There is no such import.")
-    if row.finished_at is not None:
-        raise Conflict("That import is finished. Start another.")
+    if row.finished_at is not None or row.withdrawn_at is not None:
+        raise Conflict("That import is finished or withdrawn. Start another.")
     return bool(row.random)
 
 
-def add_members(connection: Connection, import_id: int, draws: Mapping[int, float]) -> None:
-    """`draws` holds a random number for each pair. A batch that is sent twice changes nothing."""
+def add_members(connection: Connection, import_id: int, draws: Mapping[int, tuple[float, Label]]) -> None:
+    """`draws` holds a random number and the label of each pair. A batch that is sent twice changes nothing."""
     members = select(import_pairs.c.pair).where(import_pairs.c.import_id == import_id)
     present = {
         seq
@@ -33,7 +36,9 @@ def add_members(connection: Connection, import_id: int, draws: Mapping[int, floa
         for seq in connection.scalars(members.where(import_pairs.c.pair.in_(chunk)))
     }
     if rows := [
-        {"import_id": import_id, "pair": seq, "draw": draw} for seq, draw in draws.items() if seq not in present
+        {"import_id": import_id, "pair": seq, "draw": draw, "label": label}
+        for seq, (draw, label) in draws.items()
+        if seq not in present
     ]:
         connection.execute(import_pairs.insert(), rows)
 
@@ -59,6 +64,33 @@ def finish(connection: Connection, import_id: int, experts: Sequence[str], now: 
     columns = ["pair", "stream", "kind", "arrived_at"]
     connection.execute(sample.insert().from_select(columns, joining.order_by(import_pairs.c.draw)))
     return joined
+
+
+def withdraw(connection: Connection, import_id: int, now: float) -> int:
+    """Its pairs and labels stay stored, but count only where another import holds them too.
+
+    Returns how many pairs left the sample.
+    """
+    [found] = summaries(connection, import_id)
+    if found.withdrawn_at:
+        raise Conflict("That import is withdrawn already.")
+    connection.execute(imports.update().where(imports.c.id == import_id).values(withdrawn_at=now))
+    members = select(import_pairs.c.pair).where(import_pairs.c.import_id == import_id)
+    labels.update_outcomes(connection, list(connection.scalars(members)))
+    standing = imports.c.random & imports.c.finished_at.is_not(None) & imports.c.withdrawn_at.is_(None)
+    vouched = exists().where(import_pairs.c.pair == sample.c.pair, import_pairs.c.import_id == imports.c.id, standing)
+    leaving = sample.delete().where(sample.c.kind == "import", sample.c.pair.in_(members), ~vouched.correlate(sample))
+    return connection.execute(leaving).rowcount
+
+
+def summaries(connection: Connection, import_id: int | None = None) -> list[ImportSummary]:
+    """Every import, newest first, or the one."""
+    size = select(func.count()).where(import_pairs.c.import_id == imports.c.id).scalar_subquery()
+    query = select(imports, size.label("pairs")).order_by(imports.c.id.desc())
+    rows = connection.execute(query.where(imports.c.id == import_id) if import_id else query).mappings().all()
+    if import_id and not rows:
+        raise NotFound("There is no such import. `mc3d imports` lists them.")
+    return [ImportSummary.model_validate(row) for row in rows]
 
 
 def _confirm_scores(connection: Connection, import_id: int, experts: Sequence[str]) -> None:

@@ -4,14 +4,22 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, exists, select
 
 from mc3d.crc import Label
 from mc3d.daemon.records.pairs import NewLabel, last_of_each
 from mc3d.daemon.records.results import LabelReceipt
 from mc3d.daemon.store import pairs
 from mc3d.daemon.store.database import in_chunks
-from mc3d.daemon.store.tables import labels, outcomes
+from mc3d.daemon.store.tables import import_pairs, imports, labels, outcomes
+
+WITHDRAWN = labels.c.imported & ~exists().where(
+    import_pairs.c.pair == labels.c.pair,
+    import_pairs.c.label == labels.c.label,
+    import_pairs.c.import_id == imports.c.id,
+    imports.c.withdrawn_at.is_(None),
+).correlate(labels)
+"""Whether a label came by import, and every import that held it has been withdrawn."""
 
 
 class Entry(NamedTuple):
@@ -19,46 +27,65 @@ class Entry(NamedTuple):
     label: Label
     reviewer: str | None
     created_at: float
+    imported: bool
+    withdrawn: bool
+
+
+def _votes(history: Sequence[Entry]) -> list[Entry]:
+    """Each reviewer's newest label, the first reviewer's first."""
+    return list({entry.reviewer: entry for entry in history}.values())
 
 
 def resolve(history: Sequence[Entry]) -> tuple[Entry, bool]:
-    """The label that counts, and whether it is disputed.
-
-    Each reviewer's newest label is a vote. A majority settles it; until then the first reviewer's stands.
-    """
-    votes = list({entry.reviewer: entry for entry in history}.values())
+    """The label that counts, and whether it is disputed. Without a majority, the first reviewer's stands."""
+    votes = _votes(history)
     leader, count = Counter(vote.label for vote in votes).most_common(1)[0]
     if 2 * count > len(votes):
         return next(vote for vote in votes if vote.label == leader), False
     return votes[0], True
 
 
-def histories(connection: Connection, seqs: Sequence[int]) -> defaultdict[int, list[Entry]]:
+def histories(
+    connection: Connection, seqs: Sequence[int], *, withdrawn_too: bool = False
+) -> defaultdict[int, list[Entry]]:
     found = defaultdict[int, list[Entry]](list)
+    query = select(labels, WITHDRAWN.label("withdrawn")).order_by(labels.c.id)
     for chunk in in_chunks(seqs):
-        for row in connection.execute(select(labels).where(labels.c.pair.in_(chunk)).order_by(labels.c.id)):
-            found[row.pair].append(Entry(row.id, row.label, row.reviewer, row.created_at))
+        for row in connection.execute(query.where(labels.c.pair.in_(chunk))):
+            if withdrawn_too or not row.withdrawn:
+                found[row.pair].append(Entry(*(getattr(row, field) for field in Entry._fields)))
     return found
 
 
-def add(connection: Connection, new: Sequence[NewLabel], now: float) -> tuple[LabelReceipt, Counter[str]]:
+def add(
+    connection: Connection, new: Sequence[NewLabel], now: float, *, imported: bool = False
+) -> tuple[LabelReceipt, Counter[str]]:
     """Store the labels of known pairs. Also returns how many were stored in each stream."""
     known = pairs.find(connection, [label.id for label in new])
     standing = {
-        (seq, entry.reviewer): entry.label
+        # A label that repeats an imported one is kept, so that it outlasts a withdrawal. So is an import's own.
+        (seq, entry.reviewer): None if entry.imported or imported else entry.label
         for seq, history in histories(connection, [pair.seq for pair in known.values()]).items()
         for entry in history
     }
     rows, by_stream, changed = [], Counter[str](), {}
     for label in last_of_each(new):
         if (pair := known.get(label.id)) and standing.get((pair.seq, label.reviewer)) != label.label:
-            rows.append({"pair": pair.seq, "label": label.label, "reviewer": label.reviewer, "created_at": now})
+            rows.append(
+                {
+                    "pair": pair.seq,
+                    "label": label.label,
+                    "reviewer": label.reviewer,
+                    "created_at": now,
+                    "imported": imported,
+                }
+            )
             by_stream[pair.stream] += 1
             changed[pair.seq] = label.id
     disputed = []
     if rows:
         connection.execute(labels.insert(), rows)
-        disputed = [changed[seq] for seq in _update_outcomes(connection, list(changed))]
+        disputed = [changed[seq] for seq in update_outcomes(connection, list(changed))]
     unknown = [label.id for label in new if label.id not in known]
     unchanged = len(new) - len(rows) - len(unknown)
     receipt = LabelReceipt(
@@ -67,16 +94,19 @@ def add(connection: Connection, new: Sequence[NewLabel], now: float) -> tuple[La
     return receipt, by_stream
 
 
-def _update_outcomes(connection: Connection, seqs: Sequence[int]) -> list[int]:
+def update_outcomes(connection: Connection, seqs: Sequence[int]) -> list[int]:
     """Returns the pairs that are now disputed."""
     rows, disputes = [], []
     for seq, history in histories(connection, seqs).items():
         counting, disputed = resolve(history)
-        outcome = {"label_id": counting.id, "label": counting.label, "disputed": disputed}
-        rows.append({"pair": seq, "labelled_at": history[0].created_at, **outcome})
+        outcome: dict[str, object] = {"label_id": counting.id, "label": counting.label, "disputed": disputed}
+        first, *others = _votes(history)
+        outcome |= {"labelled_at": history[0].created_at, "first_label_id": first.id if others else None}
+        rows.append({"pair": seq, **outcome})
         if disputed:
             disputes.append(seq)
     for chunk in in_chunks(seqs):
         connection.execute(outcomes.delete().where(outcomes.c.pair.in_(chunk)))
-    connection.execute(outcomes.insert(), rows)
+    if rows:
+        connection.execute(outcomes.insert(), rows)
     return disputes

@@ -1,10 +1,11 @@
 """Pairs, with their text and their scores."""
 
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, bindparam, func, select
 
+from mc3d.daemon.records.pairs import Pair
 from mc3d.daemon.records.stored import Arrival, ScoresByFingerprint
 from mc3d.daemon.store.database import in_chunks
 from mc3d.daemon.store.tables import pairs, sample, scores, texts
@@ -54,7 +55,13 @@ def add(connection: Connection, arrivals: Sequence[Arrival], source: Literal["li
         connection.execute(
             sample.insert(),
             [
-                {"pair": seqs[new.id], "stream": new.pair.stream_name, "kind": new.sample, "arrived_at": new.arrived_at}
+                {
+                    "pair": seqs[new.id],
+                    "stream": new.pair.stream_name,
+                    "kind": new.sample,
+                    "arrived_at": new.arrived_at,
+                    "base_rate": new.base_rate,
+                }
                 for new in audits
             ],
         )
@@ -79,6 +86,34 @@ def add_scores(connection: Connection, by_pair: Mapping[int, ScoresByFingerprint
         connection.execute(scores.delete().where(place), outages)
     if rows:
         connection.execute(scores.insert(), rows)
+
+
+def confirm_scores(connection: Connection, seqs: Sequence[int], fingerprints: Collection[str]) -> None:
+    """Let these scores count. The pairs must not have been picked."""
+    for chunk in in_chunks(seqs):
+        chosen = scores.c.pair.in_(chunk) & scores.c.expert.in_(fingerprints)
+        connection.execute(scores.update().where(chosen).values(sampled=True))
+
+
+def contents(connection: Connection, seqs: Sequence[int]) -> Iterator[tuple[int, float, Pair]]:
+    """Each pair whose text is still stored, as it was sent, and when it arrived."""
+    query = select(pairs.c.seq, pairs.c.arrived_at, texts.c.body).join_from(pairs, texts)
+    for chunk in in_chunks(seqs):
+        for row in connection.execute(query.where(pairs.c.seq.in_(chunk))):
+            yield row.seq, row.arrived_at, Pair.model_validate_json(row.body)
+
+
+def ids_of(connection: Connection, seqs: Sequence[int]) -> dict[int, str]:
+    query = select(pairs.c.seq, pairs.c.id)
+    return {
+        row.seq: row.id for chunk in in_chunks(seqs) for row in connection.execute(query.where(pairs.c.seq.in_(chunk)))
+    }
+
+
+def failures(connection: Connection, seq: int) -> dict[str, str]:
+    """Why an expert has no score for the pair, by fingerprint."""
+    query = select(scores.c.expert, scores.c.failure).where(scores.c.pair == seq, scores.c.failure.is_not(None))
+    return {row.expert: row.failure for row in connection.execute(query)}
 
 
 def fully_scored(connection: Connection, seqs: Sequence[int], fingerprints: Collection[str]) -> set[int]:

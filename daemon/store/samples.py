@@ -1,84 +1,164 @@
-"""Loading a stream's random sample for the monitor."""
+"""Reading a stream's random sample as columns."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, Connection, case, func, select
 
-from mc3d.daemon.store.tables import calibrations, decisions, outcomes, pairs, sample, scores
+from mc3d.crc.margins import Floats
+from mc3d.daemon.store.tables import calibrations, decisions, labels, models, outcomes, pairs, sample, scores
 from mc3d.judges.expert import Failure
-from mc3d.monitor.window import NO_CALIBRATION, Sample
+from mc3d.monitor.sample import NO_CALIBRATION, NO_MODEL, Flags, Integers, Sample
+
+WITHHOLDING = ("paused", "recovering", "stale")
+ROWS_AT_ONCE = 2000
+"""Converting more in one call would hold the interpreter lock, and so every request, for a noticeable time."""
 
 
-def load(
-    connection: Connection, stream: str, *, labels: int, panel: str, experts: Sequence[str], alpha: float
-) -> Sample:
-    """The sample as far back as `select_window` looks for `labels` labels, with these fingerprints' scores."""
-    in_stream, imported = sample.c.stream == stream, sample.c.kind == "import"
-    oldest = (
-        select(sample.c.position)
-        .join(outcomes, outcomes.c.pair == sample.c.pair)
-        .where(in_stream, outcomes.c.label != "tie")
-        .order_by(sample.c.position.desc())
-        .offset(labels - 1)
-        .limit(1)
+class Viewpoint(NamedTuple):
+    """Whose scores to read, and which calibrations made today's promise."""
+
+    panel: str = ""
+    alpha: float = 0.0
+    voters: tuple[str, ...] = ()
+    shadows: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Rows:
+    sample: Sample
+    pair: Integers
+    missing: Flags
+    """By voter and then by shadow: whether it has no score that counts."""
+    shadow_scores: Floats
+
+    def take(self, rows: NDArray[Any] | slice) -> Self:
+        return type(self)(self.sample.take(rows), self.pair[rows], self.missing[rows], self.shadow_scores[rows])
+
+    def at(self, positions: Integers) -> Integers:
+        return np.searchsorted(self.sample.position, positions)
+
+    def followed_by(self, later: Self) -> Self:
+        own = (np.concatenate([mine, theirs]) for mine, theirs in zip(self._own(), later._own(), strict=True))
+        return type(self)(self.sample.followed_by(later.sample), *own)
+
+    def overwrite(self, newer: Self) -> None:
+        """Replace the rows that both have."""
+        newer = newer.take(np.isin(newer.sample.position, self.sample.position))
+        rows = self.at(newer.sample.position)
+        for mine, theirs in zip(self._columns(), newer._columns(), strict=True):
+            mine[rows] = theirs
+
+    def _own(self) -> list[NDArray[Any]]:
+        return [self.pair, self.missing, self.shadow_scores]
+
+    def _columns(self) -> list[NDArray[Any]]:
+        return [*vars(self.sample).values(), *self._own()]
+
+
+def group_numbers(groups: Iterable[str]) -> Integers:
+    digests = b"".join(hashlib.blake2b(group.encode(), digest_size=8).digest() for group in groups)
+    return np.frombuffer(digests, dtype=np.int64).copy()
+
+
+def audits_between(connection: Connection, stream: str, start: float, end: float) -> Sample:
+    """By the time of their decision."""
+    decided = decisions.alias()
+    within = select(decided.c.pair).where(
+        decided.c.pair == sample.c.pair, decided.c.decided_at >= start, decided.c.decided_at < end
     )
-    imports_from, audits_from = (connection.scalar(query) or 0 for query in (oldest, oldest.where(~imported)))
-    audited = sample.c.kind == "audit"
+    return load(connection, Viewpoint(), sample.c.stream == stream, sample.c.kind != "import", within.exists()).sample
+
+
+def audits_since(connection: Connection, stream: str, since: float) -> tuple[int, int]:
+    """How many there are, and how many of them are extra."""
+    counts = select(func.count(), func.count().filter(pairs.c.draw >= sample.c.base_rate)).join_from(sample, pairs)
+    query = counts.where(sample.c.stream == stream, sample.c.arrived_at >= since, sample.c.kind != "import")
+    audits, extras = connection.execute(query).one()
+    return audits, extras
+
+
+def load(connection: Connection, view: Viewpoint, *conditions: ColumnElement[bool]) -> Rows:
+    first, writers = labels.alias(), (models.alias(), models.alias())
     joined = (
         sample.join(pairs)
         .outerjoin(outcomes, outcomes.c.pair == sample.c.pair)
-        .outerjoin(decisions, (decisions.c.pair == sample.c.pair) & audited)
+        .outerjoin(first, first.c.id == outcomes.c.first_label_id)
+        .outerjoin(decisions, (decisions.c.pair == sample.c.pair) & (sample.c.kind == "audit"))
         .outerjoin(calibrations, calibrations.c.id == decisions.c.calibration)
     )
-    by_expert = [scores.alias() for _ in experts]
-    for own, fingerprint in zip(by_expert, experts, strict=True):
+    for writer, name in zip(writers, (pairs.c.model_a, pairs.c.model_b), strict=True):
+        joined = joined.outerjoin(writer, (writer.c.stream == sample.c.stream) & (writer.c.name == name))
+    by_expert = {fingerprint: scores.alias() for fingerprint in view.voters + view.shadows}
+    for fingerprint, own in by_expert.items():
         stands = own.c.sampled & own.c.failure.is_distinct_from(Failure.ERROR.value)
         joined = joined.outerjoin(own, (own.c.pair == sample.c.pair) & (own.c.expert == fingerprint) & stands)
-    numbers: dict[str, ColumnElement[object]] = {
+    numbers: dict[str, ColumnElement[Any]] = {
+        "position": sample.c.position,
+        "pair": sample.c.pair,
         "arrived_at": sample.c.arrived_at,
-        "imported": case((imported, 1), else_=0),
-        "draw": case((audited, pairs.c.draw / pairs.c.audit_probability), else_=pairs.c.draw),
+        "imported": sample.c.kind == "import",
+        "model_a": func.coalesce(writers[0].c.id, NO_MODEL),
+        "model_b": func.coalesce(writers[1].c.id, NO_MODEL),
+        "base_rate": sample.c.base_rate,
+        "draw": pairs.c.draw,
+        "probability": pairs.c.audit_probability,
         "calibration": func.coalesce(decisions.c.calibration, NO_CALIBRATION),
-        "same_promise": case(((calibrations.c.panel == panel) & (calibrations.c.alpha == alpha), 1), else_=0),
-        "verdict": _side(decisions.c.verdict),
-        "scored": case(*((own.c.pair.is_(None), 0) for own in by_expert), else_=1),
+        "same_promise": (calibrations.c.panel == view.panel) & (calibrations.c.alpha == view.alpha),
+        "verdict": _side(decisions.c.panel_verdict),
+        "withheld": decisions.c.reason.in_(WITHHOLDING),
         "side": _side(outcomes.c.label),
-        "labelled_at": outcomes.c.labelled_at,
         "label_id": func.coalesce(outcomes.c.label_id, 0),
+        "labelled_at": outcomes.c.labelled_at,
+        "first_side": _side(func.coalesce(first.c.label, outcomes.c.label)),
+        "first_label_id": func.coalesce(first.c.id, 0),
     }
-    rows = connection.execute(
-        select(pairs.c.group_id, *numbers.values(), *(own.c.value for own in by_expert))
-        .select_from(joined)
-        .where(in_stream, sample.c.position >= audits_from, ~imported | (sample.c.position >= imports_from))
-        .order_by(sample.c.position)
-    ).all()
+    scored = [column for own in by_expert.values() for column in (own.c.value, own.c.pair)]
+    query = select(pairs.c.group_id, *numbers.values(), *scored).select_from(joined).where(*conditions)
+    tables, groups = [np.empty((0, len(numbers) + len(scored)))], [group_numbers([])]
+    for rows in connection.execute(query.order_by(sample.c.position)).partitions(ROWS_AT_ONCE):
+        tables.append(np.array([row[1:] for row in rows], dtype=np.float64))
+        groups.append(group_numbers(row[0] for row in rows))
+    return _as_rows(list(numbers), np.concatenate(tables), np.concatenate(groups), len(view.voters))
 
-    table = np.array([row[1:] for row in rows], dtype=np.float64).reshape(-1, len(numbers) + len(experts))
-    column = dict(zip(numbers, table.T, strict=False))
-    groups: dict[str, int] = {}
-    return Sample(
+
+def _as_rows(names: Sequence[str], table: Floats, group: Integers, voters: int) -> Rows:
+    column = {name: values.copy() for name, values in zip(names, table.T, strict=False)}
+    values, missing = table[:, len(names) :: 2], np.isnan(table[:, len(names) + 1 :: 2])
+    exempt = np.isnan(column["base_rate"])
+    rate = np.where(exempt, np.where(column["imported"] == 1, 1.0, column["probability"]), column["base_rate"])
+
+    def whole(name: str) -> Integers:
+        return np.asarray(column[name], dtype=np.int64)
+
+    found = Sample(
+        position=whole("position"),
         arrived_at=column["arrived_at"],
         imported=column["imported"] == 1,
-        group=np.array([groups.setdefault(row[0], len(groups)) for row in rows], dtype=np.int64),
-        draw=column["draw"],
-        calibration=column["calibration"].astype(np.int64),
+        group=group,
+        models=np.column_stack([whole("model_a"), whole("model_b")]),
+        base_rate=np.where(exempt, np.inf, rate),
+        draw=column["draw"] / rate,
+        boost=np.where(exempt, 1.0, column["probability"] / rate),
+        calibration=whole("calibration"),
         same_promise=column["same_promise"] == 1,
         verdict=column["verdict"],
-        scores=table[:, len(numbers) :],
-        scored=column["scored"] == 1,
+        withheld=column["withheld"] == 1,
+        scores=values[:, :voters].copy(),
+        scored=np.asarray(~missing[:, :voters].any(axis=1)),
+        lost=np.zeros(len(table), dtype=bool),
         side=column["side"],
+        label_id=whole("label_id"),
         labelled_at=column["labelled_at"],
-        label_id=column["label_id"].astype(np.int64),
+        reviewed=column["first_label_id"] > 0,
+        first_side=column["first_side"],
+        first_label_id=whole("first_label_id"),
     )
-
-
-def count_pending(connection: Connection, stream: str, since: float, experts: Sequence[str]) -> int:
-    """Audits that arrived after `since` and have no label. Not an earlier panel's, whose labels would not count."""
-    asked = select(func.count()).where(scores.c.pair == sample.c.pair, scores.c.expert.in_(experts)).scalar_subquery()
-    query = select(func.count()).select_from(sample.outerjoin(outcomes, outcomes.c.pair == sample.c.pair))
-    waiting = query.where(sample.c.stream == stream, sample.c.arrived_at > since, outcomes.c.pair.is_(None))
-    return connection.execute(waiting.where(asked == len(experts))).scalar_one()
+    return Rows(found, whole("pair"), missing, values[:, voters:].copy())
 
 
 def _side(letter: ColumnElement[str]) -> ColumnElement[object]:

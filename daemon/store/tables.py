@@ -15,6 +15,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
 )
 
 metadata = MetaData(
@@ -46,6 +47,7 @@ imports = Table(
     _required("random", Boolean),
     _required("started_at", Double),
     Column("finished_at", Double),
+    Column("withdrawn_at", Double),
 )
 
 pairs = Table(
@@ -71,7 +73,22 @@ import_pairs = Table(
     _required("import_id", Serial, ForeignKey("imports.id"), primary_key=True),
     _pair(primary_key=True),
     _required("draw", Double),
+    Column("label", Text),
+    Index("import_pairs_by_pair", "pair"),
     sqlite_with_rowid=False,
+)
+
+# Who has written replies in each stream. One that first comes to a calibrated stream is `unexpected`.
+models = Table(
+    "models",
+    metadata,
+    _required("id", Serial, primary_key=True),
+    _required("stream", Text),
+    _required("name", Text),
+    _required("first_seen_at", Double),
+    _required("unexpected", Boolean),
+    Index("models_by_name", "stream", "name", unique=True),
+    Index("models_by_age", "stream", "first_seen_at"),
 )
 
 # The pairs whose labels may count, in order of arrival. An import joins whole, in a random order.
@@ -83,8 +100,10 @@ sample = Table(
     _required("stream", Text),
     _required("kind", Text),
     _required("arrived_at", Double),
+    Column("base_rate", Double),  # Null for imports and cold-start audits.
     Index("sample_by_stream", "stream", "position"),
     Index("sample_by_arrival", "stream", "arrived_at"),
+    sqlite_autoincrement=True,  # The policy's state holds positions, so none may be given out twice.
 )
 
 # All of a pair's text and metadata, and the only place for any.
@@ -127,6 +146,7 @@ decisions = Table(
     _required("audit", Boolean),
     Column("margin", Double),
     _required("scores", JSON),
+    _required("state", Text, server_default="calibrated"),
     Index("decisions_by_stream", "stream", "decided_at"),
 )
 
@@ -138,6 +158,7 @@ labels = Table(
     _required("label", Text),
     Column("reviewer", Text),
     _required("created_at", Double),
+    _required("imported", Boolean, server_default=false()),  # It then stands as long as an import vouches for it.
     Index("labels_by_pair", "pair"),
 )
 
@@ -150,6 +171,7 @@ outcomes = Table(
     _required("label", Text),
     _required("disputed", Boolean),
     _required("labelled_at", Double),  # When it was first labelled.
+    Column("first_label_id", Serial),  # The first reviewer's label, once there is a second reviewer.
 )
 
 calibration_labels = Table(
@@ -160,6 +182,16 @@ calibration_labels = Table(
     sqlite_with_rowid=False,
 )
 
+# What is known of a stream's traffic, whichever panel judges it.
+stream_states = Table(
+    "stream_states",
+    metadata,
+    _required("name", Text, primary_key=True),
+    _required("state", JSON),
+    _required("version", Integer),
+)
+
+# Each panel's active calibration, and what the policy remembers of it.
 streams = Table(
     "streams",
     metadata,
@@ -167,7 +199,6 @@ streams = Table(
     _required("panel", Text, primary_key=True),
     _required("calibration", Serial, ForeignKey("calibrations.id")),
     _required("state", JSON),
-    _required("version", Integer),
 )
 
 events = Table(
@@ -180,4 +211,5 @@ events = Table(
     Column("stream", Text),
     Column("reason", Text),
     _required("detail", JSON),
+    Index("events_by_kind", "kind", "at"),
 )

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from mc3d.daemon.records.status import StreamFacts
+from mc3d.monitor.state import StateName, WarningKind
 
 
 class Reading(NamedTuple):
@@ -16,7 +17,8 @@ class Reading(NamedTuple):
     name: str
     help: str
     read: Callable[[StreamFacts], float | Mapping[str, float] | None]
-    by_expert: bool = False
+    by: str | None = None
+    """The label whose values are the keys of a mapping."""
 
 
 def _thresholds(facts: StreamFacts) -> dict[str, float] | None:
@@ -25,7 +27,24 @@ def _thresholds(facts: StreamFacts) -> dict[str, float] | None:
     return {name: math.inf if value is None else value for name, value in facts.calibration.thresholds.items()}
 
 
+def _coverage_by_side(facts: StreamFacts) -> dict[str, float]:
+    shares = {"accepted": facts.labels.accepted_coverage, "deferred": facts.labels.deferred_coverage}
+    return {side: share for side, share in shares.items() if share is not None}
+
+
 READINGS = (
+    Reading(
+        "mc3d_state",
+        "1 for the state that the stream is in, 0 for the others.",
+        lambda facts: {state: state == facts.state for state in get_args(StateName)},
+        by="state",
+    ),
+    Reading(
+        "mc3d_warning",
+        "How many warnings of this kind stand.",
+        lambda facts: {kind: sum(own.kind == kind for own in facts.warnings) for kind in get_args(WarningKind)},
+        by="kind",
+    ),
     Reading(
         "mc3d_acceptance_ratio",
         "Share of the newest decisions, a window's worth, that were A or B.",
@@ -73,27 +92,65 @@ READINGS = (
         lambda facts: facts.risk.accepted_error if facts.risk else None,
     ),
     Reading(
+        "mc3d_accepted_error_lower_ratio",
+        "Lower end of that share's 95% interval.",
+        lambda facts: facts.risk.accepted_error_lower if facts.risk else None,
+    ),
+    Reading(
+        "mc3d_accepted_error_upper_ratio",
+        "Upper end of that share's 95% interval.",
+        lambda facts: facts.risk.accepted_error_upper if facts.risk else None,
+    ),
+    Reading(
+        "mc3d_expert_agreement_ratio",
+        "Share of the window's labels on which the expert took people's side, of those on which it took one.",
+        lambda facts: {name: own.agreement for name, own in facts.experts.items()},
+        by="expert",
+    ),
+    Reading(
+        "mc3d_expert_position_bias",
+        "Share of those labels on which the expert prefers A, less the share on which people do.",
+        lambda facts: {name: own.position_bias for name, own in facts.experts.items()},
+        by="expert",
+    ),
+    Reading(
+        "mc3d_shadow_gain",
+        "How acceptance on the window would change with this shadow in the panel.",
+        lambda facts: {name: own.gain.added for name, own in facts.shadows.items() if own.gain},
+        by="expert",
+    ),
+    Reading(
         "mc3d_expert_lambda0",
         "The expert's own threshold in the active calibration.",
         lambda facts: facts.calibration.lambda0 if facts.calibration else None,
-        by_expert=True,
+        by="expert",
     ),
     Reading(
         "mc3d_expert_ratio",
         "The expert's own threshold on the rolling window, over the panel's geometric mean.",
         lambda facts: facts.drift.ratios if facts.drift else None,
-        by_expert=True,
+        by="expert",
     ),
-    Reading("mc3d_expert_threshold", "What the expert's score must pass.", _thresholds, by_expert=True),
+    Reading("mc3d_expert_threshold", "What the expert's score must pass.", _thresholds, by="expert"),
     Reading(
         "mc3d_drift",
-        "Largest absolute log change of an expert's ratio since the calibration.",
+        "Largest absolute log change of an expert's ratio since the baseline.",
         lambda facts: facts.drift.value if facts.drift else None,
     ),
     Reading(
         "mc3d_drift_threshold",
-        "The drift past which the stream recalibrates.",
+        "The ratio drift that raises an alarm.",
         lambda facts: facts.drift.threshold if facts.drift else None,
+    ),
+    Reading(
+        "mc3d_risk_drift",
+        "The CUSUM of the panel's errors on audits.",
+        lambda facts: facts.risk_drift.value if facts.risk_drift else None,
+    ),
+    Reading(
+        "mc3d_risk_drift_threshold",
+        "The risk drift that raises an alarm.",
+        lambda facts: facts.risk_drift.threshold if facts.risk_drift else None,
     ),
     Reading(
         "mc3d_calibration_timestamp_seconds",
@@ -103,6 +160,27 @@ READINGS = (
     Reading("mc3d_labels_usable", "Labels in the calibration window.", lambda facts: facts.labels.usable),
     Reading(
         "mc3d_labels_pending", "Audits that wait for a label, and have not expired.", lambda facts: facts.labels.pending
+    ),
+    Reading(
+        "mc3d_labels_oldest_pending_timestamp_seconds",
+        "When the oldest of those audits arrived.",
+        lambda facts: facts.labels.oldest_pending_at.timestamp() if facts.labels.oldest_pending_at else None,
+    ),
+    Reading(
+        "mc3d_label_coverage_ratio",
+        "Share of the newest audits, a window's worth, that have a label.",
+        lambda facts: facts.labels.coverage,
+    ),
+    Reading(
+        "mc3d_label_side_coverage_ratio", "The same for accepted and for deferred audits.", _coverage_by_side, by="side"
+    ),
+    Reading(
+        "mc3d_labels_rescoring", "Labels in the window that wait to be rescored.", lambda facts: facts.labels.rescoring
+    ),
+    Reading(
+        "mc3d_audit_probability",
+        "The next pair's chance of an audit: raised in a cold start or a boost, 0 once a budget is spent.",
+        lambda facts: facts.audit.probability,
     ),
 )
 
@@ -114,13 +192,13 @@ class StreamGauges(Collector):
     def collect(self) -> Iterator[GaugeMetricFamily]:
         streams = self.facts
         for reading in READINGS:
-            labels = ["stream", "expert"] if reading.by_expert else ["stream"]
+            labels = ["stream", reading.by] if reading.by else ["stream"]
             family = GaugeMetricFamily(reading.name, reading.help, labels=labels)
             for stream, facts in streams.items():
                 value = reading.read(facts)
                 if isinstance(value, Mapping):
-                    for expert, number in value.items():
-                        family.add_metric([stream, expert], number)
+                    for key, number in value.items():
+                        family.add_metric([stream, key], number)
                 elif value is not None:
                     family.add_metric([stream], value)
             yield family

@@ -8,6 +8,10 @@ ExcInfo = tuple[type[BaseException], BaseException, TracebackType | None] | tupl
 
 
 class PrivateFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        record.exc_text = None  # Another handler may have left its own rendering there.
+        return super().format(record)
+
     def formatException(self, ei: ExcInfo) -> str:
         """Where it was raised and its type. Never its message, in which libraries quote their input."""
         lines, error = [], ei[1]

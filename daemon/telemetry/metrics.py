@@ -1,6 +1,6 @@
 """The daemon's registry. Label values come from the settings and the code, never from a request."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import product
 from typing import get_args
 
@@ -10,7 +10,8 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from mc3d.daemon.records.results import Decision, Reason
 from mc3d.daemon.telemetry.gauges import StreamGauges
 from mc3d.judges.expert import Failure, Outcome
-from mc3d.monitor.policy import Trigger
+from mc3d.monitor.actions import Trigger
+from mc3d.monitor.state import WarningKind
 
 LATENCY_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300)
 VERDICTS_AND_REASONS = [
@@ -28,6 +29,11 @@ class Metrics:
         self.registry.register(self.gauges)
         self.decisions = self._counter("mc3d_decisions_total", "Pairs decided.", "verdict", "reason")
         self.recalibrations = self._counter("mc3d_recalibrations_total", "Calibrations made.", "trigger")
+        self.recalibration_failures = self._counter(
+            "mc3d_recalibration_failures_total", "Recalibrations that failed, leaving the old one in force."
+        )
+        self.alarms = self._counter("mc3d_alarms_total", "Changes of traffic that the labels showed.", "cause")
+        self.warnings = self._counter("mc3d_warnings_total", "Warnings raised.", "kind")
         self.labels = self._counter("mc3d_labels_total", "Labels stored: ties, corrections and imports too.")
         self.expert_failures = self._counter(
             "mc3d_expert_failures_total", "Pairs that an expert gave no score.", "expert", "reason"
@@ -37,6 +43,9 @@ class Metrics:
         self.monitor_success = self._gauge(
             "mc3d_monitor_success_timestamp_seconds", "When the monitor last checked the stream."
         )
+        self.reload_failed = self._gauge(
+            "mc3d_settings_reload_failed", "1 while the last reload has failed, so that older settings are in force."
+        )
         self.queue_depth = self._gauge("mc3d_queue_depth", "Pairs admitted and not yet answered.")
         self.latency = Histogram(
             "mc3d_decision_duration_seconds",
@@ -45,8 +54,20 @@ class Metrics:
             registry=self.registry,
             buckets=LATENCY_BUCKETS,
         )
+        self._streams: set[str] = set()
+        self.start_at_zero(streams, experts)
+
+    def start_at_zero(self, streams: Iterable[str], experts: Sequence[str]) -> None:
+        """Prometheus cannot see the first increase of a series that did not exist before it."""
         for stream in streams:
+            self._streams.add(stream)
             self._start_at_zero(stream, experts)
+
+    def keep_only(self, streams: Collection[str]) -> None:
+        """A stream that has left the settings must not look as if its monitor had stopped."""
+        for stream in self._streams.difference(streams):
+            self.monitor_success.remove(stream)
+            self.reload_failed.remove(stream)
 
     def count_decisions(self, decisions: Iterable[Decision], seconds: float) -> None:
         for decision in decisions:
@@ -69,9 +90,13 @@ class Metrics:
         return Gauge(name, meaning, ["stream"], registry=self.registry)
 
     def _start_at_zero(self, stream: str, experts: Sequence[str]) -> None:
-        """Prometheus cannot see the first increase of a series that did not exist before it."""
-        for metric in (self.labels, self.rejections, self.monitor_failures, self.queue_depth, self.latency):
+        failures = (self.monitor_failures, self.recalibration_failures, self.reload_failed)
+        for metric in (self.labels, self.rejections, self.queue_depth, self.latency, *failures):
             metric.labels(stream)
+        for cause in ("risk", "drift"):
+            self.alarms.labels(stream, cause)
+        for kind in get_args(WarningKind):
+            self.warnings.labels(stream, kind)
         for verdict, reason in VERDICTS_AND_REASONS:
             self.decisions.labels(stream, verdict, reason)
         for trigger in get_args(Trigger):

@@ -6,7 +6,7 @@ from fastapi import FastAPI
 
 from mc3d.config.settings import LimitSettings
 from mc3d.daemon.telemetry.metrics import Metrics
-from mc3d.daemon.web.api import calibrations, imports, labels, operations, pairs
+from mc3d.daemon.web.api import calibrations, evidence, imports, labels, operations, pairs, settings, streams
 from mc3d.daemon.web.errors import install_handlers
 
 
@@ -25,6 +25,6 @@ def create_app(limits: LimitSettings, metrics: Metrics) -> FastAPI:
     app.state.metrics = metrics
     app.state.service = None
     install_handlers(app)
-    for routes in (pairs, labels, imports, calibrations, operations):
+    for routes in (pairs, labels, imports, calibrations, streams, evidence, settings, operations):
         app.include_router(routes.router)
     return app

@@ -35,7 +35,9 @@ class BoundedRoute(APIRoute):
         handle = super().get_route_handler()
 
         async def bounded(request: Request) -> Response:
-            limits: LimitSettings = request.app.state.limits
+            _refuse_other_origins(request)
+            state = request.app.state
+            limits: LimitSettings = state.service.runtime.snapshot.settings.limits if state.service else state.limits
             body = await _read(request, limits.body_bytes)
             parsed = _parse(request, body) if body else None
             for field in ("pairs", "labels"):
@@ -46,6 +48,13 @@ class BoundedRoute(APIRoute):
             return await handle(_ReadRequest(request, body, parsed))
 
         return bounded
+
+
+def _refuse_other_origins(request: Request) -> None:
+    """Any web page can post an empty body to a loopback address, and that would be enough to pause a stream."""
+    origin = request.headers.get("origin")
+    if origin is not None and origin.partition("://")[2] != request.headers.get("host"):
+        raise HTTPException(403, "Requests from other web origins are refused.")
 
 
 async def _read(request: Request, limit: int) -> bytes:

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Request
+from fastapi import APIRouter, Depends, Path, Query, Request
 
 from mc3d.daemon.records.errors import Unavailable
 from mc3d.daemon.service.admission import ClientGone
@@ -11,8 +11,8 @@ from mc3d.daemon.web.bodies import BoundedRoute
 from mc3d.daemon.web.errors import DOCUMENTED
 
 
-def api_router() -> APIRouter:
-    return APIRouter(prefix="/v1", route_class=BoundedRoute, responses=DOCUMENTED)
+def api_router(prefix: str = "/v1") -> APIRouter:
+    return APIRouter(prefix=prefix, route_class=BoundedRoute, responses=DOCUMENTED)
 
 
 async def _ready_service(request: Request) -> Service:
@@ -32,3 +32,6 @@ async def _client_gone(request: Request) -> ClientGone:
 
 Ready = Annotated[Service, Depends(_ready_service)]
 Gone = Annotated[ClientGone, Depends(_client_gone)]
+Number = Annotated[int, Path(gt=0, lt=2**63)]
+Limit = Annotated[int, Query(gt=0, le=10_000)]
+Before = Annotated[int | None, Query(gt=0, lt=2**63, description="Only ids below this one.")]

@@ -90,6 +90,21 @@ def test_it_is_healthy_but_not_ready_while_the_models_load():
             return assembly.load_panel(settings)
 
         threads = threading.active_count()
-        with lifecycle.running(Settings.model_validate(harness.SETTINGS | {"listen": listen}), load):
+        with lifecycle.running(lambda: Settings.model_validate(harness.SETTINGS | {"listen": listen}), load):
             assert statuses() == [200] * 4
         eventually(lambda: threading.active_count() <= threads)
+
+
+def test_sighup_reloads_and_bad_settings_leave_the_old_in_force():
+    with process(write_settings()) as (child, api, log):
+        api.import_pairs(panels.pairs(200))
+        write_settings(alpha=7)
+        child.send_signal(signal.SIGHUP)
+        eventually(lambda: api.metric("mc3d_settings_reload_failed"))
+        assert api.judge(panels.pairs(1))[0]["calibration_id"] == 1
+        write_settings(alpha=0.05)
+        child.send_signal(signal.SIGHUP)
+        eventually(lambda: api.metric("mc3d_settings_reload_failed") == 0)
+        assert api.status()["calibration"]["alpha"] == 0.05
+        assert [event["by"] for event in api.events("reload_failed", "reload")] == ["SIGHUP"] * 2
+        assert "alpha: must be less than 1" in log.read_text()

@@ -21,7 +21,7 @@ def busy():
 
 
 def submit(worker, reply, *, background=False):
-    return worker.submit([Pair("", reply, "")], background=background)[0]
+    return worker.submit([Pair("", reply, "")], ["judge"], background=background)[0]
 
 
 def test_concurrent_requests_share_a_batch_and_live_pairs_go_first(busy):

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 from mc3d.monitor import ratio_drift
-from mc3d.monitor.policy import Policy, State
+from mc3d.monitor.actions import Alarm, Recalibrate
+from mc3d.monitor.policy import Policy
+from mc3d.monitor.state import State
 from mc3d.monitor.window import select_window
 
 import panels
@@ -64,7 +66,7 @@ def test_a_fixed_threshold_fires_only_when_passed_and_then_resets_the_baseline(l
     scores, sides = labels
     policy, moved = replace(POLICY, drift_threshold=threshold), window_of(scores * [1, 1, 8], sides)
     state, actions = policy.step(moved, *calibrated(window_of(scores, sides)), 1)
-    assert [action.trigger for action in actions] == ["drift"] * fires
+    assert [type(action) for action in actions] == [Alarm, Recalibrate] * fires
     assert (policy.measure_drift(moved, state).value == 0) == fires
 
 
@@ -88,9 +90,39 @@ def test_the_fast_resampler_equals_resampling_conversations_one_by_one(labels):
         assert fast == pytest.approx(ratio_drift.log_scales(sample.take(rows), 0.1))
 
 
-@pytest.mark.parametrize("scale", [[0, 1, 1], [0, 0, 0]])
-def test_silent_experts_are_left_out_of_the_ratios(labels, scale):
-    window = window_of(labels[0] * scale, labels[1])
+def test_silent_experts_are_left_out_of_the_ratios(labels):
+    window = window_of(labels[0] * [0, 1, 1], labels[1])
     rule, state = calibrated(window)
-    assert len(POLICY.measure_drift(window, state).ratios) == sum(scale)
+    assert len(POLICY.measure_drift(window, state).ratios) == 2
     assert POLICY.step(window, rule, state, 1) == (state, [])
+
+
+@pytest.mark.parametrize(("stretch", "found"), [((3, 1, 1), 300), ((1, 1, 1), 0)])
+def test_a_ratio_alarm_dates_the_change_or_else_keeps_the_whole_window(stretch, found):
+    rng, points = np.random.default_rng(0), []
+    for _ in range(50):
+        parts = panels.simulate(rng, 300), panels.simulate(rng, 200, stretch=stretch)
+        points.append(ratio_drift.change_point(panels.sample(*map(np.concatenate, zip(*parts, strict=True))), 0.1))
+    assert np.mean(np.abs(np.array(points) - found) <= 15) >= 0.9
+
+
+def test_a_refresh_resets_neither_the_baseline_nor_the_cusum(labels):
+    scores, sides = labels
+    rule, before = calibrated(window_of(scores[:500], sides[:500]))
+    later = window_of(scores[:750], sides[:750], labelled_at=np.repeat([-1, 0], [500, 250]))
+    after, [action] = replace(POLICY, refresh_every=250).step(later, rule, replace(before, calibrated_at=-1), 1)
+    assert (action.trigger, action.rule.t != rule.t, after) == ("refresh", True, replace(before, calibrated_at=1))
+
+
+@pytest.mark.parametrize(
+    ("scale", "side", "obstacle"),
+    [(1, 0, "all_ties"), (1, 1, "one_sided"), (0, None, "constant_scores"), ([0, 0, 1], None, "constant_scores")],
+)
+def test_labels_that_cannot_earn_a_threshold_get_none(labels, scale, side, obstacle):
+    window = window_of(labels[0] * scale + 0.3, labels[1] if side is None else np.full(900, side))
+    assert (POLICY.obstacle(window), POLICY.step(window, None, State(), 0)) == (obstacle, (State(), []))
+
+
+def test_a_constant_expert_gets_no_vote_for_when_it_wakes(labels):
+    rule, _ = calibrated(window_of(labels[0] * [0, 1, 1] + [0.3, 0, 0], labels[1]))
+    assert rule.thresholds["narrow"] == math.inf > rule.thresholds["wide"]

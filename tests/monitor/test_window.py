@@ -3,11 +3,11 @@ import math
 import numpy as np
 import pytest
 
-from mc3d.crc.calibration import fit
 from mc3d.monitor.risk import measure_risk
 from mc3d.monitor.window import HORIZON, select_window
 
 import panels
+from panels import fitted, true_risk, verdicts
 
 
 def select(sides, *, size=100, now=10.0, **changes):
@@ -80,18 +80,6 @@ def test_nothing_before_the_horizon_matters_so_the_store_need_not_load_it():
 )
 def test_labelling_deferred_audits_first_fools_neither_calibration_nor_the_risk_shown(accepted_labelled):
     rng, true_risks, shown_error, unthinned = np.random.default_rng(0), [], [], []
-
-    def fitted(scores, sides):
-        return fit(panels.EXPERTS, scores, sides, 0.1, "mc3")
-
-    def verdicts(rule, scores):
-        margins = rule.margin(panels.columns(scores))
-        return np.sign(margins) * (abs(margins) > rule.t)
-
-    def true_risk(rule):
-        scores, sides = panels.simulate(rng, 4000)
-        return np.mean(verdicts(rule, scores) == -sides)
-
     for _ in range(300):
         first = fitted(*panels.simulate(rng, 500))
         scores, sides = panels.simulate(rng, 1500)
@@ -101,8 +89,8 @@ def test_labelling_deferred_audits_first_fools_neither_calibration_nor_the_risk_
             scores, sides * labelled, calibration=1, verdict=served, labelled_at=np.where(labelled, 0, math.nan)
         )
         window = select_window(sample, 1, size=500, expire_after=5)
-        true_risks.append(true_risk(fitted(window.usable.scores, window.usable.side)))
-        shown_error.append(measure_risk(window.served).estimate - true_risk(first))
-        unthinned.append(true_risk(fitted(scores[labelled][-500:], sides[labelled][-500:])))
+        true_risks.append(true_risk(rng, fitted(window.usable.scores, window.usable.side)))
+        shown_error.append(measure_risk(window.served).estimate - true_risk(rng, first))
+        unthinned.append(true_risk(rng, fitted(scores[labelled][-500:], sides[labelled][-500:])))
     assert np.mean(true_risks) < 0.103 < 0.108 < np.mean(unthinned)
     assert abs(np.mean(shown_error)) < 0.003

@@ -1,5 +1,6 @@
 """Real daemons for tests: on a thread, or as a process of their own."""
 
+import itertools
 import json
 import os
 import random
@@ -17,7 +18,7 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from mc3d.config.settings import Settings
+from mc3d.config.loading import load_settings
 from mc3d.daemon import assembly, lifecycle
 from mc3d.judges.expert import Score
 from mc3d.judges.panel import Panel
@@ -30,6 +31,8 @@ SETTINGS = {
     "experts": [{"name": name, "score": "supplied"} for name in EXPERTS],
     "drift": {"check_every": "1h"},  # Tests ask for checks, so that none comes at a random moment.
 }
+
+_serial = itertools.count()
 
 
 def unavailable(reason):
@@ -87,6 +90,16 @@ def text_pair(a="longer reply", b="short", **fields):
     return {"context": "Hello?", "response_a": a, "response_b": b, **fields}
 
 
+def text_pairs(n):
+    """People prefer the longer reply, as a stand-in does."""
+    replies = [("x" * (2 + number % 7), "y") for number in range(n)]
+    return [
+        text_pair(*(both if number % 2 else both[::-1]), id=f"text-{next(_serial)}", label="BA"[number % 2])
+        | {"context": f"Question {number}?"}
+        for number, both in enumerate(replies)
+    ]
+
+
 class Api:
     def __init__(self, http, store, service=None):
         self.http, self.store, self.service = http, store, service
@@ -114,8 +127,25 @@ class Api:
         return self.http.get("/v1/calibrations").json()["calibrations"]
 
     def check(self, stream="default", *, later=0):
-        self.service.monitor.clock = lambda: time.time() + later
+        self.service.runtime.clock = lambda: time.time() + later
         return self.service.monitor.check(stream)
+
+    def reload(self, **changes):
+        config = self.store.with_name("daemon.yaml")
+        config.write_text(yaml.safe_dump(yaml.safe_load(config.read_text()) | changes))
+        return self.http.post("/-/reload")
+
+    def traffic(self, pairs):
+        """Judge the pairs, and label those that are audits."""
+        decisions = self.judge(pairs)
+        self.label([pair for pair, decision in zip(pairs, decisions, strict=True) if decision["audit"]])
+        return decisions
+
+    def triggers(self):
+        return [calibration["trigger"] for calibration in reversed(self.history())]
+
+    def events(self, *kinds):
+        return [event for event in reversed(self.http.get("/v1/events").json()["events"]) if event["kind"] in kinds]
 
     def metric(self, name, stream="default", **labels):
         for family in text_string_to_metric_families(self.http.get("/metrics").text):
@@ -137,9 +167,16 @@ def daemon(folder, stand_ins=None, **overrides):
     store = folder / "mc3d.db"
     if stand_ins:
         overrides = {"experts": [{"name": expert.name, "model": "stand-in"} for expert in stand_ins]} | overrides
-    settings = Settings.model_validate(SETTINGS | {"store": f"sqlite:///{store}"} | overrides)
-    load = (lambda _: Panel(stand_ins)) if stand_ins else assembly.load_panel
-    with lifecycle.running(settings, load) as running, client(running.url) as http:
+    config = Path(write_settings(folder / "daemon.yaml", store=f"sqlite:///{store}", **overrides))
+
+    def load(settings):
+        if not stand_ins:
+            return assembly.load_panel(settings)
+        by_name = {expert.name: expert for expert in stand_ins}
+        shadows = [expert.name for expert in settings.experts if expert.shadow]
+        return Panel([by_name[expert.name] for expert in settings.experts], shadows)
+
+    with lifecycle.running(lambda: load_settings(config), load) as running, client(running.url) as http:
         running.service.runtime.auditor.random = random.Random(0)
         yield Api(http, store, running.service)
 

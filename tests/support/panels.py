@@ -4,7 +4,8 @@ import itertools
 
 import numpy as np
 
-from mc3d.monitor.window import NO_CALIBRATION, Sample
+from mc3d.crc.calibration import fit
+from mc3d.monitor.sample import NO_CALIBRATION, NO_MODEL, Sample
 
 EXPERTS = ("narrow", "middle", "wide")
 SCALES = np.array([0.15, 0.4, 1.0])
@@ -51,6 +52,29 @@ def sample(scores, sides, **changes):
         "scored": True,
         "labelled_at": 0.0,
         "label_id": np.arange(n),
+        "position": np.arange(n),
+        "base_rate": np.inf,
+        "boost": 1.0,
+        "withheld": False,
+        "lost": False,
+        "reviewed": False,
+        "first_side": sides,
+        "first_label_id": np.arange(n),
     }
+    models = np.broadcast_to(changes.pop("models", NO_MODEL), (n, 2))
     fields = {name: np.broadcast_to(value, n) for name, value in (plain | changes).items()}
-    return Sample(scores=np.asarray(scores, dtype=float), side=np.asarray(sides, dtype=float), **fields)
+    return Sample(scores=np.asarray(scores, dtype=float), side=np.asarray(sides, dtype=float), models=models, **fields)
+
+
+def fitted(scores, sides):
+    return fit(EXPERTS, scores, sides, 0.1, "mc3")
+
+
+def verdicts(rule, scores):
+    margins = rule.margin(columns(scores))
+    return np.sign(margins) * (abs(margins) > rule.t)
+
+
+def true_risk(rng, rule, **change):
+    scores, sides = simulate(rng, 4000, **change)
+    return np.mean(verdicts(rule, scores) == -sides)

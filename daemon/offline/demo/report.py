@@ -13,7 +13,8 @@ class RoundReport(BaseModel):
     traffic: TrafficStatus | None
     risk: RiskStatus | None
     drift: DriftStatus | None
-    """Once the round's labels were in, and before any recalibration that they caused."""
+    monitor_said: list[str]
+    """The round's warnings and alarms."""
     recalibration: Calibration | None
 
     def cells(self) -> list[str]:
@@ -24,7 +25,7 @@ class RoundReport(BaseModel):
             f"{traffic.acceptance:.0%}" if traffic else "",
             f"{traffic.deferral:.0%}" if traffic else "",
             f"{risk.estimate:.0%} ({risk.lower:.0%} to {risk.upper:.0%})" if risk else "",
-            f"{self.drift.value:.2f}" if self.drift else "",
+            self.recalibration.trigger if self.recalibration else "",
         ]
 
 
@@ -34,14 +35,14 @@ class DemoReport(BaseModel):
 
     def print(self) -> None:
         say()
-        header = ["traffic", "calibration", "accepted", "deferred", "risk (95%)", "drift"]
+        header = ["traffic", "calibration", "accepted", "deferred", "risk (95%)", "recalibrated for"]
         print_table(header, [found.cells() for found in self.rounds])
         say()
         say(
             f"Risk is the share of all pairs that got a wrong verdict. The target is {100 * self.alpha:g}%, on average."
         )
         if not any(found.recalibration for found in self.rounds):
-            say("The drift never passed its threshold, so the first calibration stayed.")
+            say("There was no alarm, so the first calibration stayed.")
         if any(found.risk and found.risk.lower > self.alpha for found in self.rounds):
             say("No calibration holds for changed traffic until labels show the change. That is what audits are for.")
         say("Next: `mc3d init`, then `mc3d serve`.")

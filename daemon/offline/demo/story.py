@@ -4,6 +4,8 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
+from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import yaml
@@ -15,12 +17,13 @@ from mc3d.daemon import lifecycle
 from mc3d.daemon.client import Client
 from mc3d.daemon.offline.demo import traffic
 from mc3d.daemon.offline.demo.report import DemoReport, RoundReport
-from mc3d.daemon.offline.display import number, progress
+from mc3d.daemon.offline.display import describe_event, number, progress
 from mc3d.daemon.offline.scoring import require_needs
 from mc3d.daemon.records.errors import Problem
+from mc3d.daemon.records.operations import Signed
 from mc3d.daemon.records.pairs import NewLabel
 from mc3d.daemon.records.results import Calibration
-from mc3d.daemon.records.status import DriftStatus, StreamStatus
+from mc3d.daemon.records.status import StreamStatus
 
 Tell = Callable[[str], None]
 
@@ -32,7 +35,7 @@ ROUND_NAMES = ("before", "shifted", "shifted, later")
 def run_demo(data: Path | None, own: Settings | None, tell: Tell) -> DemoReport:
     sample, *rounds = traffic.rounds_from(data) if data else traffic.built_in_rounds()
     panel = own or Settings.model_validate(yaml.safe_load(ready_panel("cpu")))
-    require_needs(panel.experts, [row for pairs in (sample, *rounds) for row in pairs])
+    require_needs(panel.voters, [row for pairs in (sample, *rounds) for row in pairs])
     if not (window := sum(row.label != "tie" for row in sample)):
         raise Problem(f"{data} begins with ties alone, and they cannot calibrate.")
     if data:
@@ -43,19 +46,19 @@ def run_demo(data: Path | None, own: Settings | None, tell: Tell) -> DemoReport:
             "then shift to small talk, where the weaker chatbot only jumbles the user's words."
         )
     tell(
-        f"To be quick, the demo audits every pair, keeps a window of only {window} labels, and fixes the drift "
-        f"threshold at {DRIFT_THRESHOLD}. The defaults are 5%, 500 and auto."
+        f"To be quick, the demo audits every pair, keeps a window of only {window} labels, and fixes the ratio "
+        f"drift threshold at {DRIFT_THRESHOLD}. The defaults are 5%, 500 and auto. The routine refresh is off."
     )
     downloads = " Models download on first use." if panel.runs_models else ""
     tell(f"\nStarting a daemon on a free port, with {', '.join(expert.name for expert in panel.experts)}.{downloads}")
     with (
         tempfile.TemporaryDirectory(prefix="mc3d-demo-") as folder,
-        lifecycle.running(_demo_settings(panel, Path(folder), window)) as daemon,
+        lifecycle.running(partial(_demo_settings, panel, Path(folder), window)) as daemon,
         closing(Client(daemon.url)) as client,
     ):
         tell(f"It is ready: see {daemon.url}/metrics while it runs.\n\nImporting {len(sample)} labelled pairs.")
         with progress("Importing", len(sample)) as advance:
-            _, result = client.import_pairs(sample, advance, random=True)
+            _, result = client.import_pairs(sample, advance, Signed(), random=True)
         for calibration in result.calibrations:
             tell(f"  {_describe(calibration)}")
         reports = [_play(client, name, pairs, tell) for name, pairs in zip(ROUND_NAMES, rounds, strict=True)]
@@ -69,7 +72,7 @@ def _demo_settings(panel: Settings, folder: Path, window: int) -> Settings:
             "listen": "127.0.0.1:0",
             "store": f"{SQLITE_PREFIX}{folder / 'demo.db'}",
             "audit": {"rate": 1.0},
-            "calibration": {"window": window, "minimum": window},
+            "calibration": {"window": window, "minimum": window, "refresh_every": "off"},
             "drift": {"threshold": DRIFT_THRESHOLD, "check_every": "1s"},
         }
     )
@@ -77,26 +80,26 @@ def _demo_settings(panel: Settings, folder: Path, window: int) -> Settings:
 
 def _play(client: Client, name: str, pairs: traffic.Round, tell: Tell) -> RoundReport:
     tell(f"\nSending {len(pairs)} pairs ({name}), and their labels only after every verdict.")
+    began = datetime.now(UTC)
     with progress("Judging", len(pairs)) as advance:
         served_by = client.judge(pairs, advance)[-1].calibration_id
     client.label([NewLabel(id=row.id, label=label) for row in pairs if (label := row.label)])
     status = _once_the_monitor_has_looked(client)
     made = status.calibration if status.calibration and status.calibration.id != served_by else None
-    drift = status.drift
-    if drift and made and made.drift:
-        drift = DriftStatus(value=made.drift, threshold=drift.threshold, ratios=drift.ratios)
+    events = [event for event in client.events(DEFAULT_STREAM, 100) if event.at >= began]
+    news = [describe_event(event) for event in reversed(events) if event.kind in ("warning", "alarm")]
     for line in status.summary.standing[:2]:
         tell(f"  {line}")
-    if drift:
-        ratios = ", ".join(f"{expert} {ratio:.2f}" for expert, ratio in drift.ratios.items())
-        tell(f"  Drift {drift.value:.2f} against {drift.threshold:.2f}. Ratios: {ratios}.")
-    tell(f"  The monitor recalibrated. {_describe(made)}" if made else "  The calibration stays.")
+    for line in news:
+        tell(f"  The monitor logged: {line}.")
+    tell(f"  The monitor recalibrated ({made.trigger}). {_describe(made)}" if made else "  The calibration stays.")
     return RoundReport(
         name=name,
         calibration_id=served_by,
         traffic=status.traffic,
         risk=status.risk,
-        drift=drift,
+        drift=status.drift,
+        monitor_said=news,
         recalibration=made,
     )
 
@@ -105,10 +108,14 @@ def _once_the_monitor_has_looked(client: Client) -> StreamStatus:
     deadline = time.monotonic() + MONITOR_PATIENCE
     while time.monotonic() < deadline:
         status = client.status().streams[DEFAULT_STREAM]
-        if status.drift is None or status.drift.value <= status.drift.threshold:
+        alarming = any(own and own.value > own.threshold for own in (status.drift, status.risk_drift))
+        recovered = (
+            status.state == "recovering" and status.change and status.change.labels_after >= status.labels.minimum
+        )
+        if status.obstacle or not (alarming or recovered):
             return status
         time.sleep(0.2)
-    raise Problem("The drift is past its threshold, but the monitor has not recalibrated.")
+    raise Problem("A recalibration is due, but the monitor has not made it.")
 
 
 def _describe(calibration: Calibration) -> str:

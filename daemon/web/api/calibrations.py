@@ -1,22 +1,12 @@
-"""Calibrations, and how each stream stands."""
+"""Calibrations."""
 
-from typing import Annotated
+from pydantic import BaseModel
 
-from fastapi import Query
-from pydantic import BaseModel, ConfigDict
-
-from mc3d.config.settings import DEFAULT_STREAM
+from mc3d.daemon.records.operations import DatedOrder, Preview, Signed
 from mc3d.daemon.records.results import Calibration
-from mc3d.daemon.records.status import Status
-from mc3d.daemon.web.dependencies import Ready, api_router
+from mc3d.daemon.web.dependencies import Before, Limit, Number, Ready, api_router
 
 router = api_router()
-
-
-class NewCalibration(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    stream: str | None = None
 
 
 class CalibrationList(BaseModel):
@@ -24,23 +14,26 @@ class CalibrationList(BaseModel):
 
 
 @router.post("/calibrations")
-def recalibrate(service: Ready, new: NewCalibration | None = None) -> Calibration:
-    """Calibrate a stream on its window now. 409 when it has too few usable labels."""
-    return service.monitor.recalibrate((new and new.stream) or DEFAULT_STREAM)
+def recalibrate(service: Ready, order: DatedOrder | None = None) -> Calibration:
+    """Calibrate a stream on its window now, or on the labels of pairs that came `since`. 409 when they will not do."""
+    return service.steering.recalibrate(order or DatedOrder())
+
+
+@router.post("/calibrations/preview")
+def preview_calibration(service: Ready, order: DatedOrder | None = None) -> Preview:
+    """The calibration that the same request would make, beside the active one. Nothing is stored."""
+    return service.steering.preview(order or DatedOrder())
+
+
+@router.post("/calibrations/{id}/rollback")
+def roll_back(id: Number, service: Ready, signed: Signed | None = None) -> Calibration:
+    """Make a copy of an earlier calibration the active one."""
+    return service.steering.roll_back(id, signed or Signed())
 
 
 @router.get("/calibrations")
 def list_calibrations(
-    service: Ready,
-    stream: str | None = None,
-    limit: Annotated[int, Query(gt=0, le=10_000)] = 1000,
-    before: Annotated[int | None, Query(gt=0, lt=2**63, description="Only ids below this one.")] = None,
+    service: Ready, stream: str | None = None, limit: Limit = 1000, before: Before = None
 ) -> CalibrationList:
     """Calibrations, newest first."""
-    return CalibrationList(calibrations=service.monitor.history(stream, limit, before))
-
-
-@router.get("/status")
-def get_status(service: Ready) -> Status:
-    """What each stream promises, and how it stands."""
-    return service.status()
+    return CalibrationList(calibrations=service.inspecting.history(stream, limit, before))

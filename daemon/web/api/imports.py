@@ -1,17 +1,13 @@
 """Imports: start one, send its pairs in batches, and finish it."""
 
-from typing import Annotated
-
-from fastapi import Path
 from pydantic import BaseModel, ConfigDict, Field
 
+from mc3d.daemon.records.operations import ImportSummary, Signed, Withdrawal
 from mc3d.daemon.records.pairs import LabelledPair
 from mc3d.daemon.records.results import ImportReceipt, ImportResult
-from mc3d.daemon.web.dependencies import Gone, Ready, api_router
+from mc3d.daemon.web.dependencies import Gone, Number, Ready, api_router
 
 router = api_router()
-
-ImportId = Annotated[int, Path(gt=0, lt=2**63)]
 
 
 class NewImport(BaseModel):
@@ -28,6 +24,10 @@ class LabelledBatch(BaseModel):
     pairs: list[LabelledPair]
 
 
+class ImportList(BaseModel):
+    imports: list[ImportSummary]
+
+
 @router.post("/imports")
 def start_import(new: NewImport, service: Ready) -> OpenImport:
     """Start an import."""
@@ -35,12 +35,24 @@ def start_import(new: NewImport, service: Ready) -> OpenImport:
 
 
 @router.post("/imports/{id}/pairs")
-async def add_to_import(id: ImportId, batch: LabelledBatch, service: Ready, gone: Gone) -> ImportReceipt:
+async def add_to_import(id: Number, batch: LabelledBatch, service: Ready, gone: Gone) -> ImportReceipt:
     """Score and store labelled pairs. Live pairs go first."""
     return await service.importing.add(id, batch.pairs, gone)
 
 
 @router.post("/imports/{id}/finish")
-def finish_import(id: ImportId, service: Ready) -> ImportResult:
+def finish_import(id: Number, service: Ready, signed: Signed | None = None) -> ImportResult:
     """Make the import's labels count, and calibrate each stream that gained some and has enough."""
-    return service.importing.finish(id)
+    return service.importing.finish(id, signed or Signed())
+
+
+@router.post("/imports/{id}/withdraw")
+def withdraw_import(id: Number, service: Ready, signed: Signed | None = None) -> Withdrawal:
+    """Stop its labels from counting, and replace or retire each calibration that rests on them."""
+    return service.importing.withdraw(id, signed or Signed())
+
+
+@router.get("/imports")
+def list_imports(service: Ready) -> ImportList:
+    """Imports, newest first."""
+    return ImportList(imports=service.importing.summaries())

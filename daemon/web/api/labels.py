@@ -2,9 +2,10 @@
 
 from pydantic import BaseModel
 
+from mc3d.daemon.records.operations import PendingAudit
 from mc3d.daemon.records.pairs import NewLabel
 from mc3d.daemon.records.results import LabelReceipt
-from mc3d.daemon.web.dependencies import Ready, api_router
+from mc3d.daemon.web.dependencies import Limit, Ready, api_router
 
 router = api_router()
 
@@ -13,7 +14,17 @@ class LabelBatch(BaseModel):
     labels: list[NewLabel]
 
 
+class AuditList(BaseModel):
+    audits: list[PendingAudit]
+
+
 @router.post("/labels")
 def add_labels(batch: LabelBatch, service: Ready) -> LabelReceipt:
     """Store labels. They may come late, twice, or corrected."""
     return service.labelling.label(batch.labels)
+
+
+@router.get("/audits")
+def list_audits(service: Ready, stream: str | None = None, limit: Limit = 1000) -> AuditList:
+    """The audits that wait for a label, oldest first."""
+    return AuditList(audits=service.inspecting.pending_audits(stream, limit))

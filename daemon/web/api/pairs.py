@@ -3,6 +3,7 @@
 from pydantic import BaseModel
 
 from mc3d.daemon.records.errors import Refusal
+from mc3d.daemon.records.operations import Explanation
 from mc3d.daemon.records.pairs import Pair
 from mc3d.daemon.records.results import Decision, PairHistory
 from mc3d.daemon.web.dependencies import Gone, Ready, api_router
@@ -45,3 +46,9 @@ def check_batch(batch: PairBatch, service: Ready) -> None:
 def get_pair(id: str, service: Ready) -> PairHistory:
     """A pair's decision and its labels."""
     return service.labelling.history(id)
+
+
+@router.get("/explanations/{id:path}")
+def explain_pair(id: str, service: Ready) -> Explanation:
+    """Each expert's score against its threshold, under the calibration that decided the pair."""
+    return service.inspecting.explain(id)

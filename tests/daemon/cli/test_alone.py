@@ -117,12 +117,13 @@ def test_prose_wraps_between_words_in_a_terminal_and_not_in_a_pipe(monkeypatch, 
     assert [line.rstrip() for line in capsys.readouterr().out.splitlines()] == lines
 
 
-@pytest.mark.parametrize(("stretch", "recalibrated"), [((20, 1, 1), [False, True, False]), ((1, 1, 1), [False] * 3)])
-def test_the_demo_reports_what_the_daemon_did_with_a_users_pairs(mc3d, stretch, recalibrated):
+@pytest.mark.parametrize(("stretch", "triggers"), [((20, 1, 1), [None, "drift", "recovery"]), ((1, 1, 1), [None] * 3)])
+def test_the_demo_reports_what_the_daemon_did_with_a_users_pairs(mc3d, stretch, triggers):
     file = write_lines("own.jsonl", panels.pairs(200) + panels.pairs(200, 1, stretch=stretch))
     rounds = mc3d("demo", "--data", file, "--config", write_settings(alpha=0.05), "--json")["rounds"]
-    assert [bool(found["recalibration"]) for found in rounds] == recalibrated
-    assert [found["drift"]["value"] > found["drift"]["threshold"] for found in rounds] == recalibrated
+    assert [found["recalibration"] and found["recalibration"]["trigger"] for found in rounds] == triggers
+    alarmed = [trigger == "drift" for trigger in triggers]
+    assert [any("alarm" in line for line in found["monitor_said"]) for found in rounds] == alarmed
     assert [(found["traffic"]["pairs"], found["risk"]["labels"]) for found in rounds] == [(100, 100)] * 3
     assert not Path("mc3d.db").exists()
 
@@ -130,7 +131,8 @@ def test_the_demo_reports_what_the_daemon_did_with_a_users_pairs(mc3d, stretch, 
 def test_the_demo_runs_its_own_pairs_through_a_model_and_says_what_it_is(mc3d, tiny):
     out = mc3d("demo", "--config", write_settings(experts=[{"name": "t5", "model": tiny("t5")}])).out
     assert all(
-        part in out for part in ("model-labelled", "window of only 100", "fixes the drift threshold", "shifted, later")
+        part in out
+        for part in ("model-labelled", "window of only 100", "fixes the ratio drift threshold", "shifted, later")
     )
 
 

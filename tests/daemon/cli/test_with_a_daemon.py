@@ -89,3 +89,40 @@ def test_with_no_daemon_it_says_how_to_start_one(mc3d):
     with socket.socket() as unserved:
         unserved.bind(("127.0.0.1", 0))
         assert "`mc3d serve`" in mc3d("status", "--url", f"127.0.0.1:{unserved.getsockname()[1]}", status=1).err
+
+
+def test_an_operators_day_is_on_record(mc3d, api):
+    assert "Import 1:" in mc3d("import", write_lines("old.jsonl", panels.pairs(200))).out
+    mc3d("import", write_lines("bad.jsonl", panels.pairs(200, 1, flip=0.5)))
+    assert "Nothing was changed" in mc3d("recalibrate", "--dry-run", "--since", "1h").out
+    assert "marked as picked" in mc3d("rollback", 1, "--by", "on-call", "--reason", "odd labels").out
+    assert "200 pairs left" in mc3d("withdraw", 2).out
+    assert "withdrawn" in mc3d("imports").out
+    assert "Stream other: paused" in mc3d("pause", "--stream", "other").out
+    assert mc3d("resume", "--stream", "other", "--json")["state"] == "uncalibrated"
+    assert "recovering" in mc3d("mark-change").out
+    assert "Changed: nothing" in mc3d("reload").out
+    assert "rollback to 1, picked" in mc3d("history").out
+    assert "on-call" in (log := mc3d("events").out)
+    assert all(words in log for words in ("odd labels", "import 2 withdrawn", "change marked", "pause", "reload"))
+    assert "not a stream" in mc3d("pause", "--stream", "nope", status=1).err
+    assert "--reason" in mc3d("pause", "--reason", "x" * 2000, status=1).err
+
+
+@pytest.mark.parametrize("pair_id", ["a/b?c#d %41", "..", "[bold]"])
+def test_explain_takes_any_id(mc3d, api, pair_id):
+    mc3d("import", write_lines("old.jsonl", panels.pairs(200)))
+    api.judge([{"id": pair_id, "scores": {"narrow": 9, "middle": 9}, "abstentions": {"wide": "too_long"}}])
+    out = mc3d("explain", pair_id).out
+    assert f"Pair {pair_id}, stream default (calibrated): A, confident." in out
+    assert "none (too_long)" in out
+    assert "No pair has that id" in mc3d("explain", "other", status=1).err
+
+
+def test_the_list_of_audits_can_be_filled_in_and_sent_back(mc3d, api):
+    api.judge(panels.pairs(3))
+    mc3d("audits", "--out", "audits.csv")
+    header, first, *skipped = Path("audits.csv").read_text().splitlines()
+    Path("audits.csv").write_text("\n".join([header, first + "A", *skipped]))
+    assert "Labels stored: 1" in mc3d("label", "audits.csv").out
+    assert [line.split("\t")[0] for line in mc3d("audits").out.splitlines()] == [line.split(",")[0] for line in skipped]

@@ -7,12 +7,12 @@ import pytest
 from mc3d.crc import Rule, calibrate
 
 import panels
-from harness import StandIn, eventually, query, text_pair
+from harness import StandIn, eventually, query, text_pair, text_pairs
 
 
 def calibrated_stand_ins(start, *experts, **settings):
     api = start(experts, calibration={"minimum": 20}, **settings)
-    api.import_pairs([text_pair(id=str(n), label="A") for n in range(20)])
+    api.import_pairs(text_pairs(20))
     return api
 
 
@@ -35,6 +35,7 @@ def test_the_daemon_decides_as_the_library_does(start):
             "margin": rule.margin(pair["scores"]),
             "scores": pair["scores"],
             "calibration_id": calibration["id"],
+            "state": "calibrated",
         }
     assert {decision["verdict"] for decision in decisions} == {"A", "B", "defer"}
 
@@ -172,6 +173,6 @@ def test_a_request_keeps_the_calibration_that_admitted_it(start):
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(api.judge, [text_pair()] * 2)
         expert.entered.wait()
-        api.service.monitor.recalibrate("default")
+        api.post("/v1/calibrations")
         expert.gate.set()
     assert [d["calibration_id"] for d in waiting.result() + api.judge([text_pair()])] == [1, 1, 2]

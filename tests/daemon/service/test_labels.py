@@ -161,6 +161,7 @@ def test_an_import_larger_than_the_window_is_sampled_not_cut(start):
 def test_an_import_that_is_not_random_never_counts(start):
     api, pairs = start(), panels.pairs(150)
     assert api.import_pairs(pairs, random=False) == {
+        "id": 1,
         "added": 150,
         "known": 0,
         "overruled": 0,
@@ -202,7 +203,14 @@ def test_importing_twice_adds_nothing_and_undoes_no_correction(start):
     api, pairs = start(), panels.pairs(100)
     api.import_pairs(pairs)
     api.label([flipped(pairs[0])])
-    assert api.import_pairs(pairs) == {"added": 0, "known": 100, "overruled": 1, "sampled": 0, "calibrations": []}
+    assert api.import_pairs(pairs) == {
+        "id": 2,
+        "added": 0,
+        "known": 100,
+        "overruled": 1,
+        "sampled": 0,
+        "calibrations": [],
+    }
     found = api.http.get(f"/v1/pairs/{pairs[0]['id']}").json()
     assert (found["label"], found["verdict"], api.count("labels")) == (flipped(pairs[0])["label"], None, 101)
 

@@ -11,23 +11,12 @@ from harness import SETTINGS, StandIn, eventually, query, text_pair
 AUDIT_ALL = {"audit": {"rate": 1}}
 
 
-def traffic(api, *args, **change):
-    pairs = panels.pairs(*args, **change)
-    decisions = api.judge(pairs)
-    api.label(pairs)
-    return decisions
-
-
-def triggers(api):
-    return [calibration["trigger"] for calibration in reversed(api.history())]
-
-
 @pytest.mark.parametrize("threshold", ["auto", 0.7])
 def test_the_scheduler_calibrates_and_follows_drift_by_itself(start, threshold):
     api = start(**AUDIT_ALL, drift={"check_every": "50ms", "threshold": threshold})
-    traffic(api, 500)
+    api.traffic(panels.pairs(500))
     eventually(api.history)
-    traffic(api, 500, 1, stretch=(6, 1, 1))
+    api.traffic(panels.pairs(500, 1, stretch=(6, 1, 1)))
     eventually(lambda: api.metric("mc3d_recalibrations_total", trigger="drift"))
     new, old = api.history()
     assert (old["trigger"], new["trigger"]) == ("initial", "drift")
@@ -36,20 +25,21 @@ def test_the_scheduler_calibrates_and_follows_drift_by_itself(start, threshold):
     assert (api.status()["drift"]["value"], api.judge(panels.pairs(1))[0]["calibration_id"]) == (0, new["id"])
 
 
-def test_steady_traffic_keeps_its_calibration(start):
-    api = start(**AUDIT_ALL)
+@pytest.mark.parametrize(("every", "refreshes"), [("off", 0), ("auto", 3), (100, 10)])
+def test_steady_traffic_only_refreshes_its_calibration(start, every, refreshes):
+    api = start(**AUDIT_ALL, calibration={"refresh_every": every})
     api.import_pairs(panels.pairs(500))
     for seed in range(1, 11):
-        traffic(api, 100, seed)
+        api.traffic(panels.pairs(100, seed))
         api.check()
-    assert triggers(api) == ["import"]
+    assert api.triggers() == ["import"] + ["refresh"] * refreshes
     assert 0 < api.metric("mc3d_drift") < api.metric("mc3d_drift_threshold")
 
 
 def test_a_restart_resumes_where_it_was(start):
     api = start(**AUDIT_ALL)
     api.import_pairs(panels.pairs(500))
-    traffic(api, 200, 1)
+    api.traffic(panels.pairs(200, 1))
     api.judge(panels.pairs(7))
     before = api.status()
     api = start(**AUDIT_ALL)
@@ -61,14 +51,14 @@ def test_a_restart_resumes_where_it_was(start):
 def test_drift_that_came_just_before_a_stop_is_acted_on_at_the_start(start):
     api = start(**AUDIT_ALL)
     api.import_pairs(panels.pairs(500))
-    traffic(api, 500, 1, stretch=(6, 1, 1))
-    assert triggers(start(**AUDIT_ALL)) == ["import", "drift"]
+    api.traffic(panels.pairs(500, 1, stretch=(6, 1, 1)))
+    assert start(**AUDIT_ALL).triggers() == ["import", "drift"]
 
 
 def test_a_new_alpha_is_never_served_or_measured_by_the_old_calibration(start):
     api = start(**AUDIT_ALL)
     api.import_pairs(panels.pairs(200))
-    traffic(api, 50, 1)
+    api.traffic(panels.pairs(50, 1))
     starved = start(alpha=0.05, calibration={"minimum": 400})
     assert starved.judge(panels.pairs(1))[0]["reason"] == "uncalibrated"
     status = start(alpha=0.05).status()
@@ -83,7 +73,7 @@ def test_a_calibration_never_serves_another_panel(start):
     pairs = panels.pairs(100)
     api = start(**AUDIT_ALL)
     api.import_pairs(pairs)
-    traffic(api, 2100, 1)
+    api.traffic(panels.pairs(2100, 1))
     api.judge(panels.pairs(5))
     api = start(experts=[*SETTINGS["experts"][:2], SETTINGS["experts"][2] | {"version": "2"}])
     assert (api.status()["changed_experts"], api.status()["labels"]["pending"]) == (["wide"], 0)
@@ -105,12 +95,13 @@ def test_recalibrating_on_too_few_labels_says_how_many_it_takes(start):
 def test_a_switch_that_fails_halfway_leaves_the_old_calibration_whole(start, monkeypatch):
     api = start(**AUDIT_ALL)
     api.import_pairs(panels.pairs(500))
-    traffic(api, 500, 1, stretch=(6, 1, 1))
+    api.traffic(panels.pairs(500, 1, stretch=(6, 1, 1)))
     before = query(api.store, "select * from streams")
     monkeypatch.setattr(events, "record", lambda *_, **__: 1 / 0)
     api.service.schedule.tick(time.monotonic() + 7200)
     assert (query(api.store, "select * from streams"), api.count("calibration_labels")) == (before, 500)
-    assert (triggers(api), api.metric("mc3d_monitor_failures_total")) == (["import"], 1)
+    assert (api.triggers(), api.metric("mc3d_monitor_failures_total")) == (["import"], 1)
+    assert api.metric("mc3d_recalibration_failures_total") == 1
     assert api.judge(panels.pairs(1))[0]["calibration_id"] == 1
 
 

@@ -7,7 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from mc3d.daemon.records.errors import Conflict, Problem
-from mc3d.daemon.store import calibrations, tables
+from mc3d.daemon.store import streams, tables
 from mc3d.daemon.store.database import Store
 
 import panels
@@ -66,11 +66,11 @@ def test_a_switch_from_a_stale_look_at_the_stream_is_refused(start):
     api = start()
     api.import_pairs(panels.pairs(100))
     store, panel = api.service.runtime.store, api.service.runtime.snapshot.panel.fingerprint
-    stale = store.read(lambda db: calibrations.active(db, "default", panel))
+    stale = store.read(lambda db: streams.load(db, "default", panel))
     api.post("/v1/calibrations")
     with pytest.raises(Conflict):
-        store.write(lambda db: calibrations.switch(db, panel, stale.calibration, [1], stale.state, stale)).result()
-    assert api.count("calibrations") == 2
+        store.write(lambda db: streams.save(db, "default", panel, stale)).result()
+    assert query(api.store, "select calibration from streams") == [(2,)]
 
 
 def test_a_second_opening_is_refused_by_any_path(store, tmp_path):

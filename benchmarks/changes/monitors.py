@@ -1,0 +1,134 @@
+"""The monitors that are compared. Each takes a stream, and says which rule was in force when."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from mapie.exchangeability_testing import RiskMonitoring
+
+from mc3d.crc import Rule
+from mc3d.crc.calibration import fit
+from mc3d.monitor.actions import Alarm, Recalibrate
+from mc3d.monitor.auditing import AuditTerms
+from mc3d.monitor.policy import Policy
+from mc3d.monitor.replay import Replay
+
+import panels
+from lookahead import labels_until_an_action
+from streams import WINDOW, Stream
+
+MINIMUM = 100
+
+
+class Course(NamedTuple):
+    rules: list[tuple[int, Rule]]
+    alarms: list[int]
+    labelled: np.ndarray
+
+
+def default_policy(alpha: float) -> Policy:
+    return Policy(
+        experts=panels.EXPERTS,
+        strategy="mc3",
+        alpha=alpha,
+        window=WINDOW,
+        minimum=MINIMUM,
+        drift_threshold="auto",
+        refresh_every=WINDOW // 2,
+    )
+
+
+def by_policy(policy: Policy, stream: Stream, seed: int, *, look_ahead: bool = True, every: int = 1) -> Course:
+    """Every pair is an audit, so warnings could add no label."""
+    reviewers = stream.change.reviewers
+    replay = Replay(stream.log, policy, AuditTerms(rate=1), reviewers, seed, warns=False)
+    replay.advance(WINDOW)
+    replay.check(WINDOW - 1)
+    labelled, rule = replay.outcome.labelled_at, None
+    while (
+        replay.done < len(stream.log) and np.isfinite(labelled[stream.start : replay.done]).sum() < stream.change.labels
+    ):
+        if rule is not replay.rule:
+            coming = np.append(
+                np.flatnonzero(_labelled(stream, rule := replay.rule, seed)), [len(stream.log) - 1] * 250
+            )
+        labels = labels_until_an_action(replay) if look_ahead and reviewers.accepted_share == 1 else every
+        replay.advance(int(coming[np.searchsorted(coming, replay.done) + labels - 1]) + 1)
+        replay.check(replay.done - 1)
+    events = replay.outcome.events
+    return Course(
+        [(event.pair, event.action.rule) for event in events if isinstance(event.action, Recalibrate)],
+        [event.pair for event in events if isinstance(event.action, Alarm)],
+        np.isfinite(labelled),
+    )
+
+
+def ratio_alone(alpha: float) -> Policy:
+    return replace(default_policy(alpha), watches_risk=False, refresh_every=None)
+
+
+def never(stream: Stream, alpha: float, seed: int) -> Course:
+    rule = fit(panels.EXPERTS, stream.log.scores[:WINDOW], stream.log.side[:WINDOW], alpha, "mc3")
+    return Course([(WINDOW, rule)], [], _labelled(stream, rule, seed))
+
+
+def mapie(stream: Stream, alpha: float, seed: int) -> Course:
+    """RiskMonitoring with α as its threshold, at its default level, on the labels as people give them.
+
+    It only raises alarms. After each it gets a new monitor, and a recalibration on the newest 100 labels and then as
+    they double.
+    """
+    log, course = stream.log, never(stream, alpha, seed)
+    rules, alarms, labelled = course.rules, course.alarms, course.labelled
+
+    def calibrate(rows: np.ndarray) -> Rule:
+        return fit(panels.EXPERTS, log.scores[rows], log.side[rows], alpha, "mc3")
+
+    watched_from, planned = WINDOW, []
+    while True:
+        wrong = np.zeros(len(log), bool)
+        labelled[watched_from:] = _labelled(stream, rules[-1][1], seed)[watched_from:]
+        for size in planned:
+            rows = np.flatnonzero(labelled)
+            rows = rows[np.searchsorted(rows, watched_from) - MINIMUM :][:size]
+            if len(rows) == size:
+                rules.append((first := int(rows[-1]) + 1, rule := calibrate(rows)))
+                labelled[first:] = _labelled(stream, rule, seed)[first:]
+        for first, rule in rules:
+            wrong[first:] = (-log.side * rule.margin(panels.columns(log.scores)) > rule.t)[first:]
+        rows = np.flatnonzero(labelled)
+        rows = rows[(rows >= watched_from) & (rows < end_of(stream, labelled))]
+        if (alarm := _first_alarm(wrong[rows], alpha)) is None:
+            return Course(rules, alarms, labelled)
+        watched_from, planned = int(rows[alarm]) + 1, [2 * MINIMUM, 4 * MINIMUM, WINDOW]
+        rules = [made for made in rules if made[0] < watched_from]
+        rules.append((watched_from, calibrate(np.flatnonzero(labelled[:watched_from])[-MINIMUM:])))
+        alarms.append(watched_from)
+
+
+def end_of(stream: Stream, labelled: np.ndarray) -> int:
+    """Just past the last of the labels that follow the change."""
+    return stream.start + int(np.flatnonzero(labelled[stream.start :])[: stream.change.labels][-1]) + 1
+
+
+def _first_alarm(wrong: np.ndarray, alpha: float) -> int | None:
+    """Its bound after each label. It starts from scratch at every update, so it is fed ever longer prefixes."""
+    # The bound lies about 4.5 standard errors or more under the running mean, which rules most labels out cheaply.
+    n = np.arange(1, len(wrong) + 1)
+    mean = np.cumsum(wrong) / n
+    possible = np.flatnonzero(mean - 4 * np.sqrt(mean * (1 - mean) / n) > alpha)
+    length = 0
+    while (later := possible[possible >= length]).size:
+        length = min(max(2 * length, int(later[0]) + 200), int(possible[-1]) + 1)
+        monitor = RiskMonitoring("accuracy", threshold=alpha, warn=False).update(
+            np.ones(length, int), 1 - wrong[:length]
+        )
+        if monitor.harmful_shift_detected:
+            return int(np.argmax(monitor.online_risk_lower_bound_sequence_history > alpha))
+    return None
+
+
+def _labelled(stream: Stream, rule: Rule, seed: int) -> np.ndarray:
+    diligent = stream.change.reviewers.diligent(len(stream.log), seed)
+    diligent[:WINDOW] = True
+    return diligent | (abs(rule.margin(panels.columns(stream.log.scores))) <= rule.t)

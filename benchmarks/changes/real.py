@@ -1,0 +1,68 @@
+"""Human-labelled data through the same monitors, with the conversations in random orders.
+
+PYTHONPATH=tests/support python benchmarks/changes/real.py FILE [LATER_FILE] [--audit-rate 1] [--runs 100]
+
+The files carry scores. With two, the second follows the first, and the figures are for the second alone.
+"""
+
+import argparse
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from mc3d.daemon.files.pairs import read_pairs
+from mc3d.daemon.offline.replay.logs import log_of
+from mc3d.monitor.actions import Alarm, Warn
+from mc3d.monitor.auditing import AuditTerms
+from mc3d.monitor.replay import Log, Replay, Reviewers
+
+from monitors import default_policy, ratio_alone
+
+
+def shuffled(log: Log, boundary: int, rng: np.random.Generator) -> Log:
+    """A conversation stays together, and on its side of the boundary."""
+    order = np.lexsort((rng.random(log.group.max() + 1)[log.group], np.arange(len(log)) >= boundary))
+    return Log(log.arrived_at, log.scores[order], log.side[order], log.group[order], log.models[order])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", type=Path, nargs="+")
+    parser.add_argument("--expert", action="append", required=True)
+    parser.add_argument("--audit-rate", type=float, default=1)
+    parser.add_argument("--runs", type=int, default=100)
+    asked = parser.parse_args()
+    parts = [read_pairs(path) for path in asked.files]
+    whole = log_of([row for part in parts for row in part], asked.expert, None, 1000)
+    boundary = len(whole) - len(parts[-1])
+    policies = {
+        "mc3d": default_policy(0.1),
+        "ratio drift alone": ratio_alone(0.1),
+        "no recalibration once the window is full": replace(ratio_alone(0.1), drift_threshold=math.inf),
+    }
+    print("| monitor | risk | acceptance | labels | runs with an alarm | runs with a warning |\n" + "| --- " * 6 + "|")
+    for name, policy in policies.items():
+        results = []
+        for seed in range(asked.runs):
+            log = shuffled(whole, boundary, np.random.default_rng([seed, 1]))
+            terms, own = AuditTerms(rate=asked.audit_rate, boost=4), replace(policy, experts=tuple(asked.expert))
+            replay = Replay(log, own, terms, Reviewers(), seed, warns=name == "mc3d")
+            outcome = replay.run(check_every=10 * log.arrived_at[1] / asked.audit_rate)
+            first = max(boundary, outcome.states[1][0])
+            decisive = log.side[first:] != 0
+            verdict, side = outcome.verdict[first:][decisive], log.side[first:][decisive]
+            kinds = {type(event.action) for event in outcome.events if event.pair > first}
+            labels = outcome.audited[first:].sum()
+            results.append((np.mean(verdict == -side), np.mean(verdict != 0), labels, Alarm in kinds, Warn in kinds))
+        risk, acceptance, labels, alarmed, warned = np.transpose(results)
+        print(
+            f"| {name} | {risk.mean():.4f} ± {risk.std(ddof=1) / len(risk) ** 0.5:.4f} | {acceptance.mean():.3f} "
+            f"| {labels.mean():.0f} | {alarmed.mean():.0%} | {warned.mean():.0%} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+"""The simulated changes, and a rule's true risk under them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mc3d.crc import Rule
+from mc3d.monitor.replay import Log, Reviewers
+
+import panels
+
+WINDOW = 500
+TEST_PAIRS = 10_000
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    stretch: tuple[float, float, float] = (1, 1, 1)
+    flip_before: float = 0.0
+    flip: Callable[[np.ndarray], np.ndarray | float] = lambda _: 0.0
+    """The share of labels that are flipped, by the number of pairs since the change."""
+    reviewers: Reviewers = Reviewers()  # noqa: RUF009
+    labels: int = 3000
+
+
+CHANGES = (
+    Change("none"),
+    Change("none, over 30,000 labels", labels=30_000),
+    Change("one expert's logits × 3", stretch=(3, 1, 1)),
+    Change("every expert's logits × 2", stretch=(2, 2, 2)),
+    Change("20% of labels flip", flip=lambda _: 0.2),
+    Change("the flip grows over 2,000 labels", flip=lambda since: 0.2 * np.minimum(since / 2000, 1)),
+    Change("the flip ends", flip_before=0.2),
+    Change("a third of accepted audits labelled", reviewers=Reviewers(accepted_share=1 / 3)),
+)
+
+
+class Stream:
+    """A window to calibrate on, 500 to 750 more pairs so that the change falls anywhere between refreshes, then it."""
+
+    def __init__(self, change: Change, seed: int) -> None:
+        rng = np.random.default_rng([seed, 1])
+        self.change, self.start = change, 2 * WINDOW + int(rng.integers(WINDOW // 2))
+        after = round(change.labels / change.reviewers.accepted_share)
+        self.flips = np.broadcast_to(change.flip(np.arange(after)), after)
+        parts = (
+            panels.simulate(rng, self.start, flip=change.flip_before),
+            panels.simulate(rng, after, stretch=change.stretch, flip=self.flips),
+        )
+        scores, sides = (np.concatenate(column) for column in zip(*parts, strict=True))
+        self.log = Log(np.arange(len(sides), dtype=float), scores, sides, np.arange(len(sides)))
+        self._test = panels.simulate(rng, TEST_PAIRS, stretch=change.stretch)
+
+    def truth(self, rules: list[tuple[int, Rule]], end: int) -> tuple[float, float]:
+        """Mean risk and acceptance from the change to `end`: at each pair, of the rule in force, on fresh pairs."""
+        total = np.zeros(2)
+        for (first, rule), last in zip(rules, [first for first, _ in rules[1:]] + [end], strict=True):
+            if len(flips := self.flips[max(first - self.start, 0) : max(min(last, end) - self.start, 0)]):
+                total += len(flips) * true_risk_and_acceptance(rule, *self._test, flips.mean())
+        risk, acceptance = total / (end - self.start)
+        return risk, acceptance
+
+
+def true_risk_and_acceptance(rule: Rule, scores: np.ndarray, sides: np.ndarray, flip: float) -> np.ndarray:
+    agreeing = sides * rule.margin(panels.columns(scores))
+    right, wrong = np.mean(agreeing > rule.t), np.mean(-agreeing > rule.t)
+    return np.array([(1 - flip) * wrong + flip * right, right + wrong])

@@ -1,0 +1,69 @@
+"""A year from an empty start: 20,000 pairs and a budget of 150 labels a day, and a change each month.
+
+PYTHONPATH=tests/support python benchmarks/changes/year.py [RUNS]
+"""
+
+import os
+
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # The runs are spread over processes.
+
+import math
+import sys
+from dataclasses import replace
+from itertools import cycle
+from multiprocessing import Pool
+
+import numpy as np
+
+from mc3d.monitor.actions import Alarm
+from mc3d.monitor.auditing import DAY, AuditTerms
+from mc3d.monitor.replay import Log, Replay, Reviewers
+
+import panels
+from monitors import default_policy, ratio_alone
+
+PAIRS_A_DAY, DAYS_A_MONTH, MONTHS = 20_000, 30, 12
+TRAFFIC = ({}, {"stretch": (3, 1, 1)}, {"stretch": (2, 2, 2)}, {"stretch": (2, 2, 2), "flip": 0.2}, {}, {"flip": 0.2})
+POLICIES = {
+    "mc3d": default_policy(0.1),
+    "ratio drift alone": ratio_alone(0.1),
+    "no recalibration once the window is full": replace(ratio_alone(0.1), drift_threshold=math.inf),
+}
+
+
+def one_year(seed: int) -> list[tuple[float, ...]]:
+    rng, month = np.random.default_rng([seed, 1]), PAIRS_A_DAY * DAYS_A_MONTH
+    parts = [panels.simulate(rng, month, **change) for _, change in zip(range(MONTHS), cycle(TRAFFIC))]
+    scores, sides = map(np.concatenate, zip(*parts, strict=True))
+    log = Log(np.arange(len(sides)) * DAY / PAIRS_A_DAY, scores, sides, np.arange(len(sides)))
+    results = []
+    for name, policy in POLICIES.items():
+        terms = AuditTerms(rate=1, per_day=150, boost=4)
+        outcome = Replay(log, policy, terms, Reviewers(delay=DAY / 4), seed, warns=name == "mc3d").run(2 * 3600)
+        cold = outcome.states[1][0]
+        wrong, audits = outcome.verdict == -sides, outcome.audited.reshape(-1, PAIRS_A_DAY).sum(axis=1)
+        results.append(
+            (
+                wrong[cold:].mean(),
+                wrong.reshape(MONTHS, -1).mean(axis=1).max(),
+                np.mean(outcome.verdict[cold:] != 0),
+                audits.mean(),
+                audits.max(),
+                sum(isinstance(event.action, Alarm) for event in outcome.events),
+                24 * cold / PAIRS_A_DAY,
+            )
+        )
+    return results
+
+
+if __name__ == "__main__":
+    with Pool() as pool:
+        years = np.array(pool.map(one_year, range(int(sys.argv[1]) if sys.argv[1:] else 10), chunksize=1))
+    print("| monitor | risk | worst month | acceptance | labels a day | most in a day | alarms | cold start, hours |")
+    print("| --- " * 8 + "|")
+    for name, runs in zip(POLICIES, years.swapaxes(0, 1), strict=True):
+        risk, worst, acceptance, labels, _, alarms, hours = runs.mean(axis=0)
+        print(
+            f"| {name} | {risk:.4f} ± {runs[:, 0].std(ddof=1) / len(runs) ** 0.5:.4f} | {worst:.3f} | {acceptance:.3f} "
+            f"| {labels:.0f} | {runs[:, 4].max():.0f} | {alarms:.1f} | {hours:.0f} |"
+        )

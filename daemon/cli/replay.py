@@ -1,0 +1,96 @@
+"""The command that replays a log."""
+
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import ValidationError
+from typer import BadParameter, Option
+
+from mc3d.config.settings import DEFAULT_STREAM, StreamSettings
+from mc3d.crc import Strategy
+from mc3d.daemon.cli.options import Config, Experts, File, FileStream, Json, optional_settings, parse_duration
+from mc3d.daemon.files.exports import check_destination
+from mc3d.daemon.files.pairs import read_stream
+from mc3d.daemon.offline import calibrating
+from mc3d.daemon.offline.display import note, print_json, progress
+from mc3d.daemon.records.errors import Problem, fault_of
+
+MOST_RUNS = 24
+
+
+def replay(
+    file: File,
+    alpha: Annotated[float | None, Option(help="By default the settings', or 0.1.")] = None,
+    strategy: Annotated[Strategy | None, Option(help="By default the settings', or mc3.")] = None,
+    window: Annotated[list[int] | None, Option(min=1, help="Repeat it to compare windows.")] = None,
+    audit_rate: Annotated[list[float] | None, Option(min=0, max=1, help="Repeat it to compare rates.")] = None,
+    per_day: Annotated[
+        list[int] | None, Option(min=1, help="A budget of audits. Repeat it to compare budgets.")
+    ] = None,
+    label_delay: Annotated[str, Option(metavar="DURATION", help="How long people take to label an audit.")] = "0s",
+    accepted_labelled: Annotated[
+        float,
+        Option(min=0, max=1, help="The share of accepted audits that people label. They label all deferred ones."),
+    ] = 1.0,
+    pairs_per_day: Annotated[int, Option(min=1, help="The pace at which the rows arrive.")] = 1000,
+    time_field: Annotated[
+        str | None, Option(metavar="NAME", help="Take each pair's time from this field, in place of an even pace.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="For the audit draw.")] = 0,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw it over time, as .png, .svg or .pdf.")] = None,
+    expert: Experts = None,
+    stream: FileStream = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Run a labelled, scored log through the daemon's policy, to pick a window and an audit rate."""
+    from mc3d.daemon.offline.replay import logs, results, showing
+    from mc3d.monitor.replay import Reviewers
+
+    reviewers = Reviewers(delay=parse_duration(label_delay, "--label-delay"), accepted_share=accepted_labelled)
+    if plot:
+        if plot.suffix.lower() not in showing.PLOT_SUFFIXES:
+            raise BadParameter("its name must end in .png, .svg or .pdf.", param_hint="--plot")
+        check_destination(plot, file)
+    settings, rows = optional_settings(config), read_stream(file, stream)
+    base = (
+        settings.by_stream.get(rows[0].pair.stream_name, settings.by_stream[DEFAULT_STREAM])
+        if settings
+        else StreamSettings()
+    )
+    spending = [{"rate": rate, "per_day": None} for rate in audit_rate or ()]
+    spending += [{"rate": 1.0, "per_day": budget} for budget in per_day or ()]
+    choices = list(product(window or [base.calibration.window], spending or [{}]))
+    if len(choices) > MOST_RUNS:
+        raise Problem(f"That makes {len(choices)} replays. Compare at most {MOST_RUNS} at a time.")
+    trials = [_varied(base, alpha, strategy, size, audit) for size, audit in choices]
+    experts = expert or calibrating.choose_experts(rows, settings)
+    calibrating.require_suited(trials[0].strategy, experts)
+    log, runs = logs.log_of(rows, experts, time_field, pairs_per_day), []
+    with progress("Replaying", len(trials)) as advance:
+        advance(0)
+        for trial in trials:
+            runs.append(results.replay(log, experts, trial, reviewers, seed))
+            advance(1)
+    if as_json:
+        print_json(dict(runs[0]) | {"alternatives": runs[1:]})
+    else:
+        showing.print_runs(runs)
+    if plot:
+        showing.plot_runs(runs, plot)
+        note(f"Drew {plot}.")
+
+
+def _varied(
+    base: StreamSettings, alpha: float | None, strategy: Strategy | None, window: int, audit: dict[str, Any]
+) -> StreamSettings:
+    given = base.model_dump()
+    given |= {"alpha": base.alpha if alpha is None else alpha, "strategy": strategy or base.strategy}
+    given["audit"] |= audit
+    given["calibration"] |= {"window": window, "minimum": min(base.calibration.minimum, window)}
+    try:
+        return StreamSettings.model_validate(given)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise Problem(str(fault_of(first, first["loc"]))) from None

@@ -1,0 +1,27 @@
+"""One page that loads nothing else."""
+
+from datetime import datetime
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from mc3d.daemon.offline.display import describe_event, number, percent
+from mc3d.daemon.records.reports import Report
+
+
+def render(report: Report) -> str:
+    environment = Environment(
+        loader=PackageLoader(__package__, ""), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    environment.filters |= {"percent": percent, "number": number, "utc": _utc, "span": _span, "what": describe_event}
+    return environment.get_template("page.html").render(report=report)
+
+
+def _utc(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M:%S}"
+
+
+def _span(seconds: float) -> str:
+    unit, length = next(
+        (unit for unit in (("days", 86_400), ("hours", 3600), ("minutes", 60)) if seconds >= unit[1]), ("seconds", 1)
+    )
+    return f"{seconds / length:.1f} {unit}"

@@ -1,0 +1,128 @@
+"""What operators ask for, and what they are told."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from mc3d.crc import Label, Verdict
+from mc3d.daemon.records.pairs import Identifier
+from mc3d.daemon.records.results import Calibration, Decision
+
+DAEMON = "daemon"
+
+EventKind = Literal[
+    "start",
+    "stop",
+    "reload",
+    "reload_failed",
+    "state",
+    "warning",
+    "alarm",
+    "calibration",
+    "import",
+    "withdrawal",
+    "mark_change",
+    "pause",
+    "resume",
+]
+
+
+def _is_a_person(name: str) -> str:
+    if name == DAEMON:
+        raise ValueError("is the name under which mc3d records its own changes")
+    return name
+
+
+Moment = Annotated[datetime, AfterValidator(lambda when: when if when.tzinfo else when.replace(tzinfo=UTC))]
+"""A time with no zone is UTC."""
+
+
+class Signed(BaseModel):
+    """Who makes a change and why, for the record."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    by: Annotated[Identifier, AfterValidator(_is_a_person)] = "operator"
+    reason: str | None = Field(default=None, max_length=1000)
+
+
+class StreamOrder(Signed):
+    stream: str | None = None
+
+
+class DatedOrder(StreamOrder):
+    since: Moment | None = None
+
+
+class Event(BaseModel):
+    id: int
+    at: datetime
+    by: str
+    kind: EventKind
+    stream: str | None
+    reason: str | None
+    detail: dict[str, Any]
+
+
+class Trial(BaseModel):
+    calibration: Calibration
+    acceptance: float
+    risk: float = Field(description="On the new calibration's own labels, so it flatters that one.")
+
+
+class Preview(BaseModel):
+    old: Trial | None
+    new: Trial
+
+
+class ImportSummary(BaseModel):
+    id: int
+    random: bool
+    pairs: int
+    started_at: datetime
+    finished_at: datetime | None
+    withdrawn_at: datetime | None
+
+
+class Withdrawal(BaseModel):
+    removed: int = Field(description="Pairs that left the calibration sample.")
+    retired: list[int] = Field(description="Active calibrations that rested on it.")
+    calibrations: list[Calibration] = Field(description="Those that replace them, where enough labels are left.")
+
+
+class Reloaded(BaseModel):
+    changed: list[str] = Field(description="The settings that differ from before.")
+
+
+class PendingAudit(BaseModel):
+    """It says nothing of the verdict, so that a reviewer can be blind to it."""
+
+    id: str
+    stream: str
+    arrived_at: datetime
+
+
+class Vote(BaseModel):
+    expert: str
+    score: float | None
+    failure: str | None = Field(description="Why there is no score.")
+    threshold: float | None = Field(description="Null where no score could pass.")
+    vote: Verdict | None = Field(description="Null where the strategy counts no votes.")
+
+
+class Explanation(BaseModel):
+    decision: Decision
+    calibration: Calibration | None
+    panel_verdict: Verdict = Field(description="It differs from the verdict served while a stream defers every pair.")
+    votes: list[Vote]
+    label: Label | None
+
+
+class Verification(BaseModel):
+    matches: bool
+    differences: list[str]
+    stored: Calibration
+    recomputed: Calibration | None
+    corrected_since: int = Field(description="Its labels that have changed since. They are recomputed as they stood.")
+    withdrawn_since: int

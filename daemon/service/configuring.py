@@ -1,0 +1,125 @@
+"""Putting settings in force: at the start, and again on a reload."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from mc3d.config.loading import SettingsError
+from mc3d.config.settings import Settings
+from mc3d.daemon.assembly import expert_specs
+from mc3d.daemon.records.errors import Invalid
+from mc3d.daemon.records.operations import EventKind, Reloaded, Signed
+from mc3d.daemon.service.monitoring import Monitor
+from mc3d.daemon.service.runtime import Runtime, Snapshot
+from mc3d.daemon.service.tenure import tenure_of
+from mc3d.daemon.store import events
+from mc3d.daemon.store.database import Transaction
+from mc3d.judges.expert import JudgeError
+from mc3d.judges.panel import Panel
+
+log = logging.getLogger(__name__)
+
+NEED_A_RESTART = ("listen", "store")
+
+
+class Configuring:
+    def __init__(
+        self,
+        runtime: Runtime,
+        monitor: Monitor,
+        read_settings: Callable[[], Settings],
+        load_panel: Callable[[Settings], Panel],
+        on_reload: Callable[[], None],
+    ) -> None:
+        self._runtime, self._monitor = runtime, monitor
+        self._read_settings, self._load_panel, self._on_reload = read_settings, load_panel, on_reload
+        self._lock = threading.Lock()
+        self.reload_error: str | None = None
+
+    def start(self) -> None:
+        self._put_in_force(self._runtime.snapshot, "start", Signed())
+
+    def reload(self, signed: Signed) -> Reloaded:
+        """The old settings, and the old models, serve until the new are ready, and stay if those are bad."""
+        runtime = self._runtime
+        with self._lock:
+            old = runtime.snapshot
+            try:
+                changed = self._replace(old, signed)
+            except Exception as error:
+                known = isinstance(error, SettingsError | JudgeError | OSError)
+                self._note_outcome(str(error) if known else "See the daemon's log.")
+                log.error("The old settings stay in force. %s", self.reload_error, exc_info=not known)
+                runtime.store.write(
+                    partial(events.record, now=runtime.clock(), kind="reload_failed", detail={}, signed=signed)
+                )
+                if known:
+                    raise Invalid(f"The old settings stay in force. {error}") from None
+                raise
+            self._note_outcome(None)
+            self._on_reload()
+            log.info("Reloaded the settings. Changed: %s.", ", ".join(changed) or "nothing")
+            if runtime.snapshot.panel is not old.panel:
+                runtime.retire(old.panel)
+        return Reloaded(changed=changed)
+
+    def _replace(self, old: Snapshot, signed: Signed) -> list[str]:
+        settings = self._read_settings()
+        if fixed := [key for key in NEED_A_RESTART if getattr(settings, key) != getattr(old.settings, key)]:
+            raise SettingsError(f"A change of `{fixed[0]}` takes a restart.")
+        with ExitStack() as undo:
+            panel = old.panel
+            if _panel_terms(settings) != _panel_terms(old.settings):
+                panel = self._load_panel(settings)
+                undo.callback(panel.close)
+            changed = self._put_in_force(Snapshot(settings, panel), "reload", signed)
+            undo.pop_all()
+        return changed
+
+    def _put_in_force(self, snapshot: Snapshot, kind: EventKind, signed: Signed) -> list[str]:
+        runtime, settings, panel = self._runtime, snapshot.settings, snapshot.panel
+
+        def record(transaction: Transaction) -> tuple[Snapshot, list[str]]:
+            now, given = runtime.clock(), settings.model_dump(mode="json") | {"streams": _streams_in_full(settings)}
+            tenure = tenure_of(settings, panel, events.in_order(transaction, events.SETTING_UP, float("inf")), now)
+            changed = list(_differences(events.last_settings(transaction) or given, given))
+            detail = {"settings": given, "changed": changed, "experts": panel.fingerprints, "shadows": panel.shadows}
+            events.record(transaction, now, kind, detail | {"streams": list(settings.by_stream)}, signed=signed)
+            return replace(snapshot, tenure=tenure), changed
+
+        runtime.metrics.start_at_zero(settings.by_stream, [expert.name for expert in settings.experts])
+        with self._monitor.lock:
+            snapshot, changed = runtime.store.write(record).result()
+            self._monitor.adopt(snapshot)
+        runtime.metrics.keep_only(settings.by_stream)
+        return changed
+
+    def _note_outcome(self, error: str | None) -> None:
+        self.reload_error = error
+        for stream in self._runtime.snapshot.settings.by_stream:
+            self._runtime.metrics.reload_failed.labels(stream).set(error is not None)
+
+
+def _panel_terms(settings: Settings) -> object:
+    return expert_specs(settings), [expert.shadow for expert in settings.experts], settings.limits.batch_tokens
+
+
+def _streams_in_full(settings: Settings) -> dict[str, Any]:
+    return {name: settings.by_stream[name].model_dump(mode="json") for name in settings.streams}
+
+
+def _differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """Each changed key, with its values where those are no free text."""
+    for key in {**old, **new}:
+        before, after = old.get(key), new.get(key)
+        if isinstance(before, dict) and isinstance(after, dict):
+            yield from _differences(before, after, f"{prefix}{key}.")
+        elif before != after:
+            plain = key not in ("criterion", "store") and not any(
+                isinstance(x, dict | list | None) for x in (before, after)
+            )
+            yield f"{prefix}{key}" + (f" from {before} to {after}" if plain else "")

@@ -1,0 +1,121 @@
+"""The monitor's dealings with the world: it reads the store, asks the policy, and publishes the answer."""
+
+import logging
+import threading
+from concurrent.futures import Future
+from dataclasses import replace
+from functools import partial
+
+from mc3d.daemon.records.operations import Signed
+from mc3d.daemon.records.results import Calibration
+from mc3d.daemon.records.status import StreamFacts
+from mc3d.daemon.service.acting import carry_out
+from mc3d.daemon.service.facts import ShadowFacts, serving_calibration, stream_facts
+from mc3d.daemon.service.observing import Observation, Observer
+from mc3d.daemon.service.rescoring import Rescorer
+from mc3d.daemon.service.runtime import Runtime, Serving, Snapshot
+from mc3d.daemon.store import events
+from mc3d.monitor.actions import Recalibrate, Trigger
+from mc3d.monitor.state import StateName
+
+log = logging.getLogger(__name__)
+
+
+class Monitor:
+    """Pairs and labels never wait for its lock: they read the snapshot that it publishes."""
+
+    def __init__(self, runtime: Runtime, rescorer: Rescorer) -> None:
+        self._runtime = runtime
+        self._shadows = ShadowFacts()
+        self._recorded: dict[str, StateName] = {}
+        self.observer = Observer(runtime, rescorer)
+        self.lock = threading.RLock()
+
+    def refresh(self, stream: str) -> None:
+        """Bring the stream's facts up to date, and leave its calibration alone."""
+        with self.lock:
+            if stream in (snapshot := self._runtime.snapshot).settings.by_stream:
+                self.publish(self.observer.look(snapshot, stream))
+
+    def check(self, stream: str, force: Trigger | None = None, signed: Signed | None = None) -> Calibration | None:
+        """Do what the policy says or, if the labels allow it, recalibrate for `force`. Returns a new calibration."""
+        with self.lock:
+            if stream not in (snapshot := self._runtime.snapshot).settings.by_stream:
+                return None
+            before = self.observer.look(snapshot, stream)
+            after = before
+            try:
+                after = self._step(before, force, signed)
+            finally:
+                self.publish(after)
+            self._runtime.metrics.monitor_success.labels(stream).set(after.at)
+            made = after.standing.calibration
+            return made if made is not before.standing.calibration else None
+
+    def adopt(self, snapshot: Snapshot) -> None:
+        """Put new settings in force. Each stream is checked under them first, so that none is without a calibration."""
+        with self.lock:
+            looks = []
+            for stream in snapshot.settings.by_stream:
+                seen = self.observer.look(snapshot, stream)
+                try:
+                    seen = self._step(seen, None, None)
+                    self._runtime.metrics.monitor_success.labels(stream).set(seen.at)
+                except Exception:
+                    log.exception("Stream %s could not be checked. Its calibration stays as it is.", stream)
+                    self._runtime.metrics.monitor_failures.labels(stream).inc()
+                looks.append(seen)
+            self._recorded = {name: own for name, own in self._recorded.items() if name in snapshot.settings.by_stream}
+            self.publish(*looks)
+
+    def publish(self, *looks: Observation) -> None:
+        runtime, snapshot = self._runtime, looks[0].snapshot
+        serving, facts = dict(runtime.snapshot.streams), dict(runtime.metrics.gauges.facts)
+        for seen in looks:
+            serving[seen.stream], facts[seen.stream] = self._conclude(seen)
+        current = snapshot.settings.by_stream
+        runtime.snapshot = replace(snapshot, streams={name: serving[name] for name in current})
+        runtime.metrics.gauges.facts = {name: facts[name] for name in current}
+        for seen in looks:
+            self._record_state(seen.stream, serving[seen.stream].stance.state, seen.at)
+            self.observer.ask_for_scores(seen)
+
+    def _step(self, seen: Observation, force: Trigger | None, signed: Signed | None) -> Observation:
+        policy, (calibration, state, _) = seen.policy, seen.standing
+        rule = calibration.rule if calibration else None
+        if policy.obstacle(seen.window) or (rule is None and seen.window.awaiting):
+            force = None
+        try:
+            if force:
+                state, actions = policy.recalibrate(seen.window, state, force, seen.at)
+            else:
+                state, actions = policy.step(seen.window, rule, state, seen.at, seen.traffic)
+        except Exception:
+            self._runtime.metrics.recalibration_failures.labels(seen.stream).inc()
+            raise
+        if seen.changed_experts and not force:
+            actions = [replace(new, trigger="panel") if isinstance(new, Recalibrate) else new for new in actions]
+        return carry_out(self._runtime, seen, (state, actions), signed if force else None)
+
+    def _conclude(self, seen: Observation) -> tuple[Serving, StreamFacts]:
+        auditor, active = self._runtime.auditor, serving_calibration(seen)
+        stance = seen.policy.stance(seen.window, active.rule if active else None, seen.standing.state, seen.at)
+        auditor.allow(seen.stream, seen.audit_mark, stance.demand)
+        base_rate, audit = auditor.standing(seen.stream, seen.snapshot.settings.by_stream[seen.stream], seen.at)
+        return Serving(active, stance), stream_facts(seen, stance, base_rate, audit, self._shadows.of(seen))
+
+    def _record_state(self, stream: str, state: StateName, now: float) -> None:
+        """Nobody waits for it. If it fails, the next look records it again."""
+        if self._recorded.get(stream) == state:
+            return
+        self._recorded[stream] = state
+        log.log(
+            logging.WARNING if state in ("recovering", "stale") else logging.INFO, "Stream %s is %s.", stream, state
+        )
+
+        def forget_if_failed(write: Future[None]) -> None:
+            if write.exception():
+                self._recorded.pop(stream, None)
+
+        record = partial(events.record, now=now, kind="state", detail={"state": state}, stream=stream)
+        self._runtime.store.write(record).add_done_callback(forget_if_failed)

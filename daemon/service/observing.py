@@ -1,0 +1,122 @@
+"""One consistent look at a stream."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from mc3d.daemon.service.rescoring import Backlog, Rescorer
+from mc3d.daemon.service.runtime import Runtime, Snapshot
+from mc3d.daemon.store import calibrations, decisions, models, samples, streams
+from mc3d.daemon.store.database import Transaction
+from mc3d.daemon.store.decisions import Served
+from mc3d.daemon.store.sample_cache import SampleCache
+from mc3d.daemon.store.samples import Rows, Viewpoint
+from mc3d.daemon.store.streams import Standing
+from mc3d.monitor.policy import Policy
+from mc3d.monitor.risk import Risk, risk_by_model
+from mc3d.monitor.warnings import RECENT_PAIRS, Traffic
+from mc3d.monitor.window import Window
+
+MOST_DECISIONS = 5000
+MOST_MODELS = 50
+
+
+@dataclass(frozen=True)
+class Observation:
+    snapshot: Snapshot
+    stream: str
+    at: float
+    audit_mark: int
+    policy: Policy
+    standing: Standing
+    rows: Rows
+    window: Window
+    traffic: Traffic
+    decided: list[Served]
+    """The newest, oldest first."""
+    by_model: dict[str, Risk]
+    changed_experts: list[str]
+
+
+class Observer:
+    """For one thread at a time."""
+
+    def __init__(self, runtime: Runtime, rescorer: Rescorer) -> None:
+        self._runtime = runtime
+        self._rescorer = rescorer
+        self._caches: dict[str, tuple[object, SampleCache]] = {}
+
+    def look(self, snapshot: Snapshot, stream: str) -> Observation:
+        runtime = self._runtime
+        runtime.changed.discard(stream)
+        mark = runtime.auditor.mark(stream)
+        # The clock is read last: whatever was stored before `changed` was cleared must not lie in its future.
+        return runtime.store.read(partial(self._look, snapshot, stream, mark, runtime.clock()))
+
+    def ask_for_scores(self, seen: Observation) -> None:
+        """Hand the rescorer whatever the window lacks."""
+        if seen.rows.missing.any():
+            rows = seen.rows.at(seen.window.once_rescored.position)
+            _, cache = self._caches[seen.stream]
+            backlog = Backlog(seen.snapshot.panel, seen.rows.pair[rows], seen.rows.missing[rows], cache.rescored)
+            self._rescorer.offer(seen.stream, backlog)
+
+    def forget(self) -> None:
+        """After an import or a withdrawal, which change stored rows in bulk."""
+        self._caches.clear()
+
+    def _look(self, snapshot: Snapshot, stream: str, mark: int, now: float, transaction: Transaction) -> Observation:
+        policy, panel = snapshot.policy(stream), snapshot.panel
+        rows = self._cache(snapshot, stream, policy).read(transaction, now)
+        self._runtime.auditor.open_ledger(stream, now, transaction)
+        standing = streams.load(transaction, stream, panel.fingerprint)
+        sample = replace(rows.sample, lost=self._rescorer.lost(snapshot, stream, rows))
+        window = policy.select(sample, standing.state, now)
+
+        decided = decisions.newest(transaction, stream, min(max(policy.window, RECENT_PAIRS), MOST_DECISIONS))
+        by_model = risk_by_model(window.served, MOST_MODELS)
+        names = models.names(transaction, by_model)
+        return Observation(
+            snapshot=snapshot,
+            stream=stream,
+            at=now,
+            audit_mark=mark,
+            policy=policy,
+            standing=standing,
+            rows=rows,
+            window=window,
+            traffic=_traffic(snapshot, decided, models.unexpected_since(transaction, stream, now - policy.boost_for)),
+            decided=decided[-policy.window :],
+            by_model={names[model]: risk for model, risk in by_model.items()},
+            changed_experts=[] if standing.calibration else _changed_experts(transaction, snapshot, stream),
+        )
+
+    def _cache(self, snapshot: Snapshot, stream: str, policy: Policy) -> SampleCache:
+        panel = snapshot.panel
+        view = Viewpoint(
+            panel.fingerprint, policy.alpha, tuple(panel.fingerprints.values()), tuple(panel.shadows.values())
+        )
+        terms = (stream, view, policy.window, policy.expire_after)
+        if stream not in self._caches or self._caches[stream][0] != terms:
+            self._caches[stream] = terms, SampleCache(*terms)
+        return self._caches[stream][1]
+
+
+def _traffic(snapshot: Snapshot, decided: list[Served], new_models: list[str]) -> Traffic:
+    names = snapshot.panel.names
+    recent = [served for served in decided[-RECENT_PAIRS:] if served.arrived_at >= snapshot.tenure.panel_since]
+    scores = np.array([[served.scores.get(name) for name in names] for served in recent], dtype=np.float64)
+    return Traffic(
+        np.array([served.arrived_at for served in recent]),
+        samples.group_numbers(served.group for served in recent),
+        scores.reshape(-1, len(names)),
+        new_models,
+    )
+
+
+def _changed_experts(transaction: Transaction, snapshot: Snapshot, stream: str) -> list[str]:
+    last = calibrations.history(transaction, stream, 1, None)
+    return (
+        sorted({name for name, _ in last[0].fingerprints.items() ^ snapshot.panel.fingerprints.items()}) if last else []
+    )

@@ -1,0 +1,130 @@
+"""Operators' changes to a stream. Each is recorded with who made it, when and why."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mc3d.daemon.records.errors import Conflict, Fault, Invalid
+from mc3d.daemon.records.operations import DatedOrder, EventKind, Preview, Signed, StreamOrder, Trial
+from mc3d.daemon.records.results import Calibration, moment
+from mc3d.daemon.service import acting
+from mc3d.daemon.service.facts import serving_calibration
+from mc3d.daemon.service.monitoring import Monitor
+from mc3d.daemon.service.observing import Observation
+from mc3d.daemon.service.runtime import Runtime
+from mc3d.daemon.service.summary import describe_obstacle
+from mc3d.daemon.store import calibrations, events
+from mc3d.monitor import steering
+from mc3d.monitor.actions import Recalibrate
+from mc3d.monitor.fitting import margins_of
+from mc3d.monitor.sample import Sample
+from mc3d.monitor.state import State
+
+
+class Steering:
+    def __init__(self, runtime: Runtime, monitor: Monitor) -> None:
+        self._runtime = runtime
+        self._monitor = monitor
+
+    def recalibrate(self, order: DatedOrder) -> Calibration:
+        with self._looking(order.stream) as seen:
+            state, action = _manual(seen, order)
+            after = acting.carry_out(self._runtime, seen, (state, [action]), order, **_picked(order))
+            return self._publish_calibrated(after)
+
+    def preview(self, order: DatedOrder) -> Preview:
+        with self._looking(order.stream) as seen:
+            _, action = _manual(seen, order)
+            old, new = serving_calibration(seen), acting.calibration_of(seen, action, **_picked(order))
+            experts = seen.policy.experts
+            return Preview(
+                old=_trial(old, experts, action.labels) if old else None, new=_trial(new, experts, action.labels)
+            )
+
+    def roll_back(self, calibration_id: int, signed: Signed) -> Calibration:
+        store = self._runtime.store
+        old = store.read(partial(calibrations.get, calibration_id=calibration_id))
+        with self._looking(old.stream) as seen:
+            if old.fingerprints != seen.snapshot.panel.fingerprints or not seen.policy.can_serve(old.rule):
+                raise Conflict(
+                    "That calibration was made for another panel, α or strategy. Restore those settings first."
+                )
+            used = store.read(partial(calibrations.used_labels, calibration_id=calibration_id))
+            if any(label.withdrawn for label in used):
+                raise Conflict("That calibration rests on an import that has been withdrawn.")
+            facts = {"trigger": "rollback", "picked": True, "restores": old.id, "drift": None, "drift_threshold": None}
+            new = old.model_copy(update=facts | {"created_at": moment(seen.at)})
+            add = partial(
+                acting.add_calibration, seen=seen, new=new, label_ids=[label.id for label in used], signed=signed
+            )
+            state = steering.roll_back(seen.policy, seen.window, seen.standing.state, seen.at)
+            return self._publish_calibrated(acting.commit(self._runtime, seen, state, add))
+
+    def mark_change(self, order: DatedOrder) -> None:
+        with self._looking(order.stream) as seen:
+            state = steering.mark_change(seen.window, seen.standing.state, _since(seen, order), seen.at)
+            self._change(
+                seen, state, "mark_change", order, order.model_dump(mode="json", include={"since"}, exclude_none=True)
+            )
+            self._monitor.check(seen.stream)
+
+    def set_paused(self, order: StreamOrder, *, paused: bool) -> None:
+        """Pausing a paused stream changes nothing."""
+        with self._looking(order.stream) as seen:
+            if seen.standing.state.paused != paused:
+                self._change(
+                    seen, replace(seen.standing.state, paused=paused), "pause" if paused else "resume", order, {}
+                )
+
+    @contextmanager
+    def _looking(self, name: str | None) -> Iterator[Observation]:
+        with self._monitor.lock:
+            snapshot = self._runtime.snapshot
+            seen = self._monitor.observer.look(snapshot, snapshot.stream_named(name))
+            self._runtime.changed.add(seen.stream)  # This look may end unpublished.
+            yield seen
+
+    def _change(self, seen: Observation, state: State, kind: EventKind, signed: Signed, detail: dict[str, Any]) -> None:
+        record = partial(events.record, now=seen.at, kind=kind, detail=detail, stream=seen.stream, signed=signed)
+        self._monitor.publish(acting.commit(self._runtime, seen, state, record))
+
+    def _publish_calibrated(self, after: Observation) -> Calibration:
+        self._monitor.publish(after)
+        assert after.standing.calibration
+        return after.standing.calibration
+
+
+def _since(seen: Observation, order: DatedOrder) -> float | None:
+    if order.since and order.since.timestamp() > seen.at:
+        raise Invalid(Fault(field="since", message="lies in the future. A time with no zone is UTC."))
+    return order.since.timestamp() if order.since else None
+
+
+def _picked(order: DatedOrder) -> dict[str, Any]:
+    return {"picked": order.since is not None, "since": order.since}
+
+
+def _manual(seen: Observation, order: DatedOrder) -> tuple[State, Recalibrate]:
+    policy, window, state = seen.policy, seen.window, seen.standing.state
+    if (since := _since(seen, order)) is None:
+        state, actions = policy.recalibrate(window, state, "manual", seen.at)
+    else:
+        window, (state, actions) = steering.recalibrate_since(policy, window, state, since, seen.at)
+    if window.awaiting and not seen.standing.calibration:
+        raise Conflict(f"{window.awaiting} labels are still being rescored. The stream calibrates itself after that.")
+    if obstacle := policy.obstacle(window):
+        raise Conflict(describe_obstacle(obstacle, len(window.usable), policy.minimum, after_change=window.since > 0))
+    [action] = actions
+    assert isinstance(action, Recalibrate)
+    return state, action
+
+
+def _trial(calibration: Calibration, experts: tuple[str, ...], labels: Sample) -> Trial:
+    rule = calibration.rule
+    margins = margins_of(rule, experts, labels.scores)
+    accepted, wrong = np.abs(margins) > rule.t, -labels.side * margins > rule.t
+    return Trial(calibration=calibration, acceptance=float(accepted.mean()), risk=float(wrong.mean()))

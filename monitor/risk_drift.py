@@ -1,0 +1,39 @@
+"""A CUSUM on the panel's errors. It sees what ratios cannot: all experts moving alike, or people changing."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mc3d.crc.margins import Floats
+from mc3d.monitor.sample import Flags, Sample, rank_among_equals
+
+ALARM = math.log(1000)
+PAIRS_PER_GROUP = 3
+"""One conversation that goes badly is no change of traffic."""
+
+
+class RiskDrift(NamedTuple):
+    value: float
+    change: int | None
+    """Once the sum has passed ALARM, the position at which its climb began."""
+
+
+def cusum(wrong: Flags, alpha: float) -> Floats:
+    """Page's statistic after each label, for a risk of α against twice that."""
+    worse = min(2 * alpha, (1 + alpha) / 2)
+    total: Floats = np.cumsum(np.where(wrong, math.log(worse / alpha), math.log((1 - worse) / (1 - alpha))))
+    return total - np.minimum(np.minimum.accumulate(total), 0)
+
+
+def measure(evidence: Sample, alpha: float, watch_from: int) -> RiskDrift | None:
+    """Worked out anew each time, since labels come late and get corrected. None when there is no label to go on."""
+    rows = np.flatnonzero(evidence.position >= watch_from)
+    rows = rows[rank_among_equals(evidence.group[rows]) < PAIRS_PER_GROUP]
+    if not len(rows):
+        return None
+    path = cusum(evidence.wrong[rows], alpha)
+    if path[peak := int(path.argmax())] <= ALARM:
+        return RiskDrift(float(path[-1]), None)
+    start = np.flatnonzero(path[:peak] == 0).max(initial=-1) + 1
+    return RiskDrift(float(path[peak]), int(evidence.position[rows[start]]))

@@ -1,0 +1,87 @@
+"""A stream's random sample, as columns."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mc3d.crc.margins import Floats
+
+Flags = NDArray[np.bool_]
+Integers = NDArray[np.int64]
+
+NO_CALIBRATION = 0
+NO_MODEL = -1
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A stream's audits and imported pairs, labelled or not, in order of arrival.
+
+    Pairs that were labelled for any other reason are no random sample, and are never in it.
+    """
+
+    position: Integers
+    """Rises with arrival, also among the pairs of one batch."""
+    arrived_at: Floats
+    imported: Flags
+    group: Integers
+    models: Integers
+    """Who wrote reply A and reply B, as two numbers; NO_MODEL where that is not known."""
+    base_rate: Floats
+    """The audit rate before any boost. Infinite for imports and cold-start audits, which are never thinned."""
+    draw: Floats
+    """The audit draw over the base rate, fixed before scoring. From 1 up, the audit is an extra one."""
+    boost: Floats
+    """The audit probability over the base rate."""
+    calibration: Integers
+    """The calibration that decided the pair; NO_CALIBRATION for imports and in a cold start."""
+    same_promise: Flags
+    """Whether that calibration had today's panel and α."""
+    verdict: Floats
+    """The panel's: +1 for A, −1 for B, 0 for defer."""
+    withheld: Flags
+    """Whether the stream was deferring every pair, so that the panel's verdict was not served."""
+    scores: Floats
+    scored: Flags
+    """Whether every expert of today's panel scored it, or abstained for a reason that would repeat."""
+    lost: Flags
+    """Whether it lacks a score that rescoring cannot make."""
+    side: Floats
+    """The label: +1 for A, −1 for B, 0 for a tie or none."""
+    label_id: Integers
+    labelled_at: Floats
+    """NaN until there is a label."""
+    reviewed: Flags
+    """Whether a second reviewer has labelled it."""
+    first_side: Floats
+    """The first reviewer's label."""
+    first_label_id: Integers
+
+    def __len__(self) -> int:
+        return len(self.side)
+
+    def take(self, rows: NDArray[Any] | slice) -> Self:
+        return type(self)(**{name: column[rows] for name, column in vars(self).items()})
+
+    def followed_by(self, later: Self) -> Self:
+        return type(self)(**{name: np.concatenate([column, vars(later)[name]]) for name, column in vars(self).items()})
+
+    @property
+    def wrong(self) -> Flags:
+        return self.verdict * self.side < 0
+
+
+def rank_among_equals(keys: Integers) -> Integers:
+    """For each row, how many rows before it have the same key."""
+    order = np.argsort(keys, kind="stable")
+    ranked, rank = keys[order], np.empty_like(order)
+    rank[order] = np.arange(len(keys)) - np.searchsorted(ranked, ranked)
+    return rank
+
+
+def independent_size(groups: Integers) -> float:
+    """How many independent pairs these are worth, if the pairs of one conversation are all alike."""
+    _, sizes = np.unique(groups, return_counts=True)
+    return len(groups) ** 2 / max(float((sizes**2).sum()), 1.0)

@@ -1,0 +1,63 @@
+"""What the policy remembers of a stream, and the words for how a stream stands."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+StateName = Literal["uncalibrated", "rescoring", "calibrated", "recovering", "stale", "paused"]
+Cause = Literal["risk", "drift", "operator"]
+WarningKind = Literal["score_shift", "acceptance_shift", "silent", "constant", "new_model"]
+
+
+@dataclass(frozen=True)
+class Change:
+    """A change of traffic. Labels from before it no longer calibrate."""
+
+    cause: Cause
+    since: int
+    """The position in the sample at which it began."""
+    noticed: int
+    """Labels from this position on had no part in raising the alarm."""
+    at: float
+
+
+@dataclass(frozen=True)
+class Warned:
+    kind: WarningKind
+    subject: str | None
+    """The expert, or the model that is new."""
+    at: float
+
+
+@dataclass(frozen=True)
+class State:
+    change: Change | None = None
+    paused: bool = False
+    warnings: tuple[Warned, ...] = ()
+    boosted_at: float | None = None
+
+    baseline: dict[str, float] = field(default_factory=dict)
+    """log λ⁽⁰⁾ of each expert that was not silent, when the baseline was set."""
+    noise: float = 0.0
+    """The automatic drift threshold for that baseline."""
+    baseline_labels: int = 0
+    calibrated_at: float = 0.0
+    watch_from: int = 0
+    """The position at which the CUSUM starts."""
+    recovered_from: float | None = None
+    """The time of the last change that a calibration has made good."""
+    filled_after: float | None = None
+    """The time of the last change since which a calibration has had a full window."""
+    picked: bool = False
+    """Whether an operator chose the calibration or its labels."""
+
+    @property
+    def recovering(self) -> bool:
+        return self.change is not None and self.recovered_from != self.change.at
+
+    @property
+    def filling(self) -> bool:
+        return self.change is not None and self.filled_after != self.change.at
+
+
+OF_THE_TRAFFIC = frozenset({"change", "paused", "warnings", "boosted_at"})
+"""The fields that outlast a change of panel. The others belong to one panel's calibration."""

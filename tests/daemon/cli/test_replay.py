@@ -1,0 +1,68 @@
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+import panels
+from harness import write_lines, write_settings
+
+
+@pytest.fixture
+def log():
+    return write_lines("log.jsonl", panels.pairs(2000) + panels.pairs(2000, 1, flip=0.3))
+
+
+def test_it_reports_and_draws_a_change_and_the_recovery(mc3d, log):
+    run = mc3d("replay", log, "--audit-rate", 0.3, "--plot", "replay.png", "--json")
+    [alarm] = [event for event in run["events"] if event["kind"] == "alarm"]
+    assert (alarm["what"], 2000 < alarm["pair"] < 2600, run["deferred_outright"]) == ("risk", True, 100)
+    assert run["periods"][10]["risk"] > 0.2 > run["periods"][-1]["risk"]
+    assert run["labels"] == sum(period["labels"] for period in run["periods"])
+    assert Path("replay.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_it_compares_windows_rates_and_budgets_on_top_of_the_settings(mc3d, log):
+    write_settings(alpha=0.2, audit={"boost": 1})
+    run = mc3d("replay", log, "--window", 100, "--window", 200, "--audit-rate", 0.02, "--per-day", 110, "--json")
+    runs = [run, *run["alternatives"]]
+    assert [(own["settings"]["calibration"]["window"], own["settings"]["alpha"]) for own in runs] == [
+        (100, 0.2)
+    ] * 2 + [(200, 0.2)] * 2
+    assert runs[0]["labels"] == pytest.approx(100 + 0.02 * 3900, abs=25)
+    assert 350 < runs[1]["labels"] <= 440
+
+
+def test_late_labels_lengthen_the_cold_start(mc3d, log):
+    assert mc3d("replay", log, "--label-delay", "12h", "--json")["deferred_outright"] == pytest.approx(600, abs=1)
+
+
+def test_times_from_the_file_set_the_order_and_the_pace(mc3d):
+    pairs, midnight = panels.pairs(400), 86_400 * 20_000
+    plain = mc3d("replay", write_lines("plain.jsonl", pairs), "--pairs-per-day", 24, "--json")
+    timed = [
+        pair | {"Sent": str(datetime.fromtimestamp(midnight + 3600 * n, UTC))[:16]} for n, pair in enumerate(pairs)
+    ]
+    assert mc3d("replay", write_lines("timed.jsonl", timed[::-1]), "--time-field", "sent", "--json") == plain
+    for written in ("01/02/2026", 46_000, ""):
+        file = write_lines("bad.jsonl", [timed[0], timed[1] | {"Sent": written}])
+        assert "row 2" in mc3d("replay", file, "--time-field", "sent", status=1).err
+
+
+@pytest.mark.parametrize(("rows", "words"), [({"label": "A"}, "the same side"), ({"label": "tie"}, "is a tie")])
+def test_a_log_that_never_calibrates_says_why_and_shows_no_risk(mc3d, rows, words):
+    file = write_lines("log.jsonl", [pair | rows for pair in panels.pairs(200)])
+    assert words in mc3d("replay", file, "--plot", "empty.svg").out
+    assert mc3d("replay", file, "--json")["risk"] is None
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        (("--alpha", 2), "alpha"),
+        (("--label-delay", "soon"), "duration"),
+        (("--plot", "x.gif"), ".png"),
+        (("--strategy", "single"), "--expert"),
+    ],
+)
+def test_bad_flags_are_named(mc3d, log, flags, words):
+    assert words in mc3d("replay", log, *flags, status=1 if flags[0] in ("--alpha", "--strategy") else 2).err

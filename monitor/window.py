@@ -118,7 +118,7 @@ class Window:
         return self.sample.draw / self.sample.boost if with_extras else self.sample.draw
 
     def _fair(self, with_extras: bool) -> Flags:
-        return self._draws(with_extras) < self.kept
+        return np.less(self._draws(with_extras), self.kept)
 
     def _newest(self, among: Flags, with_extras: bool) -> Integers:
         rows = np.flatnonzero(among & self._fair(with_extras))

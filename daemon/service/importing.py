@@ -94,8 +94,9 @@ def _unscored(
 ) -> list[Arrival]:
     imports.require_open(transaction, import_id)
     known = find_known(transaction, arrivals)
-    scored = pair_store.fully_scored(transaction, [pair.seq for pair in known.values()], fingerprints)
-    return [new for new in first_of_each(arrivals) if new.id not in known or known[new.id].seq not in scored]
+    standing = pair_store.standing_scores(transaction, [pair.seq for pair in known.values()])
+    scored = {pair_id for pair_id, pair in known.items() if all((pair.seq, own) in standing for own in fingerprints)}
+    return [new for new in first_of_each(arrivals) if new.id not in scored]
 
 
 def _commit(

@@ -138,10 +138,11 @@ class Rescorer:
         store, panel = self._runtime.store, snapshot.panel
         fingerprints = panel.fingerprints | panel.shadows
         contents = store.read(lambda db: {seq: pair for seq, _, pair in pair_store.contents(db, list(lacking))})
+        standing = store.read(partial(pair_store.standing_scores, seqs=list(contents)))
         by_need = defaultdict[tuple[str, ...], list[int]](list)
         for seq in contents:
-            by_need[lacking[seq]].append(seq)
-        scores: dict[int, ScoresByFingerprint] = {}
+            by_need[tuple(name for name in lacking[seq] if (seq, fingerprints[name]) not in standing)].append(seq)
+        scores: dict[int, ScoresByFingerprint] = {seq: {} for seq in by_need.pop((), [])}
         for names, seqs in by_need.items():
             rows = asyncio.run(panel.score([contents[seq].for_experts() for seq in seqs], names, background=True))
             for seq, row in zip(seqs, rows, strict=True):
@@ -149,9 +150,10 @@ class Rescorer:
                 scores[seq] = by_fingerprint(row, fingerprints)
 
         def commit(transaction: Transaction) -> None:
-            pair_store.add_scores(transaction, scores, audits=set(scores))
-            for names, seqs in by_need.items():
-                pair_store.confirm_scores(transaction, seqs, [fingerprints[name] for name in names])
+            pair_store.add_scores(transaction, scores, audits=set())
+            pair_store.confirm_scores(
+                transaction, [(seq, fingerprints[name]) for seq in scores for name in lacking[seq]]
+            )
 
         store.write(commit).result()
         return [seq for seq in lacking if seq not in scores or Failure.ERROR in scores[seq].values()]

@@ -1,9 +1,9 @@
 """Pairs, with their text and their scores."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Literal, NamedTuple
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, select
 
 from mc3d.daemon.records.pairs import Pair
 from mc3d.daemon.records.stored import Arrival, ScoresByFingerprint
@@ -88,11 +88,11 @@ def add_scores(connection: Connection, by_pair: Mapping[int, ScoresByFingerprint
         connection.execute(scores.insert(), rows)
 
 
-def confirm_scores(connection: Connection, seqs: Sequence[int], fingerprints: Collection[str]) -> None:
-    """Let these scores count. The pairs must not have been picked."""
-    for chunk in in_chunks(seqs):
-        chosen = scores.c.pair.in_(chunk) & scores.c.expert.in_(fingerprints)
-        connection.execute(scores.update().where(chosen).values(sampled=True))
+def confirm_scores(connection: Connection, places: Sequence[tuple[int, str]]) -> None:
+    """Let these scores count, by pair and fingerprint. The pairs must not have been picked."""
+    place = (scores.c.pair == bindparam("seq")) & (scores.c.expert == bindparam("fingerprint"))
+    if rows := [{"seq": seq, "fingerprint": fingerprint} for seq, fingerprint in places]:
+        connection.execute(scores.update().where(place).values(sampled=True), rows)
 
 
 def contents(connection: Connection, seqs: Sequence[int]) -> Iterator[tuple[int, float, Pair]]:
@@ -116,15 +116,14 @@ def failures(connection: Connection, seq: int) -> dict[str, str]:
     return {row.expert: row.failure for row in connection.execute(query)}
 
 
-def fully_scored(connection: Connection, seqs: Sequence[int], fingerprints: Collection[str]) -> set[int]:
-    """Those of the pairs that each of these experts has scored, outages aside."""
-    query = (
-        select(scores.c.pair)
-        .where(scores.c.expert.in_(fingerprints), scores.c.failure.is_distinct_from(Failure.ERROR.value))
-        .group_by(scores.c.pair)
-        .having(func.count() == len(fingerprints))
-    )
-    return {seq for chunk in in_chunks(seqs) for seq in connection.scalars(query.where(scores.c.pair.in_(chunk)))}
+def standing_scores(connection: Connection, seqs: Sequence[int]) -> set[tuple[int, str]]:
+    """Which fingerprints have scored each pair, outages aside."""
+    query = select(scores.c.pair, scores.c.expert).where(scores.c.failure.is_distinct_from(Failure.ERROR.value))
+    return {
+        (row.pair, row.expert)
+        for chunk in in_chunks(seqs)
+        for row in connection.execute(query.where(scores.c.pair.in_(chunk)))
+    }
 
 
 def _score_columns(outcome: Score | Failure) -> dict[str, float | str | None]:

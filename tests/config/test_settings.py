@@ -36,6 +36,15 @@ def test_a_small_window_lowers_the_default_minimum():
     assert load(EXPERTS + "calibration: {window: 60}").by_stream["default"].calibration.minimum == 60
 
 
+def test_a_budget_sets_the_rate_unless_one_is_given():
+    streams = load(EXPERTS + "audit: {per_day: 150}\nstreams: {capped: {audit: {rate: 0.01}}}").by_stream
+    assert [(own.audit.per_day, own.audit.rate) for own in streams.values()] == [(150, 1), (150, 0.01)]
+
+
+def test_a_bare_off_turns_the_refresh_off():
+    assert load(EXPERTS + "calibration: {refresh_every: off}").calibration.refresh_every == "off"
+
+
 def test_paths_start_from_the_settings_file(tmp_path):
     (tmp_path / "etc" / "judge").mkdir(parents=True)
     settings = load("experts: [{name: x, model: judge}, {name: y, model: org/model}]", "etc/mc3d.yaml")
@@ -51,6 +60,8 @@ def test_the_ready_panels_load(panel):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
+        (EXPERTS + "calibration: {refresh_every: on}", "must be auto, off, or a number of labels"),
+        ("experts: [{name: x, score: supplied, shadow: true}]", "at least one must not be a shadow"),
         (EXPERTS + "alhpa: 0.1", "alhpa: no such setting. The nearest is alpha."),
         (
             EXPERTS + "streams: {s: {drift: {treshold: 1}}}",

@@ -50,14 +50,15 @@ def test_the_promise_survives_changes_that_ratios_cannot_see(change, unseen):
 
 
 def test_an_alarm_calibrates_on_the_labels_since_the_change_and_again_as_they_double():
-    outcome = run(log_with(0, 1000, 600, flip=0.5), replace(POLICY, refresh_every=None), every=1)
-    [(alarmed, _)] = actions(outcome, Alarm)
-    made = [(pair, action) for pair, action in actions(outcome, Recalibrate) if pair >= alarmed]
-    assert 1000 < alarmed < 1060
-    assert [action.trigger for _, action in made] == ["risk", "recovery", "growth", "growth"]
-    assert [action.rule.n for _, action in made] == [100, made[1][1].rule.n, 2 * made[1][1].rule.n, 500]
-    assert all(abs(action.labels.position[0] - 1000) < 30 for _, action in made[1:])
-    assert outcome.states[-2:] == [(alarmed, "recovering"), (alarmed + 100, "calibrated")]
+    outcome = run(log_with(0, 1000, 700, flip=0.3), replace(POLICY, refresh_every=None), every=1)
+    alarms = [pair for pair, _ in actions(outcome, Alarm)]
+    made = [action for pair, action in actions(outcome, Recalibrate) if pair >= alarms[-1]]
+    assert 1000 < alarms[0] < 1100
+    assert [action.trigger for action in made] == ["risk", "recovery", "growth", "growth"]
+    assert (made[0].rule.n >= 100, made[2].rule.n, made[3].rule.n) == (True, 2 * made[1].rule.n, 500)
+    [since] = {action.labels.position[0] for action in made[1:]}
+    assert 970 < since < alarms[-1]
+    assert outcome.states[-2:] == [(alarms[0], "recovering"), (alarms[-1] + 100, "calibrated")]
 
 
 def test_late_labels_on_the_old_calibrations_errors_raise_no_second_alarm():

@@ -42,9 +42,9 @@ def test_the_expert_whose_scores_shift_is_named(rng):
 
 
 def test_experts_that_stop_agreeing_shift_acceptance_and_no_ones_scores(rng):
-    assert warnings_for(rng, lambda scores: scores * [0.8, 1, 1] * rng.choice([-1, 1], (500, 3))).keys() == {
-        ("acceptance_shift", None)
-    }
+    found = [warnings_for(rng, lambda scores: rng.permuted(scores, axis=0)) for _ in range(20)]
+    assert {sign for signs in found for sign in signs} == {("acceptance_shift", None)}
+    assert sum(map(len, found)) >= 10
 
 
 @pytest.mark.parametrize(("value", "kind"), [(math.nan, "silent"), (0.2, "constant")])

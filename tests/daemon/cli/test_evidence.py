@@ -61,7 +61,9 @@ def test_a_report_needs_no_daemon_and_counts_no_time_after_a_crash_as_served(mc3
         assert "risk not measured" in mc3d("report").out
         eventually(lambda: len(api.events("state")) == 2)
         child.kill()
-    first, second = (mc3d("report", "--json")["streams"]["default"]["seconds_in_state"] for _ in range(2))
+    first, second = (
+        mc3d("report", "--from", "2020-01-01", "--json")["streams"]["default"]["seconds_in_state"] for _ in range(2)
+    )
     assert (first["calibrated"], first["stopped"] < second["stopped"]) == (second["calibrated"], True)
     assert "Not measured" in Path("mc3d-report.html").read_text()
 

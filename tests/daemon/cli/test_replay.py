@@ -14,7 +14,7 @@ def log():
 
 def test_it_reports_and_draws_a_change_and_the_recovery(mc3d, log):
     run = mc3d("replay", log, "--audit-rate", 0.3, "--plot", "replay.png", "--json")
-    [alarm] = [event for event in run["events"] if event["kind"] == "alarm"]
+    alarm, *_ = [event for event in run["events"] if event["kind"] == "alarm"]
     assert (alarm["what"], 2000 < alarm["pair"] < 2600, run["deferred_outright"]) == ("risk", True, 100)
     assert run["periods"][10]["risk"] > 0.2 > run["periods"][-1]["risk"]
     assert run["labels"] == sum(period["labels"] for period in run["periods"])

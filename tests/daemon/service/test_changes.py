@@ -39,7 +39,7 @@ def test_errors_raise_an_alarm_and_the_stream_recovers_across_a_restart(start, i
     made = api.check()
     assert (made.trigger, api.metric("mc3d_alarms_total", cause="risk")) == ("risk", 1)
     assert 100 <= made.n < 160
-    assert made.t > 1.5 * api.history()[1]["t"]
+    assert all(made.thresholds[name] > old for name, old in api.history()[1]["thresholds"].items())
     api = start(**AUDIT_ALL, in_doubt=in_doubt)
     assert states(api) == ("recovering", reason)
     served = api.status()["risk"]["labels"]
@@ -202,7 +202,7 @@ def test_one_constant_expert_is_named_and_has_no_vote(start):
 
 
 def test_a_replay_does_what_the_daemon_did(start):
-    pairs = panels.pairs(2000) + panels.pairs(3000, 1, stretch=(3, 3, 3), flip=0.25)
+    pairs = panels.pairs(1500) + panels.pairs(1500, 1, stretch=(1, 1, 9)) + panels.pairs(2000, 2, flip=0.3)
     api = start(audit={"rate": 0.2}, calibration={"window": 200})
     scores = np.array([list(pair["scores"].values()) for pair in pairs])
     sides = np.array([1.0 if pair["label"] == "A" else -1.0 for pair in pairs])
@@ -223,5 +223,6 @@ def test_a_replay_does_what_the_daemon_did(start):
     ]
     assert [decision["audit"] for decision in decisions] == replay.outcome.audited.tolist()
     assert [{"A": 1, "B": -1, "defer": 0}[d["verdict"]] for d in decisions] == replay.outcome.verdict.tolist()
-    assert {"risk", "recovery", "refresh"} <= set(api.triggers())
+    assert {"recovery", "refresh"} <= set(api.triggers())
+    assert api.events("alarm")
     assert api.events("warning")

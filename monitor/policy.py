@@ -58,7 +58,8 @@ class Policy:
         name = "paused" if state.paused else self._condition(window, rule, state, now)
         withholds = name == "paused" or (self.defers_in_doubt and name in ("recovering", "stale"))
         if rule is None or not self.can_serve(rule) or math.isinf(rule.t):
-            return Stance(name, withholds, Demand(window.vacancies, cold=True))
+            provided_for = window.awaiting and len(window.usable) + window.awaiting >= self.minimum
+            return Stance(name, withholds, Demand(0 if provided_for else window.vacancies, cold=True))
         if state.boosted_at is None or now >= state.boosted_at + self.boost_for:
             return Stance(name, withholds)
         extras = (window.sample.draw >= 1) & (window.sample.arrived_at >= state.boosted_at)

@@ -83,7 +83,7 @@ def test_auto_rarely_fires_on_noise_and_catches_one_expert_tripling():
 
 
 def test_the_fast_resampler_equals_resampling_conversations_one_by_one(labels):
-    group = np.random.default_rng(1).integers(40, size=900)
+    group = np.concatenate([np.arange(40), np.random.default_rng(1).integers(40, size=860)])
     sample, rng = panels.sample(*labels, group=group), np.random.default_rng(0)
     for fast in ratio_drift._resampled_log_scales(sample, 0.1)[:20]:
         rows = np.concatenate([np.flatnonzero(group == chosen) for chosen in rng.integers(40, size=40)])

@@ -41,10 +41,8 @@ def test_the_expert_whose_scores_shift_is_named(rng):
     assert not found.keys() & {("score_shift", "middle"), ("score_shift", "wide")}
 
 
-def test_experts_that_stop_agreeing_shift_acceptance_and_no_ones_scores(rng):
-    found = [warnings_for(rng, lambda scores: rng.permuted(scores, axis=0)) for _ in range(20)]
-    assert {sign for signs in found for sign in signs} == {("acceptance_shift", None)}
-    assert sum(map(len, found)) >= 10
+def test_timid_experts_shift_the_acceptance(rng):
+    assert all(("acceptance_shift", None) in warnings_for(rng, stretch=(0.3, 0.3, 0.3)) for _ in range(20))
 
 
 @pytest.mark.parametrize(("value", "kind"), [(math.nan, "silent"), (0.2, "constant")])

@@ -44,6 +44,15 @@ def test_a_new_expert_scores_the_window_alone_while_the_stream_defers_and_asks_f
     assert (api.triggers(), api.history()[0]["n"], scored(new), scored(old)) == (["import", "panel"], 40, 41, 101)
 
 
+def test_rescoring_a_window_that_is_not_full_asks_for_no_label_either(start):
+    start([StandIn("old")], **SMALL).import_pairs(text_pairs(25))
+    new = StandIn("new")
+    new.gate.clear()
+    status = start([new], **SMALL).status()
+    new.gate.set()
+    assert (status["state"], status["audit"]["probability"]) == ("rescoring", 0)
+
+
 def test_a_new_prompt_on_a_real_model_recalibrates_after_a_restart(start, tiny):
     expert = {"name": "llama", "model": tiny("llama")}
     [first] = start(experts=[expert], **SMALL).import_pairs(text_pairs(40))["calibrations"]

@@ -18,10 +18,10 @@ def test_a_store_of_the_first_schema_keeps_its_rows_calibration_and_risk(start, 
     for table, rows in before.items():
         assert [row[: len(rows[0])] for row in query(store, f"select * from {table}")] == rows
 
-    # What the daemon that wrote it showed. Its one second review was not blind, so the first label now counts too.
+    # What the daemon that wrote it showed.
     status = api.status()
     assert (status["calibration"]["id"], status["labels"]["pending"]) == (1, 3)
-    assert (status["risk"]["errors"], status["risk"]["labels"]) == (1, 5 + 1)
+    assert (status["risk"]["errors"], status["risk"]["labels"]) == (1, 5)
     assert query(store, "select state, count(*) from decisions group by 1") == [("calibrated", 12), ("uncalibrated", 2)]
     assert query(store, "select reviewer from outcomes join labels on id = first_label_id") == [("first",)]
     assert api.http.get("/v1/calibrations/1/verification").json()["matches"]

@@ -1,6 +1,7 @@
 """A labelled log, run through the daemon's audit draw, window and policy."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -20,6 +21,8 @@ from mc3d.monitor.window import Window, first_needed
 
 STRIDE = 100
 """The most pairs between two checks, when no label comes and `check_every` allows."""
+PAIRS_PER_WARNING_CHECK = 20
+"""Fewer would change next to nothing among RECENT_PAIRS, and take most of a replay's time."""
 
 
 @dataclass(frozen=True)
@@ -80,20 +83,22 @@ class Replay:
         self._models_from = _first_appearances(log)
         self._calibrated_from = len(log)
         self._calibration = NO_CALIBRATION
-        self.done = 0
+        self.done = self._warned_at = 0
         self.rule: Rule | None = None
         self.state, self.stance = State(), Stance()
         self.outcome = Outcome(np.zeros(len(log), np.int8), np.zeros(len(log), bool), np.full(len(log), math.nan))
         self._sample = self._audits(np.arange(0), Drawn(1.0, np.ones(0), np.ones(0, bool), 0), np.ones(0), 0)
         self.window: Window = self.check(np.nextafter(log.arrived_at[0], -math.inf))
 
-    def run(self, check_every: float = 0.0) -> Outcome:
+    def run(self, check_every: float, progress: Callable[[int], None] = lambda _: None) -> Outcome:
         """Check as soon as a label has come, but no more often than `check_every`."""
         times = self.log.arrived_at
         checked_at = -math.inf
         while self.done < len(self.log):
             due = max(self._next_news(checked_at), checked_at + check_every)
-            self.advance(max(self.done + 1, int(np.searchsorted(times, due, side="right"))))
+            until = max(self.done + 1, int(np.searchsorted(times, due, side="right")))
+            progress(until - self.done)
+            self.advance(until)
             self.check(checked_at := max(due, times[self.done - 1]))
         return self.outcome
 
@@ -179,8 +184,9 @@ class Replay:
         )
 
     def _traffic(self, now: float) -> Traffic | None:
-        if not self._warns:
+        if not self._warns or self.done < self._warned_at + PAIRS_PER_WARNING_CHECK:
             return None
+        self._warned_at = self.done
         log, recent = self.log, slice(max(0, self.done - RECENT_PAIRS), self.done)
         first = max(self._calibrated_from, int(np.searchsorted(log.arrived_at, now - self.policy.boost_for)))
         new = np.flatnonzero((self._models_from >= first) & (self._models_from < self.done))

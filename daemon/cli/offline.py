@@ -15,7 +15,8 @@ from mc3d.daemon.files.exports import check_destination, replacing, write_lines,
 from mc3d.daemon.files.fields import is_table
 from mc3d.daemon.files.pairs import read_pairs, read_stream
 from mc3d.daemon.offline import calibrating, scoring
-from mc3d.daemon.offline.display import note, print_calibration, print_json, progress, say
+from mc3d.daemon.offline.display import note, print_json, progress, say
+from mc3d.daemon.offline.views import print_calibration
 
 
 def score(

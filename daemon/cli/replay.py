@@ -67,12 +67,9 @@ def replay(
     trials = [_varied(base, alpha, strategy, size, audit) for size, audit in choices]
     experts = expert or calibrating.choose_experts(rows, settings)
     calibrating.require_suited(trials[0].strategy, experts)
-    log, runs = logs.log_of(rows, experts, time_field, pairs_per_day), []
-    with progress("Replaying", len(trials)) as advance:
-        advance(0)
-        for trial in trials:
-            runs.append(results.replay(log, experts, trial, reviewers, seed))
-            advance(1)
+    log = logs.log_of(rows, experts, time_field, pairs_per_day)
+    with progress("Replaying", len(trials) * len(log)) as advance:
+        runs = [results.replay(log, experts, trial, reviewers, seed, advance) for trial in trials]
     if as_json:
         print_json(dict(runs[0]) | {"alternatives": runs[1:]})
     else:

@@ -6,8 +6,9 @@ from typer import Argument, Option
 
 from mc3d.config.settings import DEFAULT_STREAM
 from mc3d.daemon.cli.options import By, Config, Json, OneStream, Reason, Url, connect, parse_time, signed
-from mc3d.daemon.offline.display import print_calibration, print_json, say
+from mc3d.daemon.offline.display import print_json, say
 from mc3d.daemon.offline.explaining import print_preview
+from mc3d.daemon.offline.views import print_calibration
 from mc3d.daemon.records.operations import DatedOrder, StreamOrder
 from mc3d.daemon.records.status import Status
 

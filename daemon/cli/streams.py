@@ -5,8 +5,9 @@ from typing import Annotated
 from typer import Argument
 
 from mc3d.daemon.cli.options import Config, Json, Limit, Stream, Url, connect
-from mc3d.daemon.offline.display import describe_event, number, print_json, print_status, print_table, say
+from mc3d.daemon.offline.display import number, print_json, print_table, say
 from mc3d.daemon.offline.explaining import print_explanation
+from mc3d.daemon.offline.views import describe_event, print_status
 from mc3d.daemon.records.errors import Problem
 
 

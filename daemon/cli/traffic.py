@@ -26,8 +26,9 @@ from mc3d.daemon.files.exports import check_destination, write_rows
 from mc3d.daemon.files.fields import is_table
 from mc3d.daemon.files.pairs import FilePair, read_labels, read_pairs, require_labels
 from mc3d.daemon.offline.calibrating import read_calibration
-from mc3d.daemon.offline.display import note, print_calibration, print_json, progress, say
+from mc3d.daemon.offline.display import note, print_json, progress, say
 from mc3d.daemon.offline.judging import judge_rows
+from mc3d.daemon.offline.views import print_calibration
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.records.pairs import last_of_each
 from mc3d.daemon.records.results import Decision

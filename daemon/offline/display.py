@@ -11,11 +11,6 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-from mc3d.crc.thresholds import fewest_labels
-from mc3d.daemon.records.operations import Event
-from mc3d.daemon.records.results import Calibration
-from mc3d.daemon.records.status import Status, StreamStatus
-
 LOG_EVERY_SECONDS = 30
 
 
@@ -57,87 +52,6 @@ def percent(share: float | None) -> str:
 
 def with_interval(share: float | None, lower: float | None, upper: float | None) -> str:
     return "" if share is None else f"{percent(share)} ({percent(lower)} to {percent(upper)})"
-
-
-def describe_event(event: Event) -> str:
-    detail = event.detail
-    match event.kind:
-        case "start" | "reload":
-            return f"{event.kind}{'; changed ' * bool(detail.get('changed'))}{', '.join(detail.get('changed', []))}"
-        case "calibration":
-            terms = [f"{word} {detail[key]}" for key, word in (("restores", "to"), ("since", "since")) if key in detail]
-            return f"calibration {detail['id']} ({' '.join([detail.get('trigger') or str(event.reason), *terms])})"
-        case "import":
-            return f"import {detail['id']}: {sum(detail['sampled'].values())} pairs joined the sample"
-        case "withdrawal":
-            return f"import {detail['id']} withdrawn: {detail['removed']} pairs left the sample"
-        case "alarm":
-            return f"{detail['cause']} alarm: {detail['value']:.2f} against {detail['threshold']:.2f}"
-        case "mark_change":
-            return "change marked" + (f", since {detail['since']}" if detail else "")
-    return f"{event.kind.replace('_', ' ')} {' of '.join(detail.values())}".strip()
-
-
-def print_calibration(calibration: Calibration) -> None:
-    name = f"Calibration {calibration.id}" if calibration.id else "Calibration"
-    say(
-        f"{name} of stream {calibration.stream}: {calibration.strategy} at α = {calibration.alpha:g} "
-        f"on {calibration.n} labels, t = {number(calibration.t)}."
-    )
-    rows = [
-        [
-            expert,
-            number(scale) + "*" * (expert in calibration.floored),
-            number(calibration.thresholds[expert]),
-        ]
-        for expert, scale in calibration.lambda0.items()
-    ]
-    print_table(["expert", "λ⁽⁰⁾", "threshold"], rows)
-    if calibration.floored:
-        say("* It was zero, so a tenth of the expert's RMS score stands in.")
-    if calibration.picked:
-        say("It is marked as picked: choosing a calibration by its looks is not covered by the promise.")
-    if calibration.t is None:
-        say(f"Every pair is deferred: this α takes {fewest_labels(calibration.alpha)} labels or more.")
-
-
-def print_status(status: Status) -> None:
-    for problem in status.problems:
-        say(f"UNHEALTHY: {problem}")
-    if status.reload_error:
-        say(f"The last reload failed, so older settings are in force: {status.reload_error}")
-    for name, stream in status.streams.items():
-        summary = stream.summary
-        parts = {"Promise": [summary.promise], "Standing": summary.standing, "Next": summary.next_steps}
-        grid = Table.grid(padding=(0, 2))
-        for heading, lines in parts.items():
-            grid.add_row(f"  {heading}", "\n".join(lines))
-        say(f"Stream {name}: {stream.state}")
-        console().print(grid, soft_wrap=False)
-        _print_breakdowns(stream)
-
-
-def _print_breakdowns(stream: StreamStatus) -> None:
-    records = stream.experts | {f"{name} (shadow)": own.record for name, own in stream.shadows.items() if own.record}
-    if records:
-        say()
-        rows = [
-            [name, percent(r.agreement), f"{100 * r.position_bias:+.1f} points", str(r.labels)]
-            for name, r in records.items()
-        ]
-        print_table(["expert", "agrees with people", "bias for A", "labels"], rows)
-    if stream.risk_by_model:
-        say()
-        rows = [
-            [
-                name,
-                with_interval(own.estimate, own.lower, own.upper),
-                with_interval(own.accepted_error, own.accepted_error_lower, own.accepted_error_upper),
-                str(own.labels),
-            ]
-            for name, own in stream.risk_by_model.items()
-        ]
-        print_table(["pairs with a reply by", "risk", "wrong among accepted", "labels"], rows)
 
 
 @contextmanager

@@ -17,8 +17,9 @@ from mc3d.daemon import lifecycle
 from mc3d.daemon.client import Client
 from mc3d.daemon.offline.demo import traffic
 from mc3d.daemon.offline.demo.report import DemoReport, RoundReport
-from mc3d.daemon.offline.display import describe_event, number, progress
+from mc3d.daemon.offline.display import number, progress
 from mc3d.daemon.offline.scoring import require_needs
+from mc3d.daemon.offline.views import describe_event
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.records.operations import Signed
 from mc3d.daemon.records.pairs import NewLabel

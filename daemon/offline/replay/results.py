@@ -1,6 +1,7 @@
 """What a replay found. The log has every pair's label, so these are counts, not estimates from audits."""
 
 from collections import Counter
+from collections.abc import Callable
 from itertools import pairwise
 
 import numpy as np
@@ -56,10 +57,17 @@ class Run(Stretch):
         return f"window {self.settings.calibration.window}, audits {spending}"
 
 
-def replay(log: Log, experts: list[str], settings: StreamSettings, reviewers: Reviewers, seed: int) -> Run:
+def replay(
+    log: Log,
+    experts: list[str],
+    settings: StreamSettings,
+    reviewers: Reviewers,
+    seed: int,
+    progress: Callable[[int], None],
+) -> Run:
     policy = policy_for(settings, experts)
     player = Replay(log, policy, audit_terms(settings), reviewers, seed)
-    outcome = player.run(settings.drift.check_every)
+    outcome = player.run(settings.drift.check_every, progress)
     idle = ("uncalibrated", "recovering", "stale") if policy.defers_in_doubt else ("uncalibrated",)
     judged, in_state = np.zeros(len(log), dtype=bool), Counter[str]()
     for (first, state), end in zip(outcome.states, [*(pair for pair, _ in outcome.states[1:]), len(log)], strict=True):

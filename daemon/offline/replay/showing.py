@@ -52,7 +52,7 @@ def plot_runs(runs: Sequence[Run], path: Path) -> None:
 
         risk.stairs(column("risk"), edges, baseline=None, color=colour, linewidth=1.8, label=run.name)
         if len(runs) == 1 and run.risk is not None:
-            lower, upper = ([*column(name), float("nan")] for name in ("risk_lower", "risk_upper"))
+            lower, upper = (column(name) + column(name)[-1:] for name in ("risk_lower", "risk_upper"))
             risk.fill_between(edges, lower, upper, step="post", color=colour, alpha=0.15, linewidth=0)
         acceptance.stairs(column("acceptance"), edges, baseline=None, color=colour, linewidth=1.8)
         labels.plot(edges, [sum(column("labels")[:count]) for count in range(len(edges))], color=colour)

@@ -4,7 +4,8 @@ from datetime import datetime
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mc3d.daemon.offline.display import describe_event, number, percent
+from mc3d.daemon.offline.display import number, percent
+from mc3d.daemon.offline.views import describe_event
 from mc3d.daemon.records.reports import Report
 
 

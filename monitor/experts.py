@@ -7,7 +7,7 @@ import numpy as np
 
 from mc3d.crc import Strategy
 from mc3d.crc.margins import Floats, without_abstentions
-from mc3d.monitor.fitting import earned_rule, margins_of
+from mc3d.monitor.fitting import earned_rule, verdicts_of
 from mc3d.monitor.sample import Integers, Sample
 
 RESAMPLES = 200
@@ -52,7 +52,7 @@ def gain_from(shadow: Floats, experts: Sequence[str], labels: Sample, alpha: flo
         names, chosen = tuple(map(str, columns)), together[rows][:, columns]
         own: Strategy = "mc3" if strategy == "single" and len(columns) > 1 else strategy
         rule = earned_rule(names, chosen, sides[rows], alpha, own)
-        return float(np.mean(np.abs(margins_of(rule, names, chosen)) > rule.t))
+        return float(np.mean(verdicts_of(rule, names, chosen) != 0))
 
     def added(rows: Integers) -> float:
         return acceptance([*panel, len(panel)], rows) - acceptance(panel, rows)

@@ -37,6 +37,7 @@ def earned_rule(experts: tuple[str, ...], scores: Floats, sides: Floats, alpha: 
     return fit(experts, scores, sides, alpha, strategy)
 
 
-def margins_of(rule: Rule, experts: Sequence[str], scores: Floats) -> Floats:
-    """By name, since the settings may list the experts in another order than a stored rule does."""
-    return rule.margin({name: scores[:, column] for column, name in enumerate(experts)})
+def verdicts_of(rule: Rule, experts: Sequence[str], scores: Floats) -> Floats:
+    """+1 for A, −1 for B, 0 for defer. By name: the settings may list the experts in another order than the rule."""
+    margins = rule.margin({name: scores[:, column] for column, name in enumerate(experts)})
+    return np.where(np.abs(margins) > rule.t, np.sign(margins), 0.0)

@@ -13,7 +13,7 @@ from mc3d.monitor.auditing import DAY, Demand
 from mc3d.monitor.sample import Sample
 from mc3d.monitor.state import Change, State, StateName
 from mc3d.monitor.warnings import Traffic, standing_warnings
-from mc3d.monitor.window import Window, select_window
+from mc3d.monitor.window import Start, Window, select_window
 
 Step = tuple[State, list[Action]]
 """The actions that are due, and the state once they are carried out."""
@@ -45,9 +45,10 @@ class Policy:
 
     def within(self, window: Window, state: State) -> Window:
         """The window since the last change."""
-        wanted = (state.change.since if state.change else 0, state.filling)
-        same = wanted == (window.since, window.with_extras)
-        return window if same else window.starting(wanted[0], with_extras=wanted[1])
+        if (change := state.change) is None:
+            return window.starting(Start())
+        extras_until = math.inf if change.extras_until is None else change.extras_until
+        return window.starting(Start(change.since, change.since_at, extras_until))
 
     def step(self, window: Window, rule: Rule | None, state: State, now: float, traffic: Traffic | None = None) -> Step:
         state, warned = self._warn(window, rule, state, traffic, now) if traffic else (state, [])
@@ -55,7 +56,7 @@ class Policy:
         return state, warned + actions
 
     def stance(self, window: Window, rule: Rule | None, state: State, now: float) -> Stance:
-        name = "paused" if state.paused else self._condition(window, rule, state, now)
+        name = "paused" if state.paused else self.condition(window, rule, state, now)
         withholds = name == "paused" or (self.defers_in_doubt and name in ("recovering", "stale"))
         if rule is None or not self.can_serve(rule) or math.isinf(rule.t):
             provided_for = window.awaiting and len(window.usable) + window.awaiting >= self.minimum
@@ -64,6 +65,14 @@ class Policy:
             return Stance(name, withholds)
         extras = (window.sample.draw >= 1) & (window.sample.arrived_at >= state.boosted_at)
         return Stance(name, withholds, Demand(max(0, self.window - int(extras.sum()))))
+
+    def condition(self, window: Window, rule: Rule | None, state: State, now: float) -> StateName:
+        if rule is None or not self.can_serve(rule):
+            return "rescoring" if window.awaiting else "uncalibrated"
+        if state.recovering:
+            return "recovering"
+        recent = window.decisive & (window.kept > 0) & (window.sample.arrived_at > now - self.stale_after)
+        return "calibrated" if recent.sum() >= min(self.minimum, rule.n) else "stale"
 
     def obstacle(self, window: Window) -> fitting.Obstacle | None:
         return fitting.obstacle(window, self.minimum, self.strategy)
@@ -87,8 +96,8 @@ class Policy:
             state = replace(state, watch_from=window.next_position)
         if (change := state.change) and self._has_recovered(window, change):
             state = replace(state, recovered_from=change.at)
-            if len(labels) == self.window:
-                state = replace(state, filled_after=change.at)
+            if len(labels) == self.window and change.extras_until is None:
+                state = replace(state, change=replace(change, extras_until=window.next_position))
         return state, [Recalibrate(trigger, rule, labels, drift)]
 
     def with_baseline(self, window: Window, state: State) -> State:
@@ -115,15 +124,25 @@ class Policy:
             ratios=self._by_expert(np.exp(ratio_drift.centred(after)).tolist()),
         )
 
-    def measure_risk_drift(self, window: Window, state: State) -> risk_drift.RiskDrift | None:
-        return risk_drift.measure(window.evidence, self.alpha, state.watch_from) if self.watches_risk else None
+    def measure_risk_drift(self, window: Window, rule: Rule, state: State) -> risk_drift.RiskDrift | None:
+        if not self.watches_risk:
+            return None
+        evidence = window.evidence
+        watched = evidence.position >= state.watch_from
+        if state.picked:
+            # Audits that were pending when an operator picked the rule test that rule, not the one that it replaced.
+            late = ~watched & evidence.scored & (evidence.labelled_at > state.calibrated_at)
+            late &= evidence.position >= window.since
+            verdicts = fitting.verdicts_of(rule, self.experts, evidence.scores)
+            evidence, watched = replace(evidence, verdict=np.where(late, verdicts, evidence.verdict)), watched | late
+        return risk_drift.measure(evidence, self.alpha, watched)
 
     def _follow_labels(self, window: Window, rule: Rule | None, state: State, now: float) -> Step:
         if rule is None or not self.can_serve(rule):
             if window.awaiting:
                 return state, []
             return self.recalibrate(window, state, "settings" if rule else "initial", now)
-        if (errors := self.measure_risk_drift(window, state)) and errors.change is not None:
+        if (errors := self.measure_risk_drift(window, rule, state)) and errors.change is not None:
             return self._alarm(window, state, Alarm("risk", errors.value, risk_drift.ALARM), errors.change, now)
         if state.recovering and state.change:
             if self._has_recovered(window, state.change):
@@ -147,28 +166,23 @@ class Policy:
         self, window: Window, state: State, alarm: Alarm, since: int, now: float, drift: Drift | None = None
     ) -> Step:
         """Recalibrate at once on the labels since the change, reaching further back if they are too few."""
-        change = Change(alarm.cause, max(since, window.since), window.next_position, now)
+        since = max(since, window.since)
+        since_at = float(window.sample.arrived_at[window.sample.position >= since].min(initial=now))
+        change = Change(alarm.cause, since, max(since_at, window.start.at), window.next_position, now)
         state = replace(state, change=change, watch_from=window.next_position, baseline={}, boosted_at=now)
         labels = self.within(window, state)
         if len(labels.usable) < self.minimum:
-            labels = replace(window.starting(0, with_extras=True), size=self.minimum)
+            labels = replace(window.starting(Start(extras_until=math.inf)), size=self.minimum)
         state, made = self.recalibrate(labels, state, "drift" if drift else "risk", now, drift)
         return state, [alarm, *made]
 
     def _has_recovered(self, window: Window, change: Change) -> bool:
         return int((window.usable.position >= change.noticed).sum()) >= self.minimum
 
-    def _condition(self, window: Window, rule: Rule | None, state: State, now: float) -> StateName:
-        if rule is None or not self.can_serve(rule):
-            return "rescoring" if window.awaiting else "uncalibrated"
-        if state.recovering:
-            return "recovering"
-        recent = window.decisive & (window.kept > 0) & (window.sample.arrived_at > now - self.stale_after)
-        return "calibrated" if recent.sum() >= min(self.minimum, rule.n) else "stale"
-
     def _warn(self, window: Window, rule: Rule | None, state: State, traffic: Traffic, now: float) -> Step:
-        changed_at = state.change.at if state.change else -math.inf
-        standing = standing_warnings(state.warnings, traffic, window.with_ties, self.experts, rule, changed_at, now)
+        standing = standing_warnings(
+            state.warnings, traffic, window.with_ties, self.experts, rule, window.start.at, now
+        )
         new: list[Action] = [Warn(warning) for warning in standing if warning not in state.warnings]
         boosting = state.boosted_at is not None and now < state.boosted_at + self.boost_for
         return replace(state, warnings=standing, boosted_at=now if new and not boosting else state.boosted_at), new

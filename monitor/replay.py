@@ -12,7 +12,7 @@ from mc3d.crc import Rule
 from mc3d.crc.margins import Floats
 from mc3d.monitor.actions import Action, Recalibrate, Stance
 from mc3d.monitor.auditing import DAY, AuditTerms, Drawn, Ledger, day_of
-from mc3d.monitor.fitting import margins_of
+from mc3d.monitor.fitting import verdicts_of
 from mc3d.monitor.policy import Policy
 from mc3d.monitor.sample import NO_CALIBRATION, NO_MODEL, Flags, Integers, Sample
 from mc3d.monitor.state import State, StateName
@@ -140,10 +140,7 @@ class Replay:
         if drawn.on_demand:
             demand = demand._replace(audits=demand.audits - drawn.on_demand)
             self.stance = Stance(self.stance.state, self.stance.withholds, demand)
-        verdict = np.zeros(len(draws))
-        if self.rule:
-            margin = margins_of(self.rule, self.policy.experts, self.log.scores[pairs])
-            verdict = (margin > self.rule.t) * 1.0 - (margin < -self.rule.t)
+        verdict = verdicts_of(self.rule, self.policy.experts, self.log.scores[pairs]) if self.rule else draws * 0
         self.outcome.verdict[pairs] = 0 if self.stance.withholds else verdict
         if len(rows := np.flatnonzero(draws < drawn.probability)):
             self._sample = self._sample.followed_by(self._audits(rows, drawn, verdict, pairs.start))

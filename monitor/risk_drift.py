@@ -26,9 +26,9 @@ def cusum(wrong: Flags, alpha: float) -> Floats:
     return total - np.minimum(np.minimum.accumulate(total), 0)
 
 
-def measure(evidence: Sample, alpha: float, watch_from: int) -> RiskDrift | None:
+def measure(evidence: Sample, alpha: float, watched: Flags) -> RiskDrift | None:
     """Worked out anew each time, since labels come late and get corrected. None when there is no label to go on."""
-    rows = np.flatnonzero(evidence.position >= watch_from)
+    rows = np.flatnonzero(watched)
     rows = rows[rank_among_equals(evidence.group[rows]) < PAIRS_PER_GROUP]
     if not len(rows):
         return None

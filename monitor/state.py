@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 StateName = Literal["uncalibrated", "rescoring", "calibrated", "recovering", "stale", "paused"]
-Cause = Literal["risk", "drift", "operator"]
+Cause = Literal["risk", "drift", "operator", "since"]
+"""`since` is an operator's choice of where the labels start."""
 WarningKind = Literal["score_shift", "acceptance_shift", "silent", "constant", "new_model"]
 
 
@@ -15,9 +16,12 @@ class Change:
     cause: Cause
     since: int
     """The position in the sample at which it began."""
+    since_at: float
     noticed: int
     """Labels from this position on had no part in raising the alarm."""
     at: float
+    extras_until: int | None = None
+    """Extra audits calibrate until the window has filled again, which was at this position. They then age out."""
 
 
 @dataclass(frozen=True)
@@ -45,18 +49,12 @@ class State:
     """The position at which the CUSUM starts."""
     recovered_from: float | None = None
     """The time of the last change that a calibration has made good."""
-    filled_after: float | None = None
-    """The time of the last change since which a calibration has had a full window."""
     picked: bool = False
     """Whether an operator chose the calibration or its labels."""
 
     @property
     def recovering(self) -> bool:
         return self.change is not None and self.recovered_from != self.change.at
-
-    @property
-    def filling(self) -> bool:
-        return self.change is not None and self.filled_after != self.change.at
 
 
 OF_THE_TRAFFIC = frozenset({"change", "paused", "warnings", "boosted_at"})

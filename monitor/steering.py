@@ -16,14 +16,17 @@ def position_at(window: Window, moment: float | None) -> int:
 
 
 def mark_change(window: Window, state: State, since: float | None, now: float) -> State:
+    """A change that is known to be later stands, and so does the wait for labels that follows an alarm."""
     position = max(position_at(window, since), window.since)
-    return replace(state, change=Change("operator", position, position, now), boosted_at=now)
+    noticed = max(position, state.change.noticed if state.change and state.recovering else 0)
+    change = Change("operator", position, max(now if since is None else since, window.start.at), noticed, now)
+    return replace(state, change=change, boosted_at=now, watch_from=max(state.watch_from, position))
 
 
 def recalibrate_since(policy: Policy, window: Window, state: State, since: float, now: float) -> tuple[Window, Step]:
     """The labels before `since` stay out of later calibrations too. Also returns the window that it picked."""
     position = position_at(window, since)
-    state = replace(state, change=Change("operator", position, position, now), filled_after=now)
+    state = replace(state, change=Change("since", position, since, position, now, extras_until=0))
     picked = policy.within(window, state)
     state, actions = policy.recalibrate(picked, state, "manual", now)
     return picked, (replace(state, picked=True, watch_from=window.next_position), actions)

@@ -8,8 +8,8 @@ import numpy as np
 
 from mc3d.crc import Rule
 from mc3d.crc.margins import Floats, without_abstentions
-from mc3d.monitor.fitting import margins_of
-from mc3d.monitor.sample import Flags, Integers, Sample, independent_size
+from mc3d.monitor.fitting import verdicts_of
+from mc3d.monitor.sample import Integers, Sample, independent_size
 from mc3d.monitor.state import Warned, WarningKind
 
 RECENT_PAIRS = 500
@@ -81,15 +81,11 @@ def _shifts(scores: Floats, group: Integers, reference: Sample, experts: Sequenc
         # Sides are random, so a change of confidence shows twice as clearly without the sign.
         yield "score_shift", name, max(_distance(now, then), _distance(abs(now), abs(then))) / critical
 
-    accepted, usual = (_accepted(rule, experts, x) for x in (scores, reference.scores))
+    accepted, usual = (verdicts_of(rule, experts, x) != 0 for x in (scores, reference.scores))
     share = float(np.concatenate([accepted, usual]).mean())
     if 0 < share < 1:
         z = abs(float(accepted.mean() - usual.mean())) / math.sqrt(share * (1 - share) * spread)
         yield "acceptance_shift", None, z / CRITICAL_Z
-
-
-def _accepted(rule: Rule, experts: Sequence[str], scores: Floats) -> Flags:
-    return np.asarray(np.abs(margins_of(rule, experts, scores)) > rule.t)
 
 
 def _distance(first: Floats, second: Floats) -> float:

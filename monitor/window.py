@@ -1,8 +1,9 @@
 """Which labels count. Calibration, drift and risk see no label but through `select_window`."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -12,6 +13,16 @@ from mc3d.monitor.sample import NO_CALIBRATION, Flags, Integers, Sample
 
 HORIZON = 4
 """How many windows' worth of labels back a selection looks. Thinning needs the slack."""
+
+
+class Start(NamedTuple):
+    """Where the labels that calibrate begin: at the last change of traffic."""
+
+    position: int = 0
+    at: float = -math.inf
+    """An import can bring in pairs that the daemon had seen before this time. They are older than their position."""
+    extras_until: float = 0
+    """The position before which extra audits calibrate too."""
 
 
 @dataclass(frozen=True)
@@ -29,13 +40,14 @@ class Window:
     pending: Sample
     """Audits that wait for a label which would count."""
     next_position: int
-    since: int = 0
-    """The position at which the traffic last changed."""
-    with_extras: bool = False
-    """Whether extra audits may calibrate, as they do until the window has filled after a change."""
+    start: Start = Start()  # noqa: RUF009
 
-    def starting(self, since: int, *, with_extras: bool) -> Self:
-        return replace(self, since=since, with_extras=with_extras)
+    def starting(self, start: Start) -> Self:
+        return self if start == self.start else replace(self, start=start)
+
+    @property
+    def since(self) -> int:
+        return self.start.position
 
     @cached_property
     def usable(self) -> Sample:
@@ -45,24 +57,24 @@ class Window:
     @cached_property
     def served(self) -> Sample:
         """The labels that measure the risk of the verdicts served."""
-        return self.sample.take(self._newest(self._under_promise & ~self.sample.withheld, with_extras=False))
+        return self.sample.take(self._newest(self._under_promise & ~self.sample.withheld, extras_until=0))
 
     @cached_property
     def evidence(self) -> Sample:
         """The labels that may raise a risk alarm: extra audits and withheld verdicts too, back to the horizon."""
-        return self.sample.take(np.flatnonzero(self._under_promise & self._fair(with_extras=True)))
+        return self.sample.take(np.flatnonzero(self._under_promise & self._fair(extras_until=math.inf)))
 
     @cached_property
     def with_ties(self) -> Sample:
         """The usable labels and the ties among them, which together look like the traffic."""
-        ties = self._span & self.labelled & ~self.decisive & self.sample.scored & self._fair(self.with_extras)
+        ties = self._span & self.labelled & ~self.decisive & self.sample.scored & self._fair(self.start.extras_until)
         ties[self._usable_rows] = True
         return self.sample.take(np.flatnonzero(ties))
 
     @cached_property
     def once_rescored(self) -> Sample:
         """What would be usable if today's panel had scored every pair."""
-        return self.sample.take(self._newest(self._candidates, self.with_extras))
+        return self.sample.take(self._newest(self._candidates, self.start.extras_until))
 
     @cached_property
     def awaiting(self) -> int:
@@ -78,7 +90,7 @@ class Window:
     @property
     def held_back(self) -> int:
         """Labels that are thinned out, and those of extra audits."""
-        return int((self._span & self.decisive & self.sample.scored).sum()) - len(self.usable)
+        return int((self._span & self._candidates & self.sample.scored).sum()) - len(self.usable)
 
     @property
     def unscored(self) -> int:
@@ -99,30 +111,32 @@ class Window:
 
     @cached_property
     def _usable_rows(self) -> Integers:
-        return self._newest(self._candidates & self.sample.scored, self.with_extras)
+        return self._newest(self._candidates & self.sample.scored, self.start.extras_until)
 
     @property
     def _candidates(self) -> Flags:
-        return self.decisive & (self.sample.position >= self.since)
+        older = self.sample.imported & (self.sample.arrived_at < self.start.at)
+        return self.decisive & (self.sample.position >= self.since) & ~older
 
     @property
     def _under_promise(self) -> Flags:
-        return self.decisive & (self.sample.calibration != NO_CALIBRATION) & self.sample.same_promise
+        decided: Flags = self.sample.calibration != NO_CALIBRATION
+        return self.decisive & decided & self.sample.same_promise
 
     @property
     def _span(self) -> Flags:
         full = len(self.usable) == self.size
         return np.asarray(self.sample.position >= (self.usable.position[0] if full else self.since))
 
-    def _draws(self, with_extras: bool) -> Floats:
-        return self.sample.draw / self.sample.boost if with_extras else self.sample.draw
+    def _draws(self, extras_until: float) -> Floats:
+        return np.where(self.sample.position < extras_until, self.sample.draw / self.sample.boost, self.sample.draw)
 
-    def _fair(self, with_extras: bool) -> Flags:
-        return np.less(self._draws(with_extras), self.kept)
+    def _fair(self, extras_until: float) -> Flags:
+        return np.less(self._draws(extras_until), self.kept)
 
-    def _newest(self, among: Flags, with_extras: bool) -> Integers:
-        rows = np.flatnonzero(among & self._fair(with_extras))
-        draw = self._draws(with_extras)[rows] / self.kept[rows]
+    def _newest(self, among: Flags, extras_until: float) -> Integers:
+        rows = np.flatnonzero(among & self._fair(extras_until))
+        draw = self._draws(extras_until)[rows] / self.kept[rows]
         return rows[fairness.newest_at_one_rate(self.sample.base_rate[rows], draw, self.size)]
 
 

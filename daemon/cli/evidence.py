@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mc3d.daemon.cli.options import Config, Json, Stream, connect, optional_settings, parse_time
+from mc3d.daemon.cli.options import Config, Json, Stream, connect, parse_time, settings_of_the_daemon
 from mc3d.daemon.files.exports import check_destination, replacing
 from mc3d.daemon.offline.display import print_json, say, with_interval
 from mc3d.daemon.records.errors import Problem
@@ -87,5 +87,5 @@ def verify(
 
 
 def _store(url: str | None, config: Path | None) -> Path | None:
-    settings = None if url else optional_settings(config)
+    settings = None if url else settings_of_the_daemon(config)
     return settings.store_path if settings else None

@@ -1,5 +1,6 @@
 """The `mc3d` command."""
 
+import io
 import logging
 import sys
 from importlib.metadata import version
@@ -65,6 +66,8 @@ for family, commands in FAMILIES.items():
 
 
 def run() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app()
     except (Problem, Refusal, SettingsError, JudgeError) as error:

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import ValidationError
 from typer import Argument, BadParameter, Option
 
-from mc3d.config.loading import load_settings
+from mc3d.config.loading import SettingsError, load_settings
 from mc3d.config.settings import DEFAULT_LISTEN, Settings
 from mc3d.config.values import LONGEST_DURATION, parse_address, to_seconds
 from mc3d.daemon.records.errors import Problem, fault_of
-from mc3d.daemon.records.operations import Signed
+from mc3d.daemon.records.operations import Signed, checked_moment
 
 if TYPE_CHECKING:
     from mc3d.daemon.client import Client
@@ -48,11 +48,18 @@ def optional_settings(config: Path | None) -> Settings | None:
     return required_settings(config) if config or DEFAULT_CONFIG.exists() else None
 
 
+def settings_of_the_daemon(config: Path | None) -> Settings | None:
+    try:
+        return optional_settings(config)
+    except SettingsError as error:
+        raise Problem(f"{error}\nA daemon that is running keeps its old settings, and --url reaches it.") from None
+
+
 def connect(url: str | None, config: Path | None) -> "closing[Client]":
     from mc3d.daemon.client import Client
 
     if not url:
-        settings = optional_settings(config)
+        settings = settings_of_the_daemon(config)
         url = parse_address(settings.listen if settings else DEFAULT_LISTEN).url
     return closing(Client(url))
 
@@ -78,11 +85,10 @@ def parse_time(text: str | None, flag: str, *, whole_day: bool = False) -> datet
     """A date, a time (UTC unless it has a zone), or how long ago. With `whole_day` a date stands for its end."""
     if text is None:
         return None
-    with suppress(ValueError, OverflowError):
-        return datetime.combine(date.fromisoformat(text), time(), UTC) + timedelta(days=whole_day)
     with suppress(ValueError):
-        moment = datetime.fromisoformat(text)
-        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return checked_moment(datetime.combine(date.fromisoformat(text), time())) + timedelta(days=whole_day)
+    with suppress(ValueError):
+        return checked_moment(datetime.fromisoformat(text))
     with suppress(BadParameter):
         return datetime.now(UTC) - timedelta(seconds=parse_duration(text, flag))
     raise BadParameter("it must be 2026-01-31, '2026-01-31 14:05' in UTC, or how long ago, as in 3d.", param_hint=flag)

@@ -107,9 +107,8 @@ def withdraw(
         say(f"Import {number} is withdrawn: {result.removed} pairs left the calibration sample.")
         for calibration in result.calibrations:
             print_calibration(calibration)
-        for name, own in client.status().streams.items():
-            if result.retired and own.calibration is None:
-                say(f"Stream {name}: {own.summary.promise}")
+        if len(result.retired) > len(result.calibrations):
+            say(f"Calibrations taken out of service: {', '.join(map(str, result.retired))}. See `mc3d status`.")
 
 
 def reload(reason: Reason = None, by: By = None, url: Url = None, config: Config = None, as_json: Json = False) -> None:

@@ -34,7 +34,13 @@ def _is_a_person(name: str) -> str:
     return name
 
 
-Moment = Annotated[datetime, AfterValidator(lambda when: when if when.tzinfo else when.replace(tzinfo=UTC))]
+def checked_moment(when: datetime) -> datetime:
+    if not 1970 <= when.year < 9000:
+        raise ValueError("must lie between the years 1970 and 9000")
+    return when if when.tzinfo else when.replace(tzinfo=UTC)
+
+
+Moment = Annotated[datetime, AfterValidator(checked_moment)]
 """A time with no zone is UTC."""
 
 

@@ -102,6 +102,7 @@ class Summary(BaseModel):
 
 class StreamFacts(BaseModel):
     state: StateName
+    unpaused_state: StateName
     withholds: bool = Field(description="Whether it defers every pair, whatever the panel says.")
     obstacle: Obstacle | None = Field(description="Why the window cannot be calibrated on, where that is so.")
     alpha: float

@@ -32,12 +32,13 @@ def stream_facts(
     policy, window, state, active = seen.policy, seen.window, seen.standing.state, serving_calibration(seen)
     risk = measure_risk(window.served)
     drift = policy.measure_drift(window, state) if active else None
-    errors = policy.measure_risk_drift(window, state) if active else None
+    errors = policy.measure_risk_drift(window, active.rule, state) if active else None
     usable, change = window.usable, state.change
     records = {name: experts.record_of(usable.scores[:, j], usable.side) for j, name in enumerate(policy.experts)}
     constant = fitting.constant_experts(usable.scores) & (len(usable) >= policy.minimum)
     return status.StreamFacts(
         state=stance.state,
+        unpaused_state=policy.condition(window, active.rule if active else None, state, seen.at),
         withholds=stance.withholds,
         obstacle=policy.obstacle(window),
         alpha=policy.alpha,

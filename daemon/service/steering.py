@@ -6,8 +6,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from mc3d.daemon.records.errors import Conflict, Fault, Invalid
 from mc3d.daemon.records.operations import DatedOrder, EventKind, Preview, Signed, StreamOrder, Trial
 from mc3d.daemon.records.results import Calibration, moment
@@ -20,7 +18,7 @@ from mc3d.daemon.service.summary import describe_obstacle
 from mc3d.daemon.store import calibrations, events
 from mc3d.monitor import steering
 from mc3d.monitor.actions import Recalibrate
-from mc3d.monitor.fitting import margins_of
+from mc3d.monitor.fitting import verdicts_of
 from mc3d.monitor.sample import Sample
 from mc3d.monitor.state import State
 
@@ -33,13 +31,13 @@ class Steering:
     def recalibrate(self, order: DatedOrder) -> Calibration:
         with self._looking(order.stream) as seen:
             state, action = _manual(seen, order)
-            after = acting.carry_out(self._runtime, seen, (state, [action]), order, **_picked(order))
+            after = acting.carry_out(self._runtime, seen, (state, [action]), order, **_picked(seen, order))
             return self._publish_calibrated(after)
 
     def preview(self, order: DatedOrder) -> Preview:
         with self._looking(order.stream) as seen:
             _, action = _manual(seen, order)
-            old, new = serving_calibration(seen), acting.calibration_of(seen, action, **_picked(order))
+            old, new = serving_calibration(seen), acting.calibration_of(seen, action, **_picked(seen, order))
             experts = seen.policy.experts
             return Preview(
                 old=_trial(old, experts, action.labels) if old else None, new=_trial(new, experts, action.labels)
@@ -104,14 +102,18 @@ def _since(seen: Observation, order: DatedOrder) -> float | None:
     return order.since.timestamp() if order.since else None
 
 
-def _picked(order: DatedOrder) -> dict[str, Any]:
-    return {"picked": order.since is not None, "since": order.since}
+def _picked(seen: Observation, order: DatedOrder) -> dict[str, Any]:
+    """Labels that were picked stay so, however often they are calibrated on by hand."""
+    active = seen.standing.calibration
+    since = order.since or (active.since if active and not active.restores else None)
+    return {"picked": since is not None, "since": since}
 
 
 def _manual(seen: Observation, order: DatedOrder) -> tuple[State, Recalibrate]:
     policy, window, state = seen.policy, seen.window, seen.standing.state
     if (since := _since(seen, order)) is None:
         state, actions = policy.recalibrate(window, state, "manual", seen.at)
+        state = replace(state, picked=_picked(seen, order)["picked"])
     else:
         window, (state, actions) = steering.recalibrate_since(policy, window, state, since, seen.at)
     if window.awaiting and not seen.standing.calibration:
@@ -124,7 +126,6 @@ def _manual(seen: Observation, order: DatedOrder) -> tuple[State, Recalibrate]:
 
 
 def _trial(calibration: Calibration, experts: tuple[str, ...], labels: Sample) -> Trial:
-    rule = calibration.rule
-    margins = margins_of(rule, experts, labels.scores)
-    accepted, wrong = np.abs(margins) > rule.t, -labels.side * margins > rule.t
+    verdicts = verdicts_of(calibration.rule, experts, labels.scores)
+    accepted, wrong = verdicts != 0, verdicts == -labels.side
     return Trial(calibration=calibration, acceptance=float(accepted.mean()), risk=float(wrong.mean()))

@@ -10,6 +10,7 @@ CAUSES = {
     "risk": "the audits showed too many errors",
     "drift": "the experts' ratios drifted",
     "operator": "an operator marked a change",
+    "since": "an operator chose where the labels start",
 }
 WARNINGS = {
     "score_shift": "the scores of expert {} no longer look like the window's",
@@ -49,7 +50,8 @@ def describe_obstacle(obstacle: Obstacle, usable: int, minimum: int, *, after_ch
 def _promise(facts: StreamFacts) -> str:
     calibration, labels = facts.calibration, facts.labels
     if facts.state == "paused":
-        return "Paused by an operator: every pair is deferred. Audits and recalibration go on."
+        after = "" if facts.unpaused_state == "calibrated" else f" Once resumed it is {facts.unpaused_state}."
+        return f"Paused by an operator: every pair is deferred. Audits and recalibration go on.{after}"
     if calibration is None:
         return _why_uncalibrated(facts)
     if calibration.t is None:
@@ -81,7 +83,7 @@ def _why_uncalibrated(facts: StreamFacts) -> str:
         return f"Not calibrated yet: the next check will do it, on {labels.usable} usable labels."
     if facts.obstacle == "too_few_labels":
         return f"Not calibrated: {labels.usable} of {labels.minimum} usable labels. Every pair is deferred until then."
-    return f"{describe_obstacle(facts.obstacle, labels.usable, labels.minimum)} Every pair is deferred."
+    return "Not calibrated: the labels cannot earn a threshold. Every pair is deferred until they can."
 
 
 def _risk(facts: StreamFacts) -> Iterator[str]:
@@ -117,7 +119,7 @@ def _change(facts: StreamFacts) -> Iterator[str]:
     if levels := [f"{name} {own.value:.2f} of {own.threshold:.2f}" for name, own in watched.items() if own]:
         yield f"Towards an alarm: {', '.join(levels)}."
     if change := facts.change:
-        yield f"The last change of traffic was noticed at {change.at:%Y-%m-%d %H:%M} UTC: {CAUSES[change.cause]}."
+        yield f"Older labels are left out, since at {change.at:%Y-%m-%d %H:%M} UTC {CAUSES[change.cause]}."
 
 
 def _warning(warning: WarningStatus) -> str:
@@ -153,12 +155,12 @@ def _next_steps(facts: StreamFacts) -> Iterator[str]:
     labels, needed = facts.labels, fewest_labels(facts.alpha)
     if facts.state == "paused":
         yield "`mc3d resume` lets the panel decide again."
-    if (
-        facts.obstacle not in (None, "too_few_labels")
-        and facts.obstacle
-        and (facts.calibration or facts.state == "paused")
-    ):
+    if facts.obstacle and facts.obstacle != "too_few_labels":
         yield describe_obstacle(facts.obstacle, labels.usable, labels.minimum)
+    if facts.change and not facts.calibration and not labels.rescoring:
+        yield "If the traffic did not change after all, `mc3d recalibrate --since TIME` brings older labels back."
+    if facts.audit.per_day and facts.audit.today >= facts.audit.per_day:
+        yield "Today's budget is spent, so no pair is audited until midnight, UTC. If that recurs, raise audit.per_day."
     if facts.risk and facts.risk.lower > facts.alpha:
         if facts.change and facts.change.at > facts.risk.oldest_at:
             yield "The measured risk includes verdicts from before the last change was met. Keep labelling."

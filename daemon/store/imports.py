@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from sqlalchemy import Connection, exists, func, literal, select
+from sqlalchemy import Connection, case, exists, func, literal, select
 
 from mc3d.crc import Label
 from mc3d.daemon.records.errors import Conflict, NotFound
@@ -53,8 +53,12 @@ def finish(connection: Connection, import_id: int, experts: Sequence[str], now: 
     if not random:
         return {}
     _confirm_scores(connection, import_id, experts)
+    audits = select(sample.c.pair).join(import_pairs, import_pairs.c.pair == sample.c.pair)
+    audits = audits.where(import_pairs.c.import_id == import_id, sample.c.kind != "import")
+    labels.update_outcomes(connection, list(connection.scalars(audits)))
+    arrival = case((pairs.c.source == "live", pairs.c.arrived_at), else_=now)  # Labelling a pair makes it no newer.
     joining = (
-        select(pairs.c.seq, pairs.c.stream, literal("import"), literal(now))
+        select(pairs.c.seq, pairs.c.stream, literal("import"), arrival)
         .select_from(import_pairs.join(pairs).outerjoin(sample))
         .where(import_pairs.c.import_id == import_id, sample.c.pair.is_(None))
     )

@@ -4,22 +4,31 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, exists, select
+from sqlalchemy import ColumnElement, Connection, exists, select
 
 from mc3d.crc import Label
 from mc3d.daemon.records.pairs import NewLabel, last_of_each
 from mc3d.daemon.records.results import LabelReceipt
 from mc3d.daemon.store import pairs
 from mc3d.daemon.store.database import in_chunks
-from mc3d.daemon.store.tables import import_pairs, imports, labels, outcomes
+from mc3d.daemon.store.tables import import_pairs, imports, labels, outcomes, sample
 
-WITHDRAWN = labels.c.imported & ~exists().where(
-    import_pairs.c.pair == labels.c.pair,
-    import_pairs.c.label == labels.c.label,
-    import_pairs.c.import_id == imports.c.id,
-    imports.c.withdrawn_at.is_(None),
-).correlate(labels)
+
+def _held_by_an_import(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
+    same = (import_pairs.c.pair == labels.c.pair) & (import_pairs.c.label == labels.c.label)
+    standing = (import_pairs.c.import_id == imports.c.id) & imports.c.withdrawn_at.is_(None)
+    return exists().where(same, standing, *conditions).correlate(labels)
+
+
+WITHDRAWN = labels.c.imported & ~_held_by_an_import()
 """Whether a label came by import, and every import that held it has been withdrawn."""
+
+PICKED = (
+    labels.c.imported
+    & exists().where(sample.c.pair == labels.c.pair, sample.c.kind != "import").correlate(labels)
+    & ~_held_by_an_import(imports.c.random, imports.c.finished_at.is_not(None))
+)
+"""Whether an audit's label came only with picked pairs, or half a file. The audit then still waits for one."""
 
 
 class Entry(NamedTuple):
@@ -29,6 +38,7 @@ class Entry(NamedTuple):
     created_at: float
     imported: bool
     withdrawn: bool
+    picked: bool
 
 
 def _votes(history: Sequence[Entry]) -> list[Entry]:
@@ -49,7 +59,7 @@ def histories(
     connection: Connection, seqs: Sequence[int], *, withdrawn_too: bool = False
 ) -> defaultdict[int, list[Entry]]:
     found = defaultdict[int, list[Entry]](list)
-    query = select(labels, WITHDRAWN.label("withdrawn")).order_by(labels.c.id)
+    query = select(labels, WITHDRAWN.label("withdrawn"), PICKED.label("picked")).order_by(labels.c.id)
     for chunk in in_chunks(seqs):
         for row in connection.execute(query.where(labels.c.pair.in_(chunk))):
             if withdrawn_too or not row.withdrawn:
@@ -97,7 +107,9 @@ def add(
 def update_outcomes(connection: Connection, seqs: Sequence[int]) -> list[int]:
     """Returns the pairs that are now disputed."""
     rows, disputes = [], []
-    for seq, history in histories(connection, seqs).items():
+    for seq, entries in histories(connection, seqs).items():
+        if not (history := [entry for entry in entries if not entry.picked]):
+            continue
         counting, disputed = resolve(history)
         outcome: dict[str, object] = {"label_id": counting.id, "label": counting.label, "disputed": disputed}
         first, *others = _votes(history)

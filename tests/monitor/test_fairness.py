@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from mc3d.monitor import fairness, risk_drift
 from mc3d.monitor.risk import measure_risk, risk_over_period
-from mc3d.monitor.window import select_window
+from mc3d.monitor.window import Start, select_window
 
 import panels
 from panels import fitted, true_risk, verdicts
@@ -40,7 +40,10 @@ def test_extra_audits_do_not_calibrate_or_measure_risk():
         boost = np.repeat([1, 16], [600, 400])
         window = select(scores, sides, base_rate=0.05, boost=boost, draw=rng.random(1000) * boost, calibration=1)
         assert window.usable.label_id.tolist() == window.served.label_id.tolist()
-        assert (len(window.evidence), window.starting(600, with_extras=True).usable.position[0]) == (1000, 600)
+        assert (len(window.evidence), window.starting(Start(600, extras_until=math.inf)).usable.position[0]) == (
+            1000,
+            600,
+        )
         kept.append(0.95 * true_risk(rng, calibrate_on(window.usable)))
         ignored.append(0.95 * true_risk(rng, fitted(scores[-500:], sides[-500:])))
     assert np.mean(kept) < 0.103 < 0.14 < np.mean(ignored)
@@ -105,14 +108,14 @@ def test_errors_that_are_labelled_in_one_sitting_raise_no_alarm():
     wrong = rng.random(2000) < 0.1
     labelled_at = np.where(wrong, 0.9, 0.9 * rng.random(2000))  # Hard pairs are left till last.
     window = select(np.ones((2000, 3)), np.where(wrong, -1, 1), calibration=1, verdict=1, labelled_at=labelled_at)
-    assert risk_drift.measure(window.evidence, 0.1, 0).change is None
+    assert risk_drift.measure(window.evidence, 0.1, window.decisive).change is None
     assert risk_drift.cusum(wrong[np.argsort(labelled_at)], 0.1).max() > risk_drift.ALARM
 
 
 @pytest.mark.parametrize(("group", "alarm"), [(np.zeros(40, int), False), (np.arange(40), True)])
 def test_one_bad_conversation_raises_no_alarm(group, alarm):
     window = select(np.ones((40, 3)), -np.ones(40), calibration=1, verdict=1, group=group)
-    assert (risk_drift.measure(window.evidence, 0.1, 0).change is not None) == alarm
+    assert (risk_drift.measure(window.evidence, 0.1, window.decisive).change is not None) == alarm
 
 
 def test_withheld_verdicts_can_raise_an_alarm_but_are_no_part_of_the_risk_shown():

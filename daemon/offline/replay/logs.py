@@ -3,27 +3,21 @@
 from collections.abc import Sequence
 
 import numpy as np
-from pydantic import TypeAdapter, ValidationError
 
 from mc3d.crc.calibration import sides_of
-from mc3d.crc.margins import Floats
 from mc3d.daemon.files.pairs import FilePair, require_labels
+from mc3d.daemon.files.times import times_in
 from mc3d.daemon.offline.calibrating import outcomes_in
-from mc3d.daemon.records.operations import Moment
 from mc3d.daemon.records.verdicts import value_of
 from mc3d.monitor.auditing import DAY
 from mc3d.monitor.replay import Log
 from mc3d.monitor.sample import NO_MODEL
 
-MOMENT = TypeAdapter(Moment)
-SMALLEST_TIMESTAMP = 1e8
-"""A smaller number is more likely a spreadsheet's day number, or 20260131, than seconds since 1970."""
-
 
 def log_of(rows: Sequence[FilePair], experts: Sequence[str], time_field: str | None, pairs_per_day: float) -> Log:
     """In the file's order, at an even pace from midnight, unless a field gives each pair's time."""
     require_labels(rows)
-    times = _times(rows, time_field) if time_field else np.arange(len(rows)) * DAY / pairs_per_day
+    times = times_in(rows, time_field) if time_field else np.arange(len(rows)) * DAY / pairs_per_day
     scores = [[value_of(row[name]) for name in experts] for row in outcomes_in(rows, experts)]
     groups: dict[object, int] = {}
     models: dict[str, int] = {}
@@ -38,19 +32,3 @@ def log_of(rows: Sequence[FilePair], experts: Sequence[str], time_field: str | N
     order, sides = np.argsort(times, kind="stable"), sides_of(np.array([row.label for row in rows]))
     table = np.array(scores, dtype=np.float64)
     return Log(times[order], table[order], sides[order], np.array(group)[order], np.array(writers)[order])
-
-
-def _times(rows: Sequence[FilePair], field: str) -> Floats:
-    times = []
-    for row in rows:
-        given = {name.strip().casefold(): value for name, value in (row.pair.model_extra or {}).items()}
-        if (written := given.get(field.casefold())) in (None, ""):
-            raise row.place.problem(f"it has no `{field}`.")
-        try:
-            seconds = MOMENT.validate_python(written.strip() if isinstance(written, str) else written).timestamp()
-        except ValidationError:
-            seconds = 0
-        if seconds < SMALLEST_TIMESTAMP:
-            raise row.place.problem(f"`{field}` must be a time such as 2026-01-31 14:05, or seconds since 1970.")
-        times.append(seconds)
-    return np.array(times)

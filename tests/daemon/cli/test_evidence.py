@@ -72,6 +72,7 @@ def test_a_report_needs_no_daemon_and_counts_no_time_after_a_crash_as_served(mc3
     ("flags", "status", "words"),
     [
         (("--from", "01/02/2026"), 2, "2026-01-31"),
+        (("--to", "0001-01-01T00:00"), 2, "2026-01-31"),
         (("--from", "1d", "--to", "2d"), 1, "must lie before"),
         (("--stream", "nope"), 1, "which has default"),
         (("--out", "missing/report.html"), 1, "cannot be written"),

@@ -36,6 +36,18 @@ def test_late_labels_lengthen_the_cold_start(mc3d, log):
     assert mc3d("replay", log, "--label-delay", "12h", "--json")["deferred_outright"] == pytest.approx(600, abs=1)
 
 
+@pytest.mark.parametrize(
+    "spelling", ["%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M %p", "%d.%m.%Y %H:%M", "%Y/%m/%d %H:%M", "%d %b %Y %H:%M"]
+)
+def test_other_spellings_of_a_time_give_the_same_replay(mc3d, spelling):
+    def replay(spelling):
+        times = (datetime.fromtimestamp(86_400 * 20_000 + 7200 * n, UTC).strftime(spelling) for n in range(150))
+        rows = [pair | {"at": at} for pair, at in zip(panels.pairs(150), times, strict=True)]
+        return mc3d("replay", write_lines("log.jsonl", rows), "--time-field", "at", "--json")
+
+    assert replay(spelling) == replay("%Y-%m-%dT%H:%M:%SZ")
+
+
 def test_times_from_the_file_set_the_order_and_the_pace(mc3d):
     pairs, midnight = panels.pairs(400), 86_400 * 20_000
     plain = mc3d("replay", write_lines("plain.jsonl", pairs), "--pairs-per-day", 24, "--json")
@@ -43,7 +55,7 @@ def test_times_from_the_file_set_the_order_and_the_pace(mc3d):
         pair | {"Sent": str(datetime.fromtimestamp(midnight + 3600 * n, UTC))[:16]} for n, pair in enumerate(pairs)
     ]
     assert mc3d("replay", write_lines("timed.jsonl", timed[::-1]), "--time-field", "sent", "--json") == plain
-    for written in ("01/02/2026", 46_000, ""):
+    for written in ("01/02/2026", 46_000, "", "10:00", "Jan 2026", "2026-01-05 10:00 XYZ"):
         file = write_lines("bad.jsonl", [timed[0], timed[1] | {"Sent": written}])
         assert "row 2" in mc3d("replay", file, "--time-field", "sent", status=1).err
 

@@ -190,7 +190,7 @@ def test_labels_that_earn_no_threshold_get_a_reason(start, spoil, obstacle, word
     assert api.import_pairs([pair | spoil for pair in panels.pairs(200)])["calibrations"] == []
     status, refusal = api.status(), api.http.post("/v1/calibrations")
     assert (status["state"], status["obstacle"], refusal.status_code) == ("uncalibrated", obstacle, 409)
-    assert words in status["summary"]["promise"]
+    assert words in status["summary"]["next_steps"][0]
     assert words in refusal.json()["detail"]
 
 

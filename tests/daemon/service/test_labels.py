@@ -220,3 +220,17 @@ def test_judging_the_calibrations_own_pairs_never_measures_risk(start):
     api.import_pairs(pairs)
     assert not any(decision["audit"] for decision in api.judge(pairs))
     assert api.status()["risk"] is None
+
+
+@pytest.mark.parametrize("random", [False, True])
+def test_a_picked_or_unfinished_import_labels_no_audit(start, random):
+    api, pairs = start(audit={"rate": 1}), panels.pairs(300, 1)
+    api.import_pairs(panels.pairs(500))
+    right = [p for p, d in zip(pairs, api.judge(pairs), strict=True) if d["verdict"] in ("defer", p["label"])]
+    path = f"/v1/imports/{api.post('/v1/imports', {'random': random})['id']}"
+    api.post(f"{path}/pairs", {"pairs": right})
+    if not random:
+        api.post(f"{path}/finish")
+    assert (api.check(), api.status()["risk"], api.status()["labels"]["pending"]) == (None, None, 300)
+    api.import_pairs(pairs)
+    assert api.status()["risk"].items() >= {"errors": 300 - len(right), "labels": 300}.items()

@@ -227,3 +227,63 @@ def test_the_votes_that_explain_a_pair_add_up_to_its_verdict_even_at_the_thresho
         votes = [vote["vote"] for vote in found["votes"]]
         assert next((side for side in "AB" if votes.count(side) >= 2), "defer") == decision["verdict"]
         assert {vote["expert"]: vote["threshold"] for vote in found["votes"]} == api.history()[1]["thresholds"]
+
+
+def test_importing_pairs_from_before_a_change_ends_neither_recovery_nor_staleness(start):
+    api, old = start(audit={"rate": 0}), panels.pairs(300, 1)
+    api.import_pairs(panels.pairs(500))
+    api.judge(old)
+    api.check(later=40 * 86_400)
+    api.import_pairs(old[:150])
+    assert api.status()["state"] == "stale"
+    api.post("/v1/changes")
+    api.import_pairs(old)
+    assert (api.status()["state"], api.status()["labels"]["usable"]) == ("recovering", 0)
+    assert api.import_pairs(panels.pairs(120, 2))["calibrations"][0]["n"] == 120
+
+
+def test_marking_an_earlier_change_does_not_end_an_alarms_recovery(api):
+    api.traffic(panels.pairs(300, 1, flip=0.5))
+    api.check()
+    assert api.post("/v1/changes", {"since": "2020-01-01"})["streams"]["default"]["state"] == "recovering"
+
+
+def test_late_labels_from_before_a_marked_change_raise_no_alarm(api):
+    api.judge(old := panels.pairs(300, 1, flip=0.6))
+    api.post("/v1/changes")
+    api.traffic(panels.pairs(60, 2))
+    api.label(old)
+    assert (api.check(), api.status()["change"]["labels_after"]) == (None, 60)
+
+
+@pytest.mark.parametrize(("path", "body"), [("", {"since": "2020-01-01"}), ("/1/rollback", {})])
+def test_audits_that_were_pending_can_still_raise_an_alarm_on_a_picked_calibration(api, path, body):
+    api.judge(pending := panels.pairs(100, 1, flip=0.6))
+    api.post(f"/v1/calibrations{path}", body)
+    api.label(pending)
+    assert api.check().trigger == "risk"
+
+
+def test_recalibrating_by_hand_does_not_launder_picked_labels(api):
+    api.post("/v1/calibrations", {"since": "2020-01-01"})
+    assert api.post("/v1/calibrations")["picked"]
+
+
+def test_the_extra_audits_of_a_recovery_age_out_and_later_ones_never_enter(start):
+    api = start(audit={"rate": 0.1}, calibration={"window": 200})
+    api.import_pairs(panels.pairs(200))
+    api.post("/v1/changes")
+    sizes = []
+    for seed in range(1, 7):
+        api.traffic(panels.pairs(200, seed))
+        api.check()
+        sizes.append(api.status()["labels"]["usable"])
+    assert (sizes == sorted(sizes), sizes[-3:]) == (True, [200] * 3)
+    api.check(later=2 * 86_400)
+    api.judge([panels.pairs(1)[0] | {"model_a": "new"}])
+    api.check(later=2 * 86_400 + 1)
+    decisions = api.traffic(panels.pairs(300, 9))
+    api.post("/v1/calibrations")
+    used = "calibration_labels join labels on labels.id = label_id join pairs on seq = pair"
+    [(late, extra)] = query(api.store, f"select count(*), sum(draw >= 0.1) from {used} where seq > 1401")
+    assert (extra, 0 < 2 * late < sum(decision["audit"] for decision in decisions)) == (0, True)

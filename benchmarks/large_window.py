@@ -15,6 +15,7 @@ import harness
 import panels
 
 WINDOW, BATCH = 100_000, 10_000
+QUANTILES = (0.5, 0.99, 1)
 
 
 def timed(work) -> float:
@@ -28,33 +29,35 @@ def main(folder: Path) -> None:
         api.service.schedule.stop()
         for seed in range(5 * WINDOW // BATCH):  # Four windows of audits are as many as a check ever reads.
             api.traffic(panels.pairs(BATCH, seed))
-            if seed == WINDOW // BATCH - 1:
-                api.check()
-        api.check()
+            api.check()
         pairs, checks = iter(panels.pairs(100_000, 999)), []
 
         def request() -> float:
             return timed(lambda: api.post("/v1/pairs", next(pairs)))
 
+        def requests_during(work) -> list[float]:
+            with ThreadPoolExecutor() as pool:
+                working, found = pool.submit(work), []
+                while not working.done():
+                    found.append(request())
+            return found
+
         for seed in range(10):
             api.traffic(panels.pairs(200, 100 + seed))
             checks.append(timed(api.check))
-        idle, busy = [request() for _ in range(500)], []
-        with ThreadPoolExecutor() as pool:
-            checking = pool.submit(lambda: [api.check() for _ in range(20)])
-            while not checking.done():
-                busy.append(request())
-        print(f"usable labels: {api.status()['labels']['usable']}")
+        print(f"usable labels: {api.status()['labels']['usable']}; calibrations: {', '.join(api.triggers())}")
         print(f"a check, after 200 new labels: median {median(checks):.2f} s, longest {max(checks):.2f} s")
         print(f"a recalibration: {timed(lambda: api.post('/v1/calibrations')):.1f} s")
+        alone = np.quantile([request() for _ in range(500)], QUANTILES)
+        print(f"a request's median, 99th percentile and longest time, alone: {np.round(1000 * alone)} ms")
+        for name, work in {
+            "unbroken checks": lambda: [api.check() for _ in range(20)],
+            "a recalibration": lambda: api.post("/v1/calibrations"),
+        }.items():
+            beside = np.quantile(requests_during(work), QUANTILES)
+            print(f"during {name}: {np.round(1000 * beside)} ms, which is {np.round(beside / alone, 1)} times as long")
         api.service.monitor.observer.forget()
         print(f"the first check after a start, which reads the store: {timed(api.check):.1f} s")
-        for name, share in (("median", 0.5), ("99th percentile", 0.99), ("longest", 1)):
-            alone, beside = np.quantile(idle, share), np.quantile(busy, share)
-            print(
-                f"a request, {name}: {1000 * alone:.0f} ms alone, {1000 * beside:.0f} ms during unbroken checks "
-                f"({beside / alone:.1f}×)"
-            )
 
 
 if __name__ == "__main__":

@@ -135,7 +135,7 @@ class Policy:
             late &= evidence.position >= window.since
             verdicts = fitting.verdicts_of(rule, self.experts, evidence.scores)
             evidence, watched = replace(evidence, verdict=np.where(late, verdicts, evidence.verdict)), watched | late
-        return risk_drift.measure(evidence, self.alpha, watched)
+        return risk_drift.measure(evidence, self.alpha, risk_drift.alarm_level(self.window), watched)
 
     def _follow_labels(self, window: Window, rule: Rule | None, state: State, now: float) -> Step:
         if rule is None or not self.can_serve(rule):
@@ -143,7 +143,7 @@ class Policy:
                 return state, []
             return self.recalibrate(window, state, "settings" if rule else "initial", now)
         if (errors := self.measure_risk_drift(window, rule, state)) and errors.change is not None:
-            return self._alarm(window, state, Alarm("risk", errors.value, risk_drift.ALARM), errors.change, now)
+            return self._alarm(window, state, Alarm("risk", errors.value, errors.threshold), errors.change, now)
         if state.recovering and state.change:
             if self._has_recovered(window, state.change):
                 return self.recalibrate(window, state, "recovery", now)

@@ -42,7 +42,7 @@ def _risk_alarms(replay: Replay, ahead: int) -> np.ndarray:
     coming, past = slice(replay.done, replay.done + ahead), replay.window.evidence
     wrong = -replay.log.side[coming] * replay.rule.margin(panels.columns(replay.log.scores[coming])) > replay.rule.t
     errors = np.concatenate([past.wrong[past.position >= replay.state.watch_from], wrong])
-    return risk_drift.cusum(errors, replay.policy.alpha)[-ahead:] > risk_drift.ALARM - SLACK
+    return risk_drift.cusum(errors, replay.policy.alpha)[-ahead:] > risk_drift.alarm_level(replay.policy.window) - SLACK
 
 
 def _ratio_alarms(replay: Replay, ahead: int) -> np.ndarray:

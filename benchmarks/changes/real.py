@@ -1,6 +1,6 @@
 """Human-labelled data through the same monitors, with the conversations in random orders.
 
-PYTHONPATH=tests/support python benchmarks/changes/real.py FILE [LATER_FILE] [--audit-rate 1] [--runs 100]
+PYTHONPATH=tests/support python benchmarks/changes/real.py FILE [LATER_FILE] --expert NAME...
 
 The files carry scores. With two, the second follows the first, and the figures are for the second alone.
 """

@@ -9,7 +9,7 @@ from mc3d.daemon.records import status
 from mc3d.daemon.records.results import Calibration, moment
 from mc3d.daemon.service.observing import Observation
 from mc3d.daemon.store.decisions import Served
-from mc3d.monitor import experts, fitting, risk_drift
+from mc3d.monitor import experts, fitting
 from mc3d.monitor.actions import Stance
 from mc3d.monitor.risk import measure_risk
 from mc3d.monitor.window import Window
@@ -50,7 +50,7 @@ def stream_facts(
         risk=status.RiskStatus(**asdict(risk)) if risk else None,
         labels=_labels(window, policy.minimum),
         drift=status.DriftStatus(**asdict(drift)) if drift else None,
-        risk_drift=status.RiskDriftStatus(value=errors.value, threshold=risk_drift.ALARM) if errors else None,
+        risk_drift=status.RiskDriftStatus(value=errors.value, threshold=errors.threshold) if errors else None,
         change=status.ChangeStatus(
             cause=change.cause, at=moment(change.at), labels_after=int((usable.position >= change.noticed).sum())
         )

@@ -15,6 +15,7 @@ import panels
 from panels import fitted, true_risk, verdicts
 
 RUNS = 200
+ALARM = risk_drift.alarm_level(500)
 
 
 def select(scores, sides, **columns):
@@ -108,14 +109,14 @@ def test_errors_that_are_labelled_in_one_sitting_raise_no_alarm():
     wrong = rng.random(2000) < 0.1
     labelled_at = np.where(wrong, 0.9, 0.9 * rng.random(2000))  # Hard pairs are left till last.
     window = select(np.ones((2000, 3)), np.where(wrong, -1, 1), calibration=1, verdict=1, labelled_at=labelled_at)
-    assert risk_drift.measure(window.evidence, 0.1, window.decisive).change is None
-    assert risk_drift.cusum(wrong[np.argsort(labelled_at)], 0.1).max() > risk_drift.ALARM
+    assert risk_drift.measure(window.evidence, 0.1, ALARM, window.decisive).change is None
+    assert risk_drift.cusum(wrong[np.argsort(labelled_at)], 0.1).max() > ALARM
 
 
 @pytest.mark.parametrize(("group", "alarm"), [(np.zeros(40, int), False), (np.arange(40), True)])
 def test_one_bad_conversation_raises_no_alarm(group, alarm):
     window = select(np.ones((40, 3)), -np.ones(40), calibration=1, verdict=1, group=group)
-    assert (risk_drift.measure(window.evidence, 0.1, window.decisive).change is not None) == alarm
+    assert (risk_drift.measure(window.evidence, 0.1, ALARM, window.decisive).change is not None) == alarm
 
 
 def test_withheld_verdicts_can_raise_an_alarm_but_are_no_part_of_the_risk_shown():
@@ -146,3 +147,9 @@ def test_the_risk_over_a_period_weighs_rates_and_coverage_and_its_interval_holds
     assert np.mean(estimates) == pytest.approx(truth, abs=0.003)
     assert np.mean(covered) > 0.94
     assert np.mean(naive) < 0.1
+
+
+def test_a_long_window_gets_the_time_to_fill_between_false_alarms():
+    rng = np.random.default_rng(0)
+    peaks = np.array([risk_drift.cusum(rng.random(100_000) < 0.1, 0.1).max() for _ in range(100)])
+    assert np.mean(peaks > risk_drift.alarm_level(100_000)) < 0.1 < 0.5 < np.mean(peaks > ALARM)

@@ -35,7 +35,7 @@ class DemoReport(BaseModel):
 
     def print(self) -> None:
         say()
-        header = ["traffic", "calibration", "accepted", "deferred", "risk (95%)", "recalibrated for"]
+        header = ["traffic", "calibration", "accepted", "deferred", "risk (95%)", "trigger"]
         print_table(header, [found.cells() for found in self.rounds])
         say()
         say(

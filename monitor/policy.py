@@ -61,9 +61,9 @@ class Policy:
         if rule is None or not self.can_serve(rule) or math.isinf(rule.t):
             provided_for = window.awaiting and len(window.usable) + window.awaiting >= self.minimum
             return Stance(name, withholds, Demand(0 if provided_for else window.vacancies, cold=True))
-        if state.boosted_at is None or now >= state.boosted_at + self.boost_for:
+        if (boosted_at := self._running_boost(state, now)) is None:
             return Stance(name, withholds)
-        extras = (window.sample.draw >= 1) & (window.sample.arrived_at >= state.boosted_at)
+        extras = (window.sample.draw >= 1) & (window.sample.arrived_at >= boosted_at)
         return Stance(name, withholds, Demand(max(0, self.window - int(extras.sum()))))
 
     def condition(self, window: Window, rule: Rule | None, state: State, now: float) -> StateName:
@@ -106,7 +106,7 @@ class Policy:
         return replace(
             state,
             baseline=self._by_expert(ratio_drift.log_scales(labels, self.alpha).tolist()),
-            noise=ratio_drift.noise_level(labels, self.alpha) if self.drift_threshold != math.inf else 0.0,
+            noise=ratio_drift.noise_level(labels, self.alpha),
             baseline_labels=len(labels),
         )
 
@@ -177,14 +177,18 @@ class Policy:
         return state, [alarm, *made]
 
     def _has_recovered(self, window: Window, change: Change) -> bool:
-        return int((window.usable.position >= change.noticed).sum()) >= self.minimum
+        return window.labels_from(change.noticed) >= self.minimum
+
+    def _running_boost(self, state: State, now: float) -> float | None:
+        """When it began; None once it has run out."""
+        return state.boosted_at if state.boosted_at is not None and now < state.boosted_at + self.boost_for else None
 
     def _warn(self, window: Window, rule: Rule | None, state: State, traffic: Traffic, now: float) -> Step:
         standing = standing_warnings(
             state.warnings, traffic, window.with_ties, self.experts, rule, window.start.at, now
         )
         new: list[Action] = [Warn(warning) for warning in standing if warning not in state.warnings]
-        boosting = state.boosted_at is not None and now < state.boosted_at + self.boost_for
+        boosting = self._running_boost(state, now) is not None
         return replace(state, warnings=standing, boosted_at=now if new and not boosting else state.boosted_at), new
 
     def _by_expert(self, values: list[float]) -> dict[str, float]:

@@ -14,7 +14,7 @@ PARTNERS = 30
 QUANTILE = 0.999
 CELLS_AT_ONCE = 1_000_000
 CLEAR_BREAK = 4.0
-"""In standard errors. With no change, the best split of a window passes it about once in a hundred."""
+"""In standard errors. With no change, the best split of a window seldom passes it."""
 
 
 def log_scales(labels: Sample, alpha: float) -> Floats:

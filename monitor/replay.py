@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -139,7 +139,7 @@ class Replay:
         drawn = self._ledger.draw(self._terms, demand, draws, self.log.arrived_at[pairs.start])
         if drawn.on_demand:
             demand = demand._replace(audits=demand.audits - drawn.on_demand)
-            self.stance = Stance(self.stance.state, self.stance.withholds, demand)
+            self.stance = replace(self.stance, demand=demand)
         verdict = verdicts_of(self.rule, self.policy.experts, self.log.scores[pairs]) if self.rule else draws * 0
         self.outcome.verdict[pairs] = 0 if self.stance.withholds else verdict
         if len(rows := np.flatnonzero(draws < drawn.probability)):

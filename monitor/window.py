@@ -74,13 +74,13 @@ class Window:
     @cached_property
     def once_rescored(self) -> Sample:
         """What would be usable if today's panel had scored every pair."""
+        if self.sample.scored.all():
+            return self.usable
         return self.sample.take(self._newest(self._candidates, self.start.extras_until))
 
     @cached_property
     def awaiting(self) -> int:
         """Labels that rescoring is about to make usable."""
-        if self.sample.scored.all():
-            return 0
         return int((~self.once_rescored.scored & ~self.once_rescored.lost).sum())
 
     @property
@@ -101,6 +101,10 @@ class Window:
     def vacancies(self) -> int:
         """The places in the window that no usable label, rescoring or pending audit will fill."""
         return max(0, self.size - len(self.usable) - self.awaiting - int((self.pending.position >= self.since).sum()))
+
+    def labels_from(self, position: int) -> int:
+        """How many usable labels lie at or after it."""
+        return int((self.usable.position >= position).sum())
 
     def coverage(self, *, accepted: bool | None = None) -> float | None:
         """The labelled share of the newest audits, or of one side of them. None when there is none."""

@@ -1,5 +1,6 @@
 """The monitors that are compared. Each takes a stream, and says which rule was in force when."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -65,6 +66,15 @@ def by_policy(policy: Policy, stream: Stream, seed: int, *, look_ahead: bool = T
 
 def ratio_alone(alpha: float) -> Policy:
     return replace(default_policy(alpha), watches_risk=False, refresh_every=None)
+
+
+def policies(alpha: float) -> dict[str, Policy]:
+    """The monitors that can start from no labels."""
+    return {
+        "mc3d": default_policy(alpha),
+        "ratio drift alone": ratio_alone(alpha),
+        "no recalibration once the window is full": replace(ratio_alone(alpha), drift_threshold=math.inf),
+    }
 
 
 def never(stream: Stream, alpha: float, seed: int) -> Course:

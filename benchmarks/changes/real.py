@@ -6,7 +6,6 @@ The files carry scores. With two, the second follows the first, and the figures 
 """
 
 import argparse
-import math
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +17,7 @@ from mc3d.monitor.actions import Alarm, Warn
 from mc3d.monitor.auditing import AuditTerms
 from mc3d.monitor.replay import Log, Replay, Reviewers
 
-from monitors import default_policy, ratio_alone
+from monitors import policies
 
 
 def shuffled(log: Log, boundary: int, rng: np.random.Generator) -> Log:
@@ -37,13 +36,8 @@ def main() -> None:
     parts = [read_pairs(path) for path in asked.files]
     whole = log_of([row for part in parts for row in part], asked.expert, None, 1000)
     boundary = len(whole) - len(parts[-1])
-    policies = {
-        "mc3d": default_policy(0.1),
-        "ratio drift alone": ratio_alone(0.1),
-        "no recalibration once the window is full": replace(ratio_alone(0.1), drift_threshold=math.inf),
-    }
     print("| monitor | risk | acceptance | labels | runs with an alarm | runs with a warning |\n" + "| --- " * 6 + "|")
-    for name, policy in policies.items():
+    for name, policy in policies(0.1).items():
         results = []
         for seed in range(asked.runs):
             log = shuffled(whole, boundary, np.random.default_rng([seed, 1]))

@@ -7,9 +7,7 @@ import os
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # The runs are spread over processes.
 
-import math
 import sys
-from dataclasses import replace
 from itertools import cycle
 from multiprocessing import Pool
 
@@ -20,15 +18,11 @@ from mc3d.monitor.auditing import DAY, AuditTerms
 from mc3d.monitor.replay import Log, Replay, Reviewers
 
 import panels
-from monitors import default_policy, ratio_alone
+from monitors import policies
 
 PAIRS_A_DAY, DAYS_A_MONTH, MONTHS = 20_000, 30, 12
 TRAFFIC = ({}, {"stretch": (3, 1, 1)}, {"stretch": (2, 2, 2)}, {"stretch": (2, 2, 2), "flip": 0.2}, {}, {"flip": 0.2})
-POLICIES = {
-    "mc3d": default_policy(0.1),
-    "ratio drift alone": ratio_alone(0.1),
-    "no recalibration once the window is full": replace(ratio_alone(0.1), drift_threshold=math.inf),
-}
+POLICIES = policies(0.1)
 
 
 def one_year(seed: int) -> list[tuple[float, ...]]:

@@ -13,7 +13,7 @@ from typer import Argument, BadParameter, Option
 from mc3d.config.loading import SettingsError, load_settings
 from mc3d.config.settings import DEFAULT_LISTEN, Settings
 from mc3d.config.values import LONGEST_DURATION, parse_address, to_seconds
-from mc3d.daemon.records.errors import Problem, fault_of
+from mc3d.daemon.records.errors import Problem, first_fault
 from mc3d.daemon.records.operations import Signed, checked_moment
 
 if TYPE_CHECKING:
@@ -70,8 +70,7 @@ def signed(by: str | None, reason: str | None) -> Signed:
     try:
         return Signed(by=by or "operator", reason=reason)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise Problem(f"--{fault_of(first, first['loc'])}") from None
+        raise Problem(f"--{first_fault(error)}") from None
 
 
 def parse_duration(text: str, flag: str) -> float:

@@ -14,7 +14,7 @@ from mc3d.daemon.files.exports import check_destination
 from mc3d.daemon.files.pairs import read_stream
 from mc3d.daemon.offline import calibrating
 from mc3d.daemon.offline.display import note, print_json, progress
-from mc3d.daemon.records.errors import Problem, fault_of
+from mc3d.daemon.records.errors import Problem, first_fault
 
 MOST_RUNS = 24
 
@@ -89,5 +89,4 @@ def _varied(
     try:
         return StreamSettings.model_validate(given)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise Problem(str(fault_of(first, first["loc"]))) from None
+        raise Problem(str(first_fault(error))) from None

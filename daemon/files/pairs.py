@@ -12,7 +12,7 @@ from pydantic import BaseModel, ValidationError
 from mc3d.crc import Label
 from mc3d.daemon.files.fields import Place, Row
 from mc3d.daemon.files.readers import read_rows
-from mc3d.daemon.records.errors import Problem, fault_of
+from mc3d.daemon.records.errors import Problem, first_fault
 from mc3d.daemon.records.pairs import LABELS, NewLabel, Pair
 from mc3d.judges.expert import Score
 
@@ -36,6 +36,11 @@ class FilePair:
         """Who made this row's scores, where `mc3d score` did."""
         found = (self.pair.model_extra or {}).get("fingerprints")
         return found if isinstance(found, dict) else {}
+
+    @property
+    def conversation(self) -> str | bytes:
+        """Equal for the rows that the daemon would put in one group."""
+        return self.pair.group or (self.pair.context_content() if self.pair.context else self.id)
 
     def as_json(self) -> dict[str, Any]:
         return self.pair.model_dump(exclude_unset=True)
@@ -129,5 +134,4 @@ def _validated(kind: type[Record], place: Place, fields: dict[str, Any]) -> Reco
     try:
         return kind.model_validate(fields)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise place.problem(fault_of(first, first["loc"])) from None
+        raise place.problem(first_fault(error)) from None

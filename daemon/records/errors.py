@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 
@@ -64,3 +64,8 @@ def fault_of(error: ErrorDetails, place: Sequence[str | int], row: int | None = 
         "dict_type": "must be a JSON object",
     }.get(error["type"]) or error["msg"].removeprefix("Value error, ").replace("Input should", "must")
     return Fault(field=field.lstrip(".") or None, row=row, message=f"{message}.")
+
+
+def first_fault(error: ValidationError) -> Fault:
+    first = error.errors()[0]
+    return fault_of(first, first["loc"])

@@ -85,7 +85,7 @@ class Configuring:
 
         def record(transaction: Transaction) -> tuple[Snapshot, list[str]]:
             now, given = runtime.clock(), settings.model_dump(mode="json") | {"streams": _streams_in_full(settings)}
-            tenure = tenure_of(settings, panel, events.in_order(transaction, events.SETTING_UP, float("inf")), now)
+            tenure = tenure_of(settings, panel, events.in_order(transaction, events.SETTING_UP), now)
             changed = list(_differences(events.last_settings(transaction) or given, given))
             detail = {"settings": given, "changed": changed, "experts": panel.fingerprints, "shadows": panel.shadows}
             events.record(transaction, now, kind, detail | {"streams": list(settings.by_stream)}, signed=signed)

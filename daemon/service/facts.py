@@ -52,7 +52,7 @@ def stream_facts(
         drift=status.DriftStatus(**asdict(drift)) if drift else None,
         risk_drift=status.RiskDriftStatus(value=errors.value, threshold=errors.threshold) if errors else None,
         change=status.ChangeStatus(
-            cause=change.cause, at=moment(change.at), labels_after=int((usable.position >= change.noticed).sum())
+            cause=change.cause, at=moment(change.at), labels_after=window.labels_from(change.noticed)
         )
         if change
         else None,

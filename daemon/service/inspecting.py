@@ -3,11 +3,11 @@
 from functools import partial
 
 from mc3d.crc import Verdict, margins
-from mc3d.daemon.records.errors import Conflict, Invalid, NotFound
+from mc3d.daemon.records.errors import Conflict, NotFound
 from mc3d.daemon.records.operations import Event, Explanation, PendingAudit, Vote
 from mc3d.daemon.records.results import Calibration, moment
 from mc3d.daemon.service.monitoring import Monitor
-from mc3d.daemon.service.runtime import Runtime, unknown_stream
+from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.store import calibrations, decisions, events, labels, pairs
 from mc3d.daemon.store.database import Transaction
 
@@ -19,9 +19,8 @@ class Inspecting:
 
     def history(self, stream: str | None, limit: int, before: int | None) -> list[Calibration]:
         found = self._runtime.store.read(partial(calibrations.history, stream=stream, limit=limit, before=before))
-        settings = self._runtime.snapshot.settings
-        if stream and not found and not before and stream not in settings.by_stream:
-            raise Invalid(unknown_stream(settings))
+        if stream and not found and not before:
+            self._runtime.snapshot.stream_named(stream)
         return found
 
     def events(self, stream: str | None, limit: int, before: int | None) -> list[Event]:

@@ -32,7 +32,7 @@ def report(
     transaction: Transaction,
 ) -> Report:
     """`running` says whether a daemon has the store now, which the last recorded state cannot."""
-    history = events.in_order(transaction, get_args(EventKind), float("inf"))
+    history = events.in_order(transaction, get_args(EventKind))
     end = min(until.timestamp() if until else now, now)
     start = since.timestamp() if since else min([end - 1, *(event.at.timestamp() for event in history[:1])])
     if start >= end:

@@ -37,8 +37,8 @@ def newest(connection: Connection, stream: str | None, limit: int, before: int |
     return [_event(row) for row in connection.execute(query)]
 
 
-def in_order(connection: Connection, kinds: Collection[EventKind], end: float) -> list[Event]:
-    query = select(events).where(events.c.kind.in_(kinds), events.c.at < end).order_by(events.c.id)
+def in_order(connection: Connection, kinds: Collection[EventKind]) -> list[Event]:
+    query = select(events).where(events.c.kind.in_(kinds)).order_by(events.c.id)
     return [_event(row) for row in connection.execute(query)]
 
 

@@ -42,7 +42,7 @@ def _two_rounds(rows: Sequence[FilePair], draw: random.Random) -> list[Round]:
     """Conversations in random order. No conversation is in both rounds."""
     by_group = defaultdict[object, Round](list)
     for row in rows:
-        by_group[row.pair.group or (row.pair.context_content() if row.pair.context else row.id)].append(row)
+        by_group[row.conversation].append(row)
     if len(by_group) < 2:
         raise Problem(f"Each half of {rows[0].place.path} needs pairs from several conversations.")
     rounds: list[Round] = [[], []]

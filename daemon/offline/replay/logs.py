@@ -21,10 +21,7 @@ def log_of(rows: Sequence[FilePair], experts: Sequence[str], time_field: str | N
     scores = [[value_of(row[name]) for name in experts] for row in outcomes_in(rows, experts)]
     groups: dict[object, int] = {}
     models: dict[str, int] = {}
-    group = [
-        groups.setdefault(row.pair.group or (row.pair.context_content() if row.pair.context else row.id), len(groups))
-        for row in rows
-    ]
+    group = [groups.setdefault(row.conversation, len(groups)) for row in rows]
     writers = [
         [models.setdefault(name, len(models)) if name else NO_MODEL for name in (row.pair.model_a, row.pair.model_b)]
         for row in rows

@@ -26,8 +26,8 @@ def pytest_collection_finish():
 
 
 def pytest_generate_tests(metafunc):
-    """In these folders, a test that uses a store runs on each kind."""
-    if "store_url" in metafunc.fixturenames and metafunc.definition.path.parent.name in ("service", "store", "faults"):
+    """Run a test that is marked `both_stores`, and uses a store, once on SQLite and once on PostgreSQL."""
+    if "store_url" in metafunc.fixturenames and metafunc.definition.get_closest_marker("both_stores"):
         metafunc.parametrize("store_url", ["sqlite", "postgres"], indirect=True)
 
 

@@ -13,6 +13,8 @@ import postgres
 from harness import eventually, free_port, query, write_settings
 from load import SETTINGS, Load
 
+pytestmark = pytest.mark.both_stores
+
 
 @pytest.fixture
 def replica():

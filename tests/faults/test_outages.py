@@ -13,6 +13,8 @@ import postgres
 from harness import StandIn, eventually
 from load import SETTINGS, Load
 
+pytestmark = pytest.mark.both_stores
+
 DISK_BYTES = 24 * 2**20
 
 

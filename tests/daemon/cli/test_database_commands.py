@@ -9,8 +9,6 @@ import harness
 import panels
 from harness import query, write_settings
 
-BOTH_STORES = pytest.mark.parametrize("store_url", ["sqlite", "postgres"], indirect=True)
-
 
 def filled(api):
     api.import_pairs([pair | {"context": "Grüß dich"} for pair in panels.pairs(150)])
@@ -47,7 +45,7 @@ def test_a_store_moves_from_sqlite_to_postgresql_and_carries_on(mc3d, postgres_u
     assert "holds pairs already" in mc3d("db", "copy", "mc3d.db", status=1).err
 
 
-@BOTH_STORES
+@pytest.mark.both_stores
 def test_a_backup_of_a_running_daemon_is_a_store(mc3d, start, store_url, tmp_path):
     api = filled(start(audit={"rate": 0.5}))
     mc3d("db", "backup", "copy.db", "--config", api.config)
@@ -66,7 +64,7 @@ def test_a_backup_never_replaces_the_store(mc3d, start):
     assert api.count("pairs") == 250
 
 
-@BOTH_STORES
+@pytest.mark.both_stores
 def test_upgrade_is_harmless_twice_and_needs_no_settings_file(mc3d, store_url, monkeypatch):
     monkeypatch.setenv("MC3D_STORE", store_url)
     first, second = mc3d("db", "upgrade", "--json"), mc3d("db", "upgrade", "--json")

@@ -2,7 +2,11 @@
 
 import json
 
+import pytest
+
 from harness import eventually, query, text_pair, text_pairs
+
+pytestmark = pytest.mark.both_stores
 
 SMALL = {"calibration": {"window": 40, "minimum": 20}, "audit": {"rate": 0}}
 

@@ -13,6 +13,8 @@ from mc3d.monitor.replay import Replay, Reviewers
 import panels
 from harness import query
 
+pytestmark = pytest.mark.both_stores
+
 AUDIT_ALL = {"audit": {"rate": 1}}
 
 

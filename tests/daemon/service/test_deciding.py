@@ -9,6 +9,8 @@ from mc3d.crc import Rule, calibrate
 import panels
 from harness import StandIn, eventually, query, text_pair, text_pairs
 
+pytestmark = pytest.mark.both_stores
+
 
 def calibrated_stand_ins(start, *experts, **settings):
     api = start(experts, calibration={"minimum": 20}, **settings)

@@ -12,6 +12,8 @@ import harness
 import panels
 from reviewing import BETTER, WORSE, Reviewer, id_of, record_of, review_of, side, spoken, story_of, unsure
 
+pytestmark = pytest.mark.both_stores
+
 DAY = 86_400
 
 

@@ -15,6 +15,8 @@ from mc3d.daemon.store import texts
 import panels
 from harness import StandIn, client, eventually, query, text_pair
 
+pytestmark = pytest.mark.both_stores
+
 
 @pytest.fixture
 def groups(monkeypatch):

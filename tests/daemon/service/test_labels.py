@@ -8,6 +8,8 @@ from mc3d.crc import calibrate
 import panels
 from harness import StandIn, query, text_pair
 
+pytestmark = pytest.mark.both_stores
+
 
 def split(pairs, decisions, wanted):
     return [pair for pair, decision in zip(pairs, decisions, strict=True) if wanted(decision)]

@@ -8,6 +8,8 @@ from mc3d.daemon.store import events
 import panels
 from harness import SETTINGS, StandIn, eventually, query, text_pair
 
+pytestmark = pytest.mark.both_stores
+
 AUDIT_ALL = {"audit": {"rate": 1}}
 
 

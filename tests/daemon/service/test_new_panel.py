@@ -5,6 +5,8 @@ import pytest
 import panels
 from harness import SETTINGS
 
+pytestmark = pytest.mark.both_stores
+
 NEW_PANEL = [*SETTINGS["experts"][:2], SETTINGS["experts"][2] | {"version": "2"}]
 
 

@@ -8,6 +8,8 @@ import harness
 import panels
 from reviewing import WORSE, Reviewer, feed, record_of, review_of, spoken, story_of, unsure
 
+pytestmark = pytest.mark.both_stores
+
 DAY = 86_400
 
 

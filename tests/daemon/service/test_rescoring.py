@@ -7,6 +7,8 @@ import pytest
 import panels
 from harness import SETTINGS, StandIn, eventually, query, text_pair, text_pairs
 
+pytestmark = pytest.mark.both_stores
+
 SMALL = {"calibration": {"window": 40, "minimum": 20}, "audit": {"rate": 0}}
 
 

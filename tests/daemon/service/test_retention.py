@@ -16,6 +16,8 @@ import harness
 import panels
 from harness import StandIn, eventually, in_the_files, query, text_pair, text_pairs
 
+pytestmark = pytest.mark.both_stores
+
 DAY = 86_400
 MARKER = "zq-secret-7"
 

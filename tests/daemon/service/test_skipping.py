@@ -12,6 +12,8 @@ import panels
 from harness import eventually
 from recorded import Recorded, as_outcomes, in_stages
 
+pytestmark = pytest.mark.both_stores
+
 NO_AUDITS = {"rate": 1e-9}
 
 

@@ -10,6 +10,8 @@ from mc3d.crc import calibrate
 import panels
 from harness import SETTINGS, StandIn, eventually, query, text_pair
 
+pytestmark = pytest.mark.both_stores
+
 AUDIT_ALL = {"audit": {"rate": 1}}
 SIGNED = {"by": "on-call", "reason": "release 12"}
 

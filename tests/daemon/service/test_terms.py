@@ -7,6 +7,8 @@ from mc3d.crc import Rule
 
 import panels
 
+pytestmark = pytest.mark.both_stores
+
 AUDIT_ALL = {"audit": {"rate": 1}}
 
 

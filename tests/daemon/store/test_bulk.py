@@ -10,6 +10,8 @@ from mc3d.daemon.store.database import Store
 from mc3d.daemon.store.tables import Serial, events
 from mc3d.judges.expert import Failure
 
+pytestmark = pytest.mark.both_stores
+
 
 def test_rows_are_stored_as_sqlalchemy_stores_them_and_each_gets_its_own_number(store_url):
     rows = [

@@ -14,6 +14,8 @@ from mc3d.daemon.store.database import Store
 import panels
 from harness import free_port, query
 
+pytestmark = pytest.mark.both_stores
+
 
 @pytest.fixture
 def store(store_url):

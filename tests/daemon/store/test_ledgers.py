@@ -1,10 +1,14 @@
 import time
 from functools import partial
 
+import pytest
+
 from mc3d.daemon.store import ledgers
 from mc3d.monitor.auditing import DAY, day_of
 
 import panels
+
+pytestmark = pytest.mark.both_stores
 
 
 def test_a_ledger_that_follows_the_store_counts_as_a_fresh_read_does(start):

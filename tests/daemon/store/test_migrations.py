@@ -16,6 +16,8 @@ import panels
 from harness import query
 from reviewing import Reviewer, feed, review_of
 
+pytestmark = pytest.mark.both_stores
+
 
 @pytest.fixture
 def opened(start, store_url, tmp_path):

@@ -1,6 +1,10 @@
 import random
 
+import pytest
+
 import panels
+
+pytestmark = pytest.mark.both_stores
 
 
 def test_what_the_cache_has_followed_is_what_a_fresh_read_gives(start):

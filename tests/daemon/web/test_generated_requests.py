@@ -12,7 +12,7 @@ from harness import StandIn, bearer, text_pairs, tokens
 EXAMPLES = 15
 
 
-@pytest.mark.parametrize("store_url", ["sqlite", "postgres"], indirect=True)
+@pytest.mark.both_stores
 def test_no_request_meets_a_server_error(start, tmp_path, store_url):
     """With a model, any text is a pair, so that requests get as far as the store."""
     api = start([StandIn()], tokens=tokens(tmp_path, admin="admin"), audit={"rate": 0.5})

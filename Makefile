@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PACKAGES := config crc daemon judges monitor
+PACKAGES := cli client config crc daemon judges monitor
 
 .PHONY: test demo lint docs env pins
 

@@ -13,8 +13,8 @@ from statistics import median
 
 import numpy as np
 
-from mc3d.daemon.offline.demo.traffic import built_in_rounds
-from mc3d.judges.loading import load_experts
+from mc3d.cli.offline.demo.traffic import built_in_rounds
+from mc3d.judges.loader import load_experts
 from mc3d.judges.specs import LocalSpec, ModelSpec, ServedSpec, ServerSpec
 
 import llama_cpp

@@ -8,10 +8,10 @@ import sys
 from collections import Counter
 from pathlib import Path
 
+from mc3d.cli.files.pairs import read_pairs
+from mc3d.cli.offline.calibrate import calibrate_rows, experts_in
 from mc3d.crc.terms import Terms
-from mc3d.daemon.files.pairs import read_pairs
-from mc3d.daemon.offline.calibrating import calibrate_rows, experts_in
-from mc3d.daemon.records import verdicts
+from mc3d.daemon import verdicts
 
 from recorded import in_stages
 

@@ -14,7 +14,7 @@ from mc3d.config.values import is_loopback
 from mc3d.daemon.records.errors import Fault
 from mc3d.daemon.records.pairs import Pair
 from mc3d.judges.expert import JudgeError
-from mc3d.judges.loading import load_experts
+from mc3d.judges.loader import load_experts
 from mc3d.judges.panel import Panel
 from mc3d.judges.prompts import check_prompt
 from mc3d.judges.specs import ExpertSpec, LocalSpec, ModelSpec, ServedSpec, ServerSpec, SuppliedSpec

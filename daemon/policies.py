@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mc3d.config.settings import StreamSettings
 from mc3d.crc.terms import Terms
-from mc3d.monitor.auditing import AuditTerms
+from mc3d.monitor.audits import AuditTerms
 from mc3d.monitor.policy import Policy
 
 

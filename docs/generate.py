@@ -9,9 +9,9 @@ from typing import Any, get_origin
 import typer
 from pydantic import BaseModel
 
-from mc3d.config.loading import section_of
+from mc3d.cli.main import app
+from mc3d.config.loader import section_of
 from mc3d.config.settings import Settings
-from mc3d.daemon.cli.main import app
 from mc3d.daemon.telemetry.gauges import READINGS
 from mc3d.daemon.telemetry.metrics import Metrics
 from mc3d.daemon.telemetry.replica import ReplicaFacts

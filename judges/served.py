@@ -7,8 +7,8 @@ from concurrent.futures import Future
 from typing import Literal, Protocol
 
 from mc3d.judges.expert import PROBE, Expert, Failure, JudgeError, Outcome, Pair
+from mc3d.judges.model_identity import Memory, Sighting
 from mc3d.judges.runner import Models
-from mc3d.judges.sightings import Memory, Sighting
 from mc3d.judges.specs import ServerSpec
 
 log = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mc3d.crc import Rule
-from mc3d.monitor.auditing import Demand
+from mc3d.monitor.audits import Demand
 from mc3d.monitor.sample import Sample
 from mc3d.monitor.state import Cause, StateName, Warned
 

@@ -10,9 +10,9 @@ from mc3d.crc import Rule
 from mc3d.crc.calibration import earned_rule
 from mc3d.crc.rule import verdicts_of
 from mc3d.crc.terms import Terms
-from mc3d.monitor import fitting, ratio_drift, risk_drift
+from mc3d.monitor import obstacles, ratio_drift, risk_drift
 from mc3d.monitor.actions import Action, Alarm, Drift, Recalibrate, Stance, Trigger, Warn
-from mc3d.monitor.auditing import DAY, Demand
+from mc3d.monitor.audits import DAY, Demand
 from mc3d.monitor.sample import Sample
 from mc3d.monitor.state import Change, State, StateName
 from mc3d.monitor.warnings import Traffic, standing_warnings
@@ -80,8 +80,8 @@ class Policy:
         recent = window.decisive & (window.kept > 0) & (window.sample.arrived_at > now - self.stale_after)
         return "calibrated" if recent.sum() >= min(self.minimum, rule.n) else "stale"
 
-    def obstacle(self, window: Window) -> fitting.Obstacle | None:
-        return fitting.obstacle(window, self.minimum, self.terms.strategy)
+    def obstacle(self, window: Window) -> obstacles.Obstacle | None:
+        return obstacles.obstacle(window, self.minimum, self.terms.strategy)
 
     def can_serve(self, rule: Rule) -> bool:
         """A rule that was made on other terms keeps another promise."""

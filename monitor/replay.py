@@ -13,7 +13,7 @@ from mc3d.crc.margins import Floats
 from mc3d.crc.rule import verdicts_of
 from mc3d.crc.scored import Flags, Integers, Labelled
 from mc3d.monitor.actions import Action, Recalibrate, Stance
-from mc3d.monitor.auditing import DAY, AuditTerms, Drawn, Ledger, day_of
+from mc3d.monitor.audits import DAY, AuditTerms, Drawn, Ledger, day_of
 from mc3d.monitor.policy import Policy
 from mc3d.monitor.sample import NO_CALIBRATION, NO_MODEL, Sample
 from mc3d.monitor.state import State, StateName

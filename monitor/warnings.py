@@ -11,7 +11,7 @@ from mc3d.crc.margins import Floats, without_abstentions
 from mc3d.crc.rule import verdicts_of
 from mc3d.crc.scored import Flags, Scored
 from mc3d.monitor.sample import Sample, independent_size
-from mc3d.monitor.skipping import Skipping
+from mc3d.monitor.skipped_experts import Skipping
 from mc3d.monitor.state import Warned, WarningKind
 
 RECENT_PAIRS = 500

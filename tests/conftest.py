@@ -121,7 +121,7 @@ def tiny_classifier(tmp_path_factory):
 def hub():
     """The name of a real model, once it is downloaded."""
     from mc3d.judges.expert import JudgeError
-    from mc3d.judges.runners.pulling import pull_model
+    from mc3d.judges.runners.downloads import pull_model
 
     @cache
     def fetched(name):

@@ -5,10 +5,10 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = ("config", "crc", "daemon", "judges", "monitor")
+PACKAGES = ("cli", "client", "config", "crc", "daemon", "judges", "monitor")
 
 
-def test_the_wheel_holds_every_file_of_the_five_packages_and_nothing_else(tmp_path):
+def test_the_wheel_holds_every_file_of_the_packages_and_nothing_else(tmp_path):
     source = tmp_path / "source"
     for package in PACKAGES:
         shutil.copytree(ROOT / package, source / package, ignore=shutil.ignore_patterns("__pycache__", ".*"))

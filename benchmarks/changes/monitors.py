@@ -10,7 +10,7 @@ from mapie.exchangeability_testing import RiskMonitoring
 from mc3d.crc import Rule
 from mc3d.crc.terms import Terms
 from mc3d.monitor.actions import Alarm, Recalibrate
-from mc3d.monitor.auditing import AuditTerms
+from mc3d.monitor.audits import AuditTerms
 from mc3d.monitor.policy import Policy
 from mc3d.monitor.replay import Replay
 

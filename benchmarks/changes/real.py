@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from mc3d.daemon.files.pairs import read_pairs
-from mc3d.daemon.offline.replay.logs import log_of
+from mc3d.cli.files.pairs import read_pairs
+from mc3d.cli.offline.replay.logs import log_of
 from mc3d.monitor.actions import Alarm, Warn
-from mc3d.monitor.auditing import AuditTerms
+from mc3d.monitor.audits import AuditTerms
 from mc3d.monitor.replay import Log, Replay, Reviewers
 from mc3d.monitor.sample import resampling_units
 

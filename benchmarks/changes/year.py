@@ -14,7 +14,7 @@ from multiprocessing import Pool
 import numpy as np
 
 from mc3d.monitor.actions import Alarm
-from mc3d.monitor.auditing import DAY, AuditTerms
+from mc3d.monitor.audits import DAY, AuditTerms
 from mc3d.monitor.replay import Replay, Reviewers
 
 import panels

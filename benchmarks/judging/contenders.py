@@ -11,14 +11,14 @@ from typing import NamedTuple
 import torch
 import transformers as hf
 
+from mc3d.judges.builtin_prompts import PREFERENCE
 from mc3d.judges.expert import PROBE, Pair
-from mc3d.judges.forgetting import forget_text
 from mc3d.judges.panel import Panel
 from mc3d.judges.runners import devices
 from mc3d.judges.runners.local import LocalRunner
 from mc3d.judges.scores.preference import PreferenceExpert
 from mc3d.judges.specs import LocalSpec, ModelSpec
-from mc3d.judges.wordings import PREFERENCE
+from mc3d.judges.text_caches import forget_text
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CRITERION = "the more relevant, coherent and helpful next turn"

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PrivateAttr, model_validator
 
 from mc3d.crc import Label, Verdict
+from mc3d.daemon.records.decisions import Calibration, Decision
 from mc3d.daemon.records.pairs import Identifier
-from mc3d.daemon.records.results import Calibration, Decision
 
 DAEMON = "daemon"
 

@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel, Field
 
+from mc3d.daemon.records.decisions import FinalOutcome
 from mc3d.daemon.records.pairs import Context
-from mc3d.daemon.records.results import FinalOutcome
 
 
 class OutcomePage(BaseModel):

@@ -12,12 +12,12 @@ from mc3d.daemon.assembly import unmet_needs
 from mc3d.daemon.records.errors import Busy, Conflict, Fault, Invalid, Unavailable
 from mc3d.daemon.records.pairs import Pair
 from mc3d.daemon.records.stored import Arrival, ScoresByFingerprint
-from mc3d.daemon.records.verdicts import Outcomes
 from mc3d.daemon.service.runtime import Runtime, Snapshot, unknown_stream
-from mc3d.daemon.service.skipping import score_as_needed
+from mc3d.daemon.service.skipped_experts import score_as_needed
 from mc3d.daemon.store import pairs as pair_store
 from mc3d.daemon.store.database import Transaction
 from mc3d.daemon.store.pairs import KnownPair
+from mc3d.daemon.verdicts import Outcomes
 
 ClientGone = Callable[[], Awaitable[None]]
 """Returns when nobody waits for the answer any longer."""

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from mc3d.daemon.records.operations import Erasure, ErasureOrder
-from mc3d.daemon.service.monitoring import Monitor
+from mc3d.daemon.service.monitor import Monitor
 from mc3d.daemon.service.runtime import Runtime
-from mc3d.daemon.store import events, pairs, tasks, texts
+from mc3d.daemon.store import events, pairs, review_queue, texts
 from mc3d.daemon.store.chunks import in_chunks
 from mc3d.daemon.store.database import Transaction
-from mc3d.judges.forgetting import forget_text
+from mc3d.judges.text_caches import forget_text
 
 log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ class Retention:
         before = {"all": -math.inf, "needed": runtime.clock() - rules.keep_for, "none": math.inf}[rules.keep]
         expired = store.read(partial(texts.stored_before, moment=before))
         if expired and rules.keep == "needed":
-            in_review = store.read(partial(tasks.waiting_among, seqs=expired))
+            in_review = store.read(partial(review_queue.waiting_among, seqs=expired))
             expired = sorted(set(expired).difference(self._still_needed(), in_review))
         self._in_steps(expired, partial(texts.expire, before=before))
         resealed = store.read(partial(texts.under_other_keys, cipher=store.cipher))

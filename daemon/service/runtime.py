@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from mc3d.config.settings import DEFAULT_STREAM, Settings
 from mc3d.daemon.policies import policy_for
+from mc3d.daemon.records.decisions import Calibration
 from mc3d.daemon.records.errors import Fault, Invalid
-from mc3d.daemon.records.results import Calibration
-from mc3d.daemon.service.auditing import Auditor
-from mc3d.daemon.service.tenure import Tenure
+from mc3d.daemon.service.audits import Auditor
+from mc3d.daemon.service.panel_history import Tenure
 from mc3d.daemon.store.database import Store
 from mc3d.daemon.telemetry.metrics import Metrics
 from mc3d.judges.panel import Panel

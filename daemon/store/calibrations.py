@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, select
 
 from mc3d.crc import Label
+from mc3d.daemon.records.decisions import Calibration
 from mc3d.daemon.records.errors import NotFound
-from mc3d.daemon.records.results import Calibration
 from mc3d.daemon.store import bulk
 from mc3d.daemon.store.labels import WITHDRAWN
 from mc3d.daemon.store.tables import calibration_labels, calibrations, labels, outcomes, pairs, sample, scores

@@ -8,9 +8,9 @@ from typing import TypeVar
 from sqlalchemy import Connection
 
 from mc3d.daemon.records.errors import StoreDown
-from mc3d.daemon.store import keys, schema
+from mc3d.daemon.store import hash_key, schema
 from mc3d.daemon.store.cipher import Cipher
-from mc3d.daemon.store.opening import backend_for, explained
+from mc3d.daemon.store.connections import backend_for, explained
 from mc3d.daemon.store.outages import OUTAGES, Outages
 from mc3d.daemon.store.writer import Writer
 
@@ -32,7 +32,7 @@ class Store:
             opened.callback(self.lead.release)
             with writing.begin() as connection:
                 self.is_new = schema.upgrade(connection, backend.name) is None
-                self.hash_key = keys.unlock(connection, self.cipher, needs_text=needs_text)
+                self.hash_key = hash_key.unlock(connection, self.cipher, needs_text=needs_text)
             self._writer = Writer(writing, self.outages)
             opened.callback(self._writer.close)
             self.close = opened.pop_all().close

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, bindparam, func, select
 
 from mc3d.crc import Verdict
-from mc3d.daemon.records.results import Decision
+from mc3d.daemon.records.decisions import Decision
 from mc3d.daemon.store import bulk
 from mc3d.daemon.store.chunks import in_chunks
 from mc3d.daemon.store.tables import decisions, pairs

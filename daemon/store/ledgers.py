@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, func, select
 
 from mc3d.daemon.store import samples
 from mc3d.daemon.store.tables import decisions, pairs, sample
-from mc3d.monitor.auditing import DAY, DAYS_REMEMBERED, Ledger, day_of
+from mc3d.monitor.audits import DAY, DAYS_REMEMBERED, Ledger, day_of
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import Connection, select
 
 from mc3d.crc import Verdict
-from mc3d.daemon.records.votes import Entry, resolve, ruling_in, votes_in
-from mc3d.daemon.store import finals, tasks
+from mc3d.daemon.records.labels import Entry, resolve, ruling_in, votes_in
+from mc3d.daemon.store import outcomes, review_queue
 from mc3d.daemon.store.chunks import in_chunks
-from mc3d.daemon.store.finals import PENDING, Final
+from mc3d.daemon.store.outcomes import PENDING, Final
+from mc3d.daemon.store.review_queue import WAITING, NewTask, State
 from mc3d.daemon.store.tables import decisions
 from mc3d.daemon.store.tables import tasks as task_table
-from mc3d.daemon.store.tasks import WAITING, NewTask, State
 
 
 def settle(connection: Connection, histories: Mapping[int, Sequence[Entry]], now: float) -> None:
@@ -19,7 +19,7 @@ def settle(connection: Connection, histories: Mapping[int, Sequence[Entry]], now
     own = (decisions.c.pair, decisions.c.stream, decisions.c.verdict, task_table.c.state, task_table.c.reviewers)
     query = select(*own).outerjoin_from(decisions, task_table, task_table.c.pair == decisions.c.pair)
     for chunk in in_chunks(list(histories)):
-        before, changed, moved, disputes = finals.newest(connection, chunk), {}, {}, []
+        before, changed, moved, disputes = outcomes.newest(connection, chunk), {}, {}, []
         for row in connection.execute(query.where(decisions.c.pair.in_(chunk))):
             history = histories[row.pair]
             state = "expired" if row.state == "expired" else _state(history, row.reviewers or 0)
@@ -29,10 +29,10 @@ def settle(connection: Connection, histories: Mapping[int, Sequence[Entry]], now
                 moved[row.pair] = state
             if (final := _final(history, row.verdict, state)) != before.get(row.pair, PENDING):
                 changed[row.pair] = final
-        tasks.add(connection, disputes)
-        tasks.hide_without_text(connection, [task.pair for task in disputes])
-        tasks.move(connection, moved, now)
-        finals.add(connection, changed, now)
+        review_queue.add(connection, disputes)
+        review_queue.hide_without_text(connection, [task.pair for task in disputes])
+        review_queue.move(connection, moved, now)
+        outcomes.add(connection, changed, now)
 
 
 def _state(history: Sequence[Entry], reviewers: int) -> State:
@@ -53,5 +53,5 @@ def _final(history: Sequence[Entry], verdict: Verdict, state: State) -> Final:
         counting, disputed = resolve(history)
         if not disputed:
             return Final("person", counting.label, both_bad)
-    final = finals.without_people(verdict, queued=state in WAITING)
+    final = outcomes.without_people(verdict, queued=state in WAITING)
     return final if final == PENDING else final._replace(both_bad=both_bad)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, select
 
+from mc3d.daemon.records.decisions import Calibration
 from mc3d.daemon.records.errors import Outdated
-from mc3d.daemon.records.results import Calibration
 from mc3d.daemon.store import calibrations, events
 from mc3d.daemon.store.tables import stream_states, streams
 from mc3d.monitor.state import OF_THE_TRAFFIC, State

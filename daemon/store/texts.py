@@ -6,7 +6,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, bindparam, func, select
 
 from mc3d.daemon.records.pairs import Pair
-from mc3d.daemon.store import bulk, tasks
+from mc3d.daemon.store import bulk, review_queue
 from mc3d.daemon.store.chunks import in_chunks
 from mc3d.daemon.store.cipher import Cipher
 from mc3d.daemon.store.tables import pairs, texts
@@ -80,7 +80,7 @@ def erase(connection: Connection, seqs: Sequence[int], now: float) -> int:
             pairs.update().where(pairs.c.seq.in_(chunk), pairs.c.erased_at.is_(None)).values(erased_at=now)
         )
         removed += connection.execute(texts.delete().where(texts.c.pair.in_(chunk))).rowcount
-    tasks.hide(connection, seqs)
+    review_queue.hide(connection, seqs)
     return removed
 
 
@@ -91,7 +91,7 @@ def stored_before(connection: Connection, moment: float) -> list[int]:
 def expire(connection: Connection, seqs: Sequence[int], before: float) -> None:
     """Spares a pair that has been sent again since it was found."""
     connection.execute(texts.delete().where(texts.c.pair.in_(seqs), texts.c.stored_at < before))
-    tasks.hide_without_text(connection, seqs)
+    review_queue.hide_without_text(connection, seqs)
 
 
 def keys_in_use(connection: Connection) -> list[str | None]:

@@ -8,7 +8,7 @@ from typing import get_args
 import prometheus_client
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from mc3d.daemon.records.results import Decision, Reason
+from mc3d.daemon.records.decisions import Decision, Reason
 from mc3d.daemon.telemetry.gauges import StreamGauges
 from mc3d.daemon.telemetry.replica import ReplicaGauges
 from mc3d.judges.expert import Failure, Outcome

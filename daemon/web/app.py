@@ -11,17 +11,17 @@ from mc3d.daemon.web.api import (
     calibrations,
     erasures,
     evidence,
+    health,
     imports,
     labels,
-    operations,
+    outcomes,
     pairs,
-    results,
     review,
     settings,
-    streams,
+    status,
 )
 from mc3d.daemon.web.errors import install_handlers
-from mc3d.daemon.web.pages import assets, desk, overview, signing_in
+from mc3d.daemon.web.pages import assets, overview, review_desk, sign_in
 
 
 def create_app(limits: LimitSettings, metrics: Metrics, credentials: Credentials) -> FastAPI:
@@ -42,9 +42,9 @@ def create_app(limits: LimitSettings, metrics: Metrics, credentials: Credentials
     app.state.service = None
     install_handlers(app)
     app.include_router(pairs.traffic)  # First, since routes are tried in order.
-    for routes in (pairs, labels, imports, calibrations, streams, erasures, evidence, settings, operations):
+    for routes in (pairs, labels, imports, calibrations, status, erasures, evidence, settings, health):
         app.include_router(routes.router)
     app.include_router(review.desk)
-    for routes in (review, results, overview, desk, signing_in, assets):
+    for routes in (review, outcomes, overview, review_desk, sign_in, assets):
         app.include_router(routes.router)
     return app

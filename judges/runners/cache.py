@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from mc3d.judges import forgetting
+from mc3d.judges import text_caches
 from mc3d.judges.prefixes import PrefixIndex
 
 CPU_BYTES, GPU_BYTES = 2**28, 2**30
@@ -34,7 +34,7 @@ class PrefixCache:
         self.index = PrefixIndex(self._capacity)
         self._in_use = threading.Lock()
         self._condemned = False
-        forgetting.register(self)
+        text_caches.register(self)
 
     @contextmanager
     def for_a_pass(self) -> Iterator[None]:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from mc3d.judges.batching import Budget
+from mc3d.judges.batches import Budget
 from mc3d.judges.expert import Turn
 from mc3d.judges.runner import Passage, Tokens
 from mc3d.judges.runners.limits import length_limit

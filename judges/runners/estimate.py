@@ -14,7 +14,7 @@ from mc3d.judges.prefixes import OUTPUT_COST
 from mc3d.judges.runners import devices
 from mc3d.judges.runners.cache import cache_size, token_shape
 from mc3d.judges.runners.limits import DEFAULT_LENGTH_LIMIT
-from mc3d.judges.runners.loading import auto_class, count_weights, explain
+from mc3d.judges.runners.loader import auto_class, count_weights, explain
 from mc3d.judges.runners.shared import can_share
 from mc3d.judges.scores.causal import CLASSIFIERS
 from mc3d.judges.specs import LocalSpec, ModelSpec

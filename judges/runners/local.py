@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from mc3d.judges.batching import Budget
+from mc3d.judges.batches import Budget
 from mc3d.judges.expert import JudgeError
 from mc3d.judges.runner import Continuation, Decoding, Draw, Encoder, Tokens, Written
 from mc3d.judges.runners.cache import cache_size

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from mc3d.judges.batching import fit_padded
+from mc3d.judges.batches import fit_padded
 from mc3d.judges.runner import Continuation, Tokens
 from mc3d.judges.runners.head import SelectiveHead
 

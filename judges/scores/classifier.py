@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from mc3d.judges import prompts
-from mc3d.judges.batching import once_each
+from mc3d.judges.batches import once_each
 from mc3d.judges.expert import PROBE, Failure, JudgeError, Outcome, Pair, Score, Turn, fingerprint_of
 from mc3d.judges.runner import Models, Passage
 from mc3d.judges.specs import LocalSpec

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from mc3d.judges import wordings
+from mc3d.judges import builtin_prompts
 from mc3d.judges.agreement import Agreement, NoAgreement
 from mc3d.judges.expert import Failure, JudgeError, Outcome, Pair, Score
 from mc3d.judges.runner import Decoding, Draw, Models, Tokens
@@ -40,7 +40,7 @@ class ConsistencyExpert(Prompter[Tokens]):
         }
 
     def wordings(self) -> Sequence[str]:
-        return wordings.next_turn(in_chat=self.encoder.uses_chat_template)
+        return builtin_prompts.next_turn(in_chat=self.encoder.uses_chat_template)
 
     def inputs(self, pair: Pair, context: str) -> list[Tokens]:
         return [self.encoder.continuation(self.render(context), "").prompt]

@@ -3,8 +3,8 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 
-from mc3d.judges import wordings
-from mc3d.judges.batching import once_each
+from mc3d.judges import builtin_prompts
+from mc3d.judges.batches import once_each
 from mc3d.judges.expert import Pair, Score
 from mc3d.judges.runner import Continuation
 from mc3d.judges.scores.prompted import PromptedExpert
@@ -15,7 +15,7 @@ class PointwiseExpert(PromptedExpert[Continuation]):
     def rate(self, replies: list[Continuation]) -> list[float]: ...
 
     def wordings(self) -> Sequence[str]:
-        return wordings.next_turn(in_chat=self.encoder.uses_chat_template)
+        return builtin_prompts.next_turn(in_chat=self.encoder.uses_chat_template)
 
     def inputs(self, pair: Pair, context: str) -> list[Continuation]:
         return [self.encoder.continuation(self.render(context), reply) for reply in (pair.response_a, pair.response_b)]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mc3d.judges import prompts, wordings
+from mc3d.judges import builtin_prompts, prompts
 from mc3d.judges.expert import PROBE, JudgeError, Pair, Score
 from mc3d.judges.runner import Models, Tokens
 from mc3d.judges.scores.prompted import PromptedExpert
@@ -35,7 +35,7 @@ class PreferenceExpert(PromptedExpert[Tokens]):
             )
 
     def wordings(self) -> Sequence[str]:
-        return wordings.PREFERENCE
+        return builtin_prompts.PREFERENCE
 
     def inputs(self, pair: Pair, context: str) -> list[Tokens]:
         return [self.encoder.prompt(self.render(context, a=a, b=b)) for a, b in pair.orders(swap=self.spec.swap)]

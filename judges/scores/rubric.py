@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from mc3d.judges import wordings
+from mc3d.judges import builtin_prompts
 from mc3d.judges.scores.written import WrittenExpert
 
-GRADES = {meaning.casefold(): grade for grade, meaning in enumerate(wordings.SCALE, 1)}
+GRADES = {meaning.casefold(): grade for grade, meaning in enumerate(builtin_prompts.SCALE, 1)}
 _LEAD = r"\W*(?:(?:the|my|final|answer|verdict|rating|score|grade|number|is)\W+)*"
 _MEANING = rf"(?:response |reply )?(?P<meaning>{'|'.join(GRADES)})"
 BY_MEANING = re.compile(rf"{_LEAD}{_MEANING}\W*")
@@ -21,7 +21,7 @@ class RubricExpert(WrittenExpert):
     ANSWERS = tuple("1234567")
 
     def wordings(self) -> Sequence[str]:
-        return wordings.RUBRIC
+        return builtin_prompts.RUBRIC
 
     @staticmethod
     def parse(answer: str) -> float | None:

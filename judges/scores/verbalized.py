@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from mc3d.judges import wordings
+from mc3d.judges import builtin_prompts
 from mc3d.judges.scores.written import WrittenExpert
 
 _LABELS = "the|my|final|answer|verdict|choice|winner|letter|preference|better|is|response|reply|option|candidate"
@@ -22,7 +22,7 @@ class VerbalizedExpert(WrittenExpert):
     ANSWERS = tuple(f"{letter} {percent}%" for letter in "AB" for percent in range(10, 101, 10))
 
     def wordings(self) -> Sequence[str]:
-        return wordings.VERBALIZED
+        return builtin_prompts.VERBALIZED
 
     @staticmethod
     def parse(answer: str) -> float | None:

@@ -8,14 +8,14 @@ from typing import get_args
 import pytest
 import yaml
 
+from mc3d.cli.commands.erase import pull
 from mc3d.config.experts import KEYS_BY_SCORE, WORDINGS, ExpertSettings, ScoreName
-from mc3d.config.loading import load_settings
+from mc3d.config.loader import load_settings
 from mc3d.config.section import SettingsError
 from mc3d.daemon.assembly import expert_specs
-from mc3d.daemon.cli.privacy import pull
-from mc3d.judges import wordings
-from mc3d.judges.loading import SCORES, load_experts
-from mc3d.judges.runners import pulling
+from mc3d.judges import builtin_prompts
+from mc3d.judges.loader import SCORES, load_experts
+from mc3d.judges.runners import downloads
 
 NLI_LABELS = ("contradiction", "neutral", "entailment")
 
@@ -34,14 +34,19 @@ def loaded(*experts):
 def test_every_score_has_a_module_and_keys_and_every_key_a_score():
     assert set(get_args(ScoreName)) == KEYS_BY_SCORE.keys() == {*SCORES, "supplied"}
     assert {"name", "score", "shadow"}.union(*KEYS_BY_SCORE.values()) == ExpertSettings.model_fields.keys()
-    for family in (wordings.PREFERENCE, wordings.VERBALIZED, wordings.RUBRIC, wordings.NEXT_TURN_PLAIN):
+    for family in (
+        builtin_prompts.PREFERENCE,
+        builtin_prompts.VERBALIZED,
+        builtin_prompts.RUBRIC,
+        builtin_prompts.NEXT_TURN_PLAIN,
+    ):
         assert len(set(family)) == WORDINGS
 
 
 def test_copies_are_experts_with_their_own_wordings_and_one_model(tiny):
     copies = loaded({"name": "llama", "model": tiny("llama"), "copies": 3, "swap": True})
     assert [copy.name for copy in copies] == ["llama-1", "llama-2", "llama-3"]
-    assert [copy.template for copy in copies] == list(wordings.PREFERENCE[:3])
+    assert [copy.template for copy in copies] == list(builtin_prompts.PREFERENCE[:3])
     assert len({id(copy.runner) for copy in copies}) == 1
     assert copies[0].fingerprint == loaded({"model": tiny("llama"), "swap": True})[0].fingerprint
 
@@ -142,7 +147,7 @@ def test_an_nli_folder_is_found_beside_the_settings(tmp_path):
 
 
 def test_pull_fetches_every_model_that_an_expert_needs_once(monkeypatch, capsys):
-    monkeypatch.setattr(pulling, "pull_model", lambda source, revision, _: pulling.Pulled(source, revision, 0))
+    monkeypatch.setattr(downloads, "pull_model", lambda source, revision, _: downloads.Pulled(source, revision, 0))
     settings({"model": "org/m", "score": "consistency", "copies": 2, "nli_revision": "v2"}, {"model": "org/m"})
     pull(config=Path("mc3d.yaml"), as_json=True)
     pulled = json.loads(capsys.readouterr().out)["models"]

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from mc3d.config.loading import load_settings
+from mc3d.config.loader import load_settings
 from mc3d.config.section import SettingsError
 from mc3d.crc.terms import Terms
 

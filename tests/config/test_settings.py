@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from mc3d.config.loading import load_settings, ready_panel
+from mc3d.config.loader import load_settings, ready_panel
 from mc3d.config.section import SettingsError
 
 EXPERTS = "experts: [{name: x, score: supplied}]\n"

@@ -11,7 +11,7 @@ import pytest
 import trustme
 import yaml
 
-from mc3d.config.loading import load_settings, ready_panel
+from mc3d.config.loader import load_settings, ready_panel
 from mc3d.config.settings import Settings
 
 import cluster

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from mc3d.config.loading import load_settings, ready_panel
+from mc3d.config.loader import load_settings, ready_panel
 from mc3d.config.secrets import read_text_keys, read_tokens
 from mc3d.config.values import parse_address, sqlite_path
 

@@ -4,7 +4,7 @@ import shlex
 import pytest
 import typer
 
-from mc3d.daemon.cli.main import app
+from mc3d.cli.main import app
 
 from fleet import DEPLOY
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from mc3d.config.loading import load_settings, ready_panel
+from mc3d.config.loader import load_settings, ready_panel
 from mc3d.config.settings import Settings
 
 import harness

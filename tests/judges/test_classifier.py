@@ -5,7 +5,7 @@ import torch
 import transformers as hf
 
 from mc3d.judges.expert import JudgeError, Pair, Score, Turn
-from mc3d.judges.loading import load_experts, model_loader
+from mc3d.judges.loader import load_experts, model_loader
 from mc3d.judges.specs import LocalSpec, ModelSpec
 
 import tiny_models

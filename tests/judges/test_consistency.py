@@ -7,7 +7,7 @@ import torch
 import transformers as hf
 
 from mc3d.judges.expert import Failure, JudgeError, Pair
-from mc3d.judges.loading import load_experts
+from mc3d.judges.loader import load_experts
 from mc3d.judges.specs import LocalSpec, ModelSpec
 
 NLI_LABELS = ("contradiction", "neutral", "entailment")

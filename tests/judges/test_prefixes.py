@@ -10,12 +10,12 @@ import transformers as hf
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mc3d.judges.forgetting import forget_text
-from mc3d.judges.loading import model_loader
+from mc3d.judges.loader import model_loader
 from mc3d.judges.prefixes import PrefixIndex
 from mc3d.judges.runner import Continuation, Decoding, Draw
 from mc3d.judges.runners import attention, shared
 from mc3d.judges.specs import ModelSpec
+from mc3d.judges.text_caches import forget_text
 
 import tiny_models
 

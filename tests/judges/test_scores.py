@@ -7,10 +7,10 @@ import torch
 import transformers as hf
 
 from mc3d.judges.expert import Failure, Pair, Turn
-from mc3d.judges.forgetting import forget_text
-from mc3d.judges.loading import SCORES, model_loader
+from mc3d.judges.loader import SCORES, model_loader
 from mc3d.judges.runner import Decoding, Draw
 from mc3d.judges.specs import LocalSpec, ModelSpec
+from mc3d.judges.text_caches import forget_text
 
 import harness
 import tiny_models

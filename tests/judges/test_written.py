@@ -8,9 +8,9 @@ import pytest
 import torch
 import transformers as hf
 
-from mc3d.judges import wordings
+from mc3d.judges import builtin_prompts
 from mc3d.judges.expert import Failure, Pair, Score
-from mc3d.judges.loading import load_experts, model_loader
+from mc3d.judges.loader import load_experts, model_loader
 from mc3d.judges.runner import Decoding, Draw, Written
 from mc3d.judges.scores.rubric import RubricExpert
 from mc3d.judges.scores.verbalized import VerbalizedExpert
@@ -94,7 +94,7 @@ def test_verbalized_confidence_is_what_a_real_model_says_in_both_orders(plain_t5
     answers = [f"{letter} {tens}0%" for letter in "AB" for tens in range(1, 11)]
 
     def said(context, a, b):
-        letter, percent = plain_t5(wordings.VERBALIZED[0], context, a, b, answers).split()
+        letter, percent = plain_t5(builtin_prompts.VERBALIZED[0], context, a, b, answers).split()
         return int(percent[:-1]) / {"A": 100, "B": -100}[letter]
 
     forward, backward = ([said(p.context, *p.orders(swap=True)[order]) for p in PAIRS] for order in (0, 1))
@@ -106,14 +106,14 @@ def test_verbalized_confidence_is_what_a_real_model_says_in_both_orders(plain_t5
 @pytest.mark.parametrize("constrained", [False, True])
 def test_the_rubric_is_four_less_the_grade_that_a_real_model_writes(plain_t5, constrained):
     answers = "1234567" if constrained else ()
-    said = [plain_t5(wordings.RUBRIC[0], p.context, p.response_a, p.response_b, answers) for p in PAIRS]
+    said = [plain_t5(builtin_prompts.RUBRIC[0], p.context, p.response_a, p.response_b, answers) for p in PAIRS]
     expected = [Score.of(4 - int(own[0])) if own[0].isdigit() else Failure.UNPARSABLE for own in said]
     assert expert(T5, "rubric", constrained=constrained).score(PAIRS) == expected
 
 
 def test_a_real_model_that_gives_no_confidence_abstains_and_is_warned_of(plain_t5, caplog):
     assert not any(
-        map(str.isdigit, plain_t5(wordings.VERBALIZED[0], PAIRS[0].context, *PAIRS[0].orders(swap=False)[0]))
+        map(str.isdigit, plain_t5(builtin_prompts.VERBALIZED[0], PAIRS[0].context, *PAIRS[0].orders(swap=False)[0]))
     )
     with caplog.at_level("WARNING", "mc3d"):
         assert expert(T5, "verbalized").score(PAIRS[:1]) == [Failure.UNPARSABLE]

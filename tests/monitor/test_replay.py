@@ -7,7 +7,7 @@ import pytest
 
 from mc3d.crc.terms import Terms
 from mc3d.monitor.actions import Alarm, Recalibrate
-from mc3d.monitor.auditing import DAY, AuditTerms
+from mc3d.monitor.audits import DAY, AuditTerms
 from mc3d.monitor.policy import Policy
 from mc3d.monitor.replay import Replay, Reviewers
 

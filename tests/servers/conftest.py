@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from mc3d.config.loading import load_settings
+from mc3d.config.loader import load_settings
 from mc3d.daemon.assembly import expert_specs
-from mc3d.daemon.service import scheduling
-from mc3d.judges.loading import load_experts
+from mc3d.daemon.service import scheduler
+from mc3d.judges.loader import load_experts
 from mc3d.judges.runners.servers import connection, server
 
 import harness
@@ -18,7 +18,7 @@ def own_cache_and_short_waits(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(server, "EAGER_LOOK_SECONDS", 0.02)
     monkeypatch.setattr(connection, "PAUSES", (0.0,) * len(connection.PAUSES))
-    monkeypatch.setattr(scheduling, "TICK_SECONDS", 0.1)
+    monkeypatch.setattr(scheduler, "TICK_SECONDS", 0.1)
 
 
 @pytest.fixture

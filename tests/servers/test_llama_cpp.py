@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from mc3d.daemon.cli.main import app
+from mc3d.cli.main import app
 from mc3d.daemon.records.errors import Problem
 from mc3d.judges.expert import JudgeError, Pair
 from mc3d.judges.runner import Decoding, Draw

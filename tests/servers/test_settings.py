@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 import yaml
 
-from mc3d.config.loading import load_settings
+from mc3d.cli.commands.erase import pull
+from mc3d.cli.commands.setup import check_config
+from mc3d.config.loader import load_settings
 from mc3d.config.section import SettingsError
-from mc3d.daemon.cli.privacy import pull
-from mc3d.daemon.cli.setup import check_config
 
 from harness import write_settings
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import httpx
 
-from mc3d.config.loading import load_settings
+from mc3d.config.loader import load_settings
 from mc3d.daemon import assembly, lifecycle
 from mc3d.daemon.store import postgres, streams
 from mc3d.daemon.telemetry.logs import configure_logging

@@ -20,7 +20,7 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from mc3d.config.loading import load_settings
+from mc3d.config.loader import load_settings
 from mc3d.config.values import sqlite_path
 from mc3d.daemon import assembly, lifecycle
 from mc3d.judges.expert import Score

@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import closing
 
-from mc3d.daemon.service.skipping import score_in_stages
+from mc3d.daemon.service.skipped_experts import score_in_stages
 from mc3d.judges.expert import Pair, Score
 from mc3d.judges.panel import Panel
 

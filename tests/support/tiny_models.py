@@ -4,7 +4,7 @@ import torch
 import transformers as hf
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
-from mc3d.judges.wordings import PREFERENCE
+from mc3d.judges.builtin_prompts import PREFERENCE
 
 CHAT_TEMPLATE = (
     "{{ bos_token }}<|turn|>system\nToday is {{ strftime_now('%d %b %Y') }}.<|end|>\n"

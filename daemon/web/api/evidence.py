@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import BaseModel
 
+from mc3d.daemon.records.evidence import Report
 from mc3d.daemon.records.operations import Event, Moment, Verification
-from mc3d.daemon.records.reports import Report
-from mc3d.daemon.service.reporting import report
-from mc3d.daemon.service.verifying import verify
+from mc3d.daemon.service.evidence import report
+from mc3d.daemon.service.verification import verify
 from mc3d.daemon.web.dependencies import Before, Limit, Number, Ready, api_router
 
 router = api_router()

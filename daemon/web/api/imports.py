@@ -2,9 +2,9 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from mc3d.daemon.records.decisions import ImportReceipt, ImportResult
 from mc3d.daemon.records.operations import ImportSummary, Withdrawal
 from mc3d.daemon.records.pairs import LabelledPair
-from mc3d.daemon.records.results import ImportReceipt, ImportResult
 from mc3d.daemon.web.dependencies import Gone, Number, Ready, SignedBody, Token, api_router
 
 router = api_router()

@@ -2,10 +2,10 @@
 
 from pydantic import BaseModel
 
+from mc3d.daemon.records.decisions import Decision, PairHistory
 from mc3d.daemon.records.errors import Refusal
 from mc3d.daemon.records.operations import Explanation
 from mc3d.daemon.records.pairs import Pair
-from mc3d.daemon.records.results import Decision, PairHistory
 from mc3d.daemon.web.access import roles
 from mc3d.daemon.web.dependencies import Gone, Ready, api_router
 from mc3d.daemon.web.direct import DirectRoute

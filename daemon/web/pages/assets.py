@@ -6,7 +6,7 @@ from fastapi import Response
 
 from mc3d.daemon.records.errors import NotFound
 from mc3d.daemon.web.access import ANYONE
-from mc3d.daemon.web.pages.rendering import HEADERS, page_router
+from mc3d.daemon.web.pages.renderer import HEADERS, page_router
 
 TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from mc3d.daemon.records.results import moment
+from mc3d.daemon.records.decisions import moment
 from mc3d.daemon.records.status import DriftStatus, StreamFacts
 
 COLUMNS = 500

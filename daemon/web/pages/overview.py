@@ -3,13 +3,13 @@
 from fastapi import Request, Response
 
 from mc3d.crc.terms import Terms
+from mc3d.daemon.records.calibrations import short_form
+from mc3d.daemon.records.decisions import moment
 from mc3d.daemon.records.leaderboard import DEFAULT_PAIRS
-from mc3d.daemon.records.promises import short_form
-from mc3d.daemon.records.results import moment
 from mc3d.daemon.web.access import roles
 from mc3d.daemon.web.dependencies import Ready
 from mc3d.daemon.web.pages.charts import drift_chart, risk_scale
-from mc3d.daemon.web.pages.rendering import page, page_router
+from mc3d.daemon.web.pages.renderer import page, page_router
 
 CALIBRATIONS_SHOWN, CALIBRATIONS_MARKED = 10, 100
 

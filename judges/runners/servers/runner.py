@@ -6,10 +6,10 @@ from functools import partial
 from statistics import fmean
 
 from mc3d.judges.expert import JudgeError
+from mc3d.judges.model_identity import Sighting
 from mc3d.judges.runner import Classifier, Continuation, Decoding, Draw, Encoder, Tokens, Written
 from mc3d.judges.runners.limits import DEFAULT_LENGTH_LIMIT
 from mc3d.judges.runners.servers.api import Api, Logprobs, picked
-from mc3d.judges.sightings import Sighting
 from mc3d.judges.specs import ModelSpec
 
 

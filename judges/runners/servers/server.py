@@ -7,6 +7,7 @@ import time
 from concurrent.futures import Future
 
 from mc3d.judges.expert import fingerprint_of
+from mc3d.judges.model_identity import Sighting
 from mc3d.judges.runner import Models
 from mc3d.judges.runners.servers.api import Api
 from mc3d.judges.runners.servers.connection import Connection
@@ -16,7 +17,6 @@ from mc3d.judges.runners.servers.runner import ServerRunner
 from mc3d.judges.runners.servers.vllm import VllmApi
 from mc3d.judges.runners.servers.vocabulary import Vocabulary
 from mc3d.judges.served import ServerFault
-from mc3d.judges.sightings import Sighting
 from mc3d.judges.specs import ModelSpec, ServerSpec
 
 log = logging.getLogger(__name__)

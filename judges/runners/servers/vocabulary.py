@@ -11,7 +11,7 @@ from transformers import AutoConfig, AutoTokenizer
 
 from mc3d.judges.expert import JudgeError, fingerprint_of
 from mc3d.judges.runner import Encoder
-from mc3d.judges.runners.loading import explain
+from mc3d.judges.runners.loader import explain
 from mc3d.judges.runners.tokens import TransformersEncoder
 from mc3d.judges.specs import ModelSpec
 

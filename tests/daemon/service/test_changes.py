@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from mc3d.monitor.actions import Recalibrate
-from mc3d.monitor.auditing import DAY, AuditTerms, day_of
+from mc3d.monitor.audits import DAY, AuditTerms, day_of
 from mc3d.monitor.replay import Replay, Reviewers
 
 import panels

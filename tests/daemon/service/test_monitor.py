@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from mc3d.daemon.service import scheduling
+from mc3d.daemon.service import scheduler
 from mc3d.daemon.store import events
 
 import panels
@@ -130,7 +130,7 @@ def test_a_scheduler_whose_every_job_throws_fails_the_health_check(start, monkey
     api = start(drift={"check_every": "20ms"})
     monkeypatch.setattr(api.service.monitor, "check", lambda *_: 1 / 0)
     eventually(lambda: api.metric("mc3d_monitor_failures_total"))
-    monkeypatch.setattr(scheduling, "LONGEST_SILENCE", 0.5)
+    monkeypatch.setattr(scheduler, "LONGEST_SILENCE", 0.5)
     eventually(lambda: health(api) == 503)
     assert "monitor has stopped" in api.http.get("/v1/status").json()["problems"][0]
 

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from mc3d.daemon.records.errors import Outdated
-from mc3d.daemon.service import acting, membership, retention
+from mc3d.daemon.service import monitor_actions, replicas, retention
 
 import harness
 import panels
@@ -141,7 +141,7 @@ def test_a_calibration_on_labels_that_were_withdrawn_meanwhile_is_refused(replic
         other.post("/v1/imports/1/withdraw")
         step = seen.policy.recalibrate(seen.window, seen.standing.state, "refresh", seen.at)
         with pytest.raises(Outdated):
-            acting.carry_out(leader.service.runtime, seen, step)
+            monitor_actions.carry_out(leader.service.runtime, seen, step)
     assert query(leader.store, "select * from streams") == []
 
 
@@ -170,7 +170,7 @@ def test_an_erasure_empties_the_prefix_caches_of_every_replica(replica, monkeypa
     first, emptied = replica(), []
     first.judge([pair := panels.pairs(1)[0]])
     second = replica()
-    monkeypatch.setattr(membership, "forget_text", lambda: emptied.append("told"))
+    monkeypatch.setattr(replicas, "forget_text", lambda: emptied.append("told"))
     monkeypatch.setattr(retention, "forget_text", lambda: emptied.append("asked"))
     second.post("/v1/erasures", {"ids": [pair["id"]]})
     eventually(lambda: emptied == ["asked", "told", "told"])

@@ -4,7 +4,7 @@ from functools import partial
 import pytest
 
 from mc3d.daemon.store import ledgers
-from mc3d.monitor.auditing import DAY, day_of
+from mc3d.monitor.audits import DAY, day_of
 
 import panels
 

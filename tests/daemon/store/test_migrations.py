@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from mc3d.daemon.service.queueing import Queue
-from mc3d.daemon.store import copying, schema
+from mc3d.daemon.service.review_queue import Queue
+from mc3d.daemon.store import maintenance, schema
 
 import panels
 from harness import query
@@ -33,8 +33,8 @@ def opened(start, store_url, tmp_path):
                 columns[table].append(column)
         before = {table: values(old, table, own) for table, own in columns.items()}
         if not store_url.startswith("sqlite"):
-            copying.copy(f"sqlite:///{old}", store_url)
-        copying.upgrade(store_url)
+            maintenance.copy(f"sqlite:///{old}", store_url)
+        maintenance.upgrade(store_url)
         assert {table: values(store_url, table, own) for table, own in columns.items()} == before
         return start(calibration={"window": 20, "refresh_every": "off"}, drift={"threshold": 99, "check_every": "1h"})
 

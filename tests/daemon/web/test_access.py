@@ -9,7 +9,7 @@ import pytest
 import trustme
 from fastapi.routing import iter_route_contexts
 
-from mc3d.config.loading import load_settings
+from mc3d.config.loader import load_settings
 from mc3d.daemon import lifecycle
 
 import harness

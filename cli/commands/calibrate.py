@@ -1,0 +1,64 @@
+"""Calibrating on a file."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from mc3d.cli import promise_options
+from mc3d.cli.file_options import reads_a_file
+from mc3d.cli.files.exports import check_destination, replacing
+from mc3d.cli.files.pairs import read_stream
+from mc3d.cli.files.source import Source
+from mc3d.cli.offline import calibrate as calibrating
+from mc3d.cli.options import Config, Experts, FileStream, Json, optional_settings
+from mc3d.cli.output.console import note, print_json, say
+from mc3d.cli.output.views import print_calibration
+from mc3d.crc.terms import Terms
+
+
+@reads_a_file
+def calibrate(
+    file: Source,
+    alpha: promise_options.Alpha = None,
+    strategy: promise_options.ChosenStrategy = None,
+    guarantee: promise_options.ChosenGuarantee = None,
+    delta: promise_options.Delta = None,
+    deferral_cost: promise_options.DeferralCost = None,
+    tie_break: promise_options.TieBreak = None,
+    expert: Experts = None,
+    stream: FileStream = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Save it, for `mc3d judge --calibration`.")] = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Calibrate on a file of scores and labels, with no daemon."""
+    settings = optional_settings(config)
+    rows = read_stream(file, stream)
+    if out:
+        check_destination(out, file.path)
+    own = promise_options.stream_settings(
+        settings,
+        rows[0].pair.stream_name,
+        alpha=alpha,
+        strategy=strategy,
+        guarantee=guarantee,
+        delta=delta,
+        deferral_cost=deferral_cost,
+        tie_break=tie_break,
+    )
+    experts = list(dict.fromkeys(expert or calibrating.choose_experts(rows, settings)))
+    calibration = calibrating.calibrate_rows(rows, experts, Terms.of(own))
+    if unlabelled := sum(row.label is None for row in rows):
+        note(
+            f"Rows left out for want of a label: {unlabelled}. The promise holds only if the rest are a random sample."
+        )
+    if out:
+        with replacing(out) as saved:
+            saved.write(calibration.model_dump_json(indent=2) + "\n")
+    if as_json:
+        print_json(calibration)
+        return
+    print_calibration(calibration)
+    if out:
+        say(f"Saved. Next: `mc3d judge FILE --calibration {out}`.")

@@ -1,0 +1,117 @@
+"""Building a benchmark, and having it labelled blind."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import BadParameter, Option
+
+from mc3d.cli.commands.score import CheckpointFolder, NoCheckpoint
+from mc3d.cli.commands.train import DeviceName
+from mc3d.cli.file_options import reads_a_file
+from mc3d.cli.files.answers import read_labels
+from mc3d.cli.files.exports import check_rows_destination, write_rows
+from mc3d.cli.files.pairs import read_contexts, read_pairs
+from mc3d.cli.files.source import Source
+from mc3d.cli.offline.checkpoint import DEFAULT_FOLDER, Checkpoint
+from mc3d.cli.offline.dataset import blind_sheet
+from mc3d.cli.offline.dataset import pairs as building
+from mc3d.cli.offline.dataset.replies import Writing
+from mc3d.cli.options import Json
+from mc3d.cli.output.console import note, print_json, print_table, say
+from mc3d.config.settings import LimitSettings
+from mc3d.daemon.records.errors import Problem
+from mc3d.judges.specs import ModelSpec
+
+
+@reads_a_file
+def build_pairs(
+    file: Source,
+    model: Annotated[
+        list[str], Option("--model", metavar="MODEL", help="A name on the hub, or a folder. Give two or more.")
+    ],
+    out: Annotated[Path, Option(metavar="FILE", help="The pairs, with the models that wrote them.")],
+    blind: Annotated[
+        Path | None, Option(metavar="FILE", help="Also write a sheet for reviewers, which names no model.")
+    ] = None,
+    sample: Annotated[int | None, Option(metavar="N", min=1, help="Use only N contexts, drawn at random.")] = None,
+    instruction: Annotated[str | None, Option(help="What every model is told before the context.")] = None,
+    max_new_tokens: Annotated[int, Option(min=1, help="The longest reply.")] = 256,
+    temperature: Annotated[float, Option(min=0, max=10, help="0 takes the likeliest token.")] = 0.7,
+    seed: Annotated[int, Option(min=0, help="Decides the sample, the replies, their sides and the order.")] = 0,
+    device: DeviceName = "auto",
+    dtype: Annotated[
+        Literal["auto", "float32", "bfloat16", "float16"], Option(help="auto is bfloat16 on a GPU that has it.")
+    ] = "auto",
+    batch_tokens: Annotated[int, Option(min=1, help="The most tokens in one batch.")] = LimitSettings().batch_tokens,
+    checkpoint: CheckpointFolder = DEFAULT_FOLDER,
+    no_checkpoint: NoCheckpoint = False,
+    force: Annotated[bool, Option("--force", help="Replace files that are there already.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Have local models reply to a file's contexts, and write every pair of replies. Run it again to resume."""
+    if math.isnan(temperature):
+        raise BadParameter("it must be a number.", param_hint="--temperature")
+    building.require_rivals(model)
+    _check_outputs(file, out, blind, force)
+    built = building.build(
+        building.distinct_contexts(read_contexts(file), sample, seed),
+        [ModelSpec(source=source, device=device, dtype=dtype) for source in model],
+        Writing(max_new_tokens=max_new_tokens, temperature=temperature, seed=seed, instruction=instruction),
+        Checkpoint(None if no_checkpoint else checkpoint),
+        batch_tokens,
+    )
+    write_rows(out, built.rows)
+    if blind:
+        write_rows(blind, blind_sheet.blind(built.rows))
+    if as_json:
+        counts = {"pairs": len(built.rows), "contexts": built.contexts, "identical": built.identical}
+        print_json(counts | {"too_long_rows": built.too_long, "models": built.faults})
+    else:
+        _show(built, out, blind)
+
+
+@reads_a_file
+def unblind(
+    file: Source,
+    pairs: Annotated[Path, Option(metavar="FILE", help="What `build-pairs --out` wrote, scored since or not.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The labelled pairs, with the models that wrote them.")],
+    as_json: Json = False,
+) -> None:
+    """Put the labels of a sheet from `build-pairs --blind` back beside its pairs."""
+    for source in (file.path, pairs):
+        check_rows_destination(out, source)
+    rows, (labels, _) = read_pairs(pairs), read_labels(file, None, None)
+    labelled = blind_sheet.with_labels(rows, labels)
+    write_rows(out, labelled)
+    if waiting := len(rows) - len(labelled):
+        note(f"{waiting} pairs have no label yet, and are left out. Skipping the hard ones would flatter the judges.")
+    if as_json:
+        print_json({"labelled": len(labelled), "unlabelled": waiting})
+    else:
+        say(f"Wrote {len(labelled)} labelled pairs to {out}. Next: `mc3d evaluate {out}`.")
+
+
+def _check_outputs(file: Source, out: Path, blind: Path | None, force: bool) -> None:
+    if blind and blind.resolve() == out.resolve():
+        raise Problem("--blind and --out name the same file. Give the sheet a name of its own.")
+    for path in filter(None, (out, blind)):
+        check_rows_destination(path, file.path)
+        if path.exists() and not force:
+            raise Problem(f"{path} is there already, and may hold labels. Name another file, or pass --force.")
+
+
+def _show(built: building.Benchmark, out: Path, blind: Path | None) -> None:
+    say(f"Wrote {len(built.rows)} pairs for {built.contexts} contexts to {out}.")
+    print_table(
+        ["model", "empty replies", "cut off by --max-new-tokens", "oldest turns dropped"],
+        [[name, *map(str, faults.values())] for name, faults in built.faults.items()],
+    )
+    if built.identical:
+        say(f"In {built.identical} pairs the two replies are the same. They are labelled tie already.")
+    if built.too_long:
+        say(f"Contexts whose last turn is too long, left out: {len(built.too_long)}, first in row {built.too_long[0]}.")
+    if blind:
+        say(f"Next: have {blind} labelled A, B or tie, then `mc3d unblind {blind} --pairs {out} --out labelled.jsonl`.")
+    else:
+        say("Next: have each `label` filled in with A, B or tie. --blind writes a sheet that names no model.")

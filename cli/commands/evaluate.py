@@ -1,0 +1,84 @@
+"""The command that compares experts and strategies on a labelled file."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import BadParameter, Option
+
+from mc3d.cli import promise_options
+from mc3d.cli.commands.score import CheckpointFolder, NoCheckpoint, SampleSize
+from mc3d.cli.file_options import reads_a_file
+from mc3d.cli.files.exports import check_destination, replacing
+from mc3d.cli.files.pairs import read_pairs, read_stream
+from mc3d.cli.files.source import Source
+from mc3d.cli.offline import calibrate, score_table
+from mc3d.cli.offline.checkpoint import DEFAULT_FOLDER
+from mc3d.cli.offline.sample import sample_rows
+from mc3d.cli.options import Config, Experts, FileStream, Json, optional_settings
+from mc3d.cli.output.console import note, print_json
+from mc3d.config.loader import ReadyPanel, ready_settings
+from mc3d.crc.terms import Terms
+
+
+@reads_a_file
+def evaluate(
+    file: Source,
+    alpha: promise_options.Alpha = None,
+    guarantee: promise_options.ChosenGuarantee = None,
+    delta: promise_options.Delta = None,
+    deferral_cost: promise_options.DeferralCost = None,
+    tie_break: promise_options.TieBreak = None,
+    top: Annotated[int, Option(min=1, metavar="K", help="How many of the most accurate experts make a panel.")] = 3,
+    splits: Annotated[int, Option(min=1, max=10_000, help="How many random splits to average over.")] = 100,
+    seed: Annotated[int, Option(min=0, help="Decides the splits and the sample.")] = 0,
+    by: Annotated[
+        list[str] | None, Option(metavar="FIELD", help="Also give the tables for each value of it. May be repeated.")
+    ] = None,
+    report: Annotated[Path | None, Option(metavar="FILE", help="Write an HTML page with the tables and plots.")] = None,
+    panel: Annotated[ReadyPanel | None, Option(help="Score the text with a ready panel, in place of settings.")] = None,
+    expert: Experts = None,
+    sample: SampleSize = None,
+    checkpoint: CheckpointFolder = DEFAULT_FOLDER,
+    no_checkpoint: NoCheckpoint = False,
+    stream: FileStream = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Compare experts and strategies on labelled pairs, and recommend settings. Text is scored first."""
+    from mc3d.cli.offline.evaluation import breakdown, run
+    from mc3d.cli.offline.evaluation import experts as gathering
+    from mc3d.cli.offline.evaluation import report as wording
+    from mc3d.cli.offline.evaluation.study import Study
+
+    if panel and config:
+        raise BadParameter("it takes the place of --config and MC3D_CONFIG. Give only one.", param_hint="--panel")
+    if report:
+        if report.suffix.lower() not in (".html", ".htm"):
+            raise BadParameter("its name must end in .html.", param_hint="--report")
+        check_destination(report, file.path)
+    settings, fields = ready_settings(panel) if panel else optional_settings(config), by or []
+    rows = read_pairs(file) if stream is None and "stream" in map(str.lower, fields) else read_stream(file, stream)
+    flags = {"guarantee": guarantee, "delta": delta, "deferral_cost": deferral_cost, "tie_break": tie_break}
+    promised = Terms.of(promise_options.stream_settings(settings, rows[0].pair.stream_name, alpha=alpha, **flags))
+    if sample:
+        note(str(drawn := sample_rows(rows, sample, seed)))
+        rows = drawn.rows
+    run.require_enough(decisive := calibrate.decisive_rows(rows))
+    values = {field: breakdown.parts_by(decisive, field) for field in fields}
+
+    experts = gathering.experts_to_evaluate(decisive, expert or [], settings, named=bool(panel or config))
+    scored = gathering.with_scores(decisive, experts, settings, None if no_checkpoint else checkpoint)
+    calibrate.fingerprints_in(scored, experts)
+    score_table.require_logits(scored, experts, "pooled" if min(top, len(experts)) > 1 else "single")
+    study = Study(score_table.columns_of(scored, experts), tuple(experts), promised, top, splits, seed)
+    found = run.evaluate(study, rows, values, settings)
+    if report:
+        from mc3d.cli.offline.evaluation.page import render
+
+        with replacing(report) as page:
+            page.write(render(found, study, file.path.name))
+        note(f"Wrote {report}.")
+    if as_json:
+        print_json(found)
+    else:
+        wording.print_evaluation(found, promised)

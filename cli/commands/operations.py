@@ -1,0 +1,129 @@
+"""Commands that change a stream. The daemon records each with who, when and why."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from mc3d.cli.options import By, Config, Json, OneStream, Reason, Url, connect, parse_time, signed
+from mc3d.cli.output.console import print_json, say
+from mc3d.cli.output.explanations import print_preview
+from mc3d.cli.output.views import print_calibration
+from mc3d.config.settings import DEFAULT_STREAM
+from mc3d.daemon.records.operations import DatedOrder, StreamOrder
+from mc3d.daemon.records.status import Status
+
+
+def recalibrate(
+    stream: OneStream = None,
+    since: Annotated[
+        str | None, Option(metavar="TIME", help="Use only labels of pairs from this time on, now and later.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the active calibration beside the new, and change nothing.")
+    ] = False,
+    reason: Reason = None,
+    by: By = None,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Calibrate a stream on its window now."""
+    order = DatedOrder(**dict(signed(by, reason)), stream=stream, since=parse_time(since, "--since"))
+    with connect(url, config) as client:
+        if dry_run:
+            (print_json if as_json else print_preview)(client.preview(order))
+        else:
+            (print_json if as_json else print_calibration)(client.recalibrate(order))
+
+
+def rollback(
+    calibration: Annotated[int, Argument(metavar="ID", min=1, help="From `mc3d history`.")],
+    reason: Reason = None,
+    by: By = None,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Go back to an earlier calibration. It stays until new labels replace it."""
+    with connect(url, config) as client:
+        (print_json if as_json else print_calibration)(client.roll_back(calibration, signed(by, reason)))
+
+
+def mark_change(
+    stream: OneStream = None,
+    since: Annotated[str | None, Option(metavar="TIME", help="When it changed; by default now.")] = None,
+    reason: Reason = None,
+    by: By = None,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Announce a change of traffic, such as a new chatbot release, and start the recovery."""
+    order = DatedOrder(**dict(signed(by, reason)), stream=stream, since=parse_time(since, "--since"))
+    with connect(url, config) as client:
+        _print_stream(client.steer("changes", order), stream, as_json)
+
+
+def pause(
+    stream: OneStream = None,
+    reason: Reason = None,
+    by: By = None,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Defer every pair of a stream, until `resume`."""
+    with connect(url, config) as client:
+        _print_stream(client.steer("pause", StreamOrder(**dict(signed(by, reason)), stream=stream)), stream, as_json)
+
+
+def resume(
+    stream: OneStream = None,
+    reason: Reason = None,
+    by: By = None,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Let the panel decide a paused stream's pairs again."""
+    with connect(url, config) as client:
+        _print_stream(client.steer("resume", StreamOrder(**dict(signed(by, reason)), stream=stream)), stream, as_json)
+
+
+def withdraw(
+    number: Annotated[int, Argument(metavar="ID", min=1, help="From `mc3d imports`.")],
+    reason: Reason = None,
+    by: By = None,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Take an import back. Its labels stop counting, and no calibration that rests on them serves again."""
+    with connect(url, config) as client:
+        result = client.withdraw(number, signed(by, reason))
+        if as_json:
+            print_json(result)
+            return
+        say(f"Import {number} is withdrawn: {result.removed} pairs left the calibration sample.")
+        for calibration in result.calibrations:
+            print_calibration(calibration)
+        if len(result.retired) > len(result.calibrations):
+            say(f"Calibrations taken out of service: {', '.join(map(str, result.retired))}. See `mc3d status`.")
+
+
+def reload(reason: Reason = None, by: By = None, url: Url = None, config: Config = None, as_json: Json = False) -> None:
+    """Have the daemon read its settings file again, as SIGHUP does. Bad settings leave the old in force."""
+    with connect(url, config) as client:
+        result = client.reload(signed(by, reason))
+    if as_json:
+        print_json(result)
+    else:
+        say(f"Reloaded. Changed: {', '.join(result.changed) or 'nothing'}.")
+
+
+def _print_stream(status: Status, stream: str | None, as_json: bool) -> None:
+    own = status.streams[name := stream or DEFAULT_STREAM]
+    if as_json:
+        print_json(own)
+    else:
+        say(f"Stream {name}: {own.state}. {own.summary.promise}")

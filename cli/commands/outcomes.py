@@ -1,0 +1,103 @@
+"""Commands that give the answers: final outcomes and win rates."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from mc3d.cli.files import handouts
+from mc3d.cli.files.exports import check_rows_destination, write_rows
+from mc3d.cli.options import Config, Json, OneStream, Stream, Url, connect, parse_time
+from mc3d.cli.output.console import note, percent, print_json, print_table, say, with_interval
+from mc3d.daemon.records.decisions import FinalOutcome
+from mc3d.daemon.records.errors import Problem
+from mc3d.daemon.records.leaderboard import DEFAULT_PAIRS, MOST_PAIRS, Interval
+from mc3d.daemon.records.outcomes import OutcomeWithText
+
+
+def outcomes(
+    after: Annotated[int, Option(min=0, help="Only what came after this cursor, which an earlier run printed.")] = 0,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Write them to a file, such as .jsonl or .csv.")] = None,
+    text: Annotated[bool, Option("--text", help="With each pair's text, models and notes.")] = False,
+    preferences: Annotated[
+        bool, Option("--preferences", help="As prompt, chosen and rejected, for training. No ties, none both bad.")
+    ] = False,
+    people: Annotated[bool, Option("--people", help="Only people's verdicts, and not the panel's.")] = False,
+    stream: Stream = None,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """List each pair's final outcome: the panel's verdict, a person's, or unresolved."""
+    if out:
+        check_rows_destination(out)
+    elif (text or preferences) and not as_json:
+        raise Problem("Text goes to a file or into JSON. Pass --out FILE or --json.")
+    newest, more = dict[str, FinalOutcome](), True
+    with connect(url, config) as client:
+        while more:
+            page = client.outcomes(after, stream, with_text=text or preferences)
+            newest |= {own.id: own for own in page.outcomes}
+            after, more = page.cursor, page.more
+    found = [own for own in newest.values() if own.source == "person" or not people]
+    if preferences:
+        rows, left_out = handouts.preferences(own for own in found if isinstance(own, OutcomeWithText))
+        counts = f"Preferences: {len(rows)}" + "".join(f"; left out, {why}: {n}" for why, n in left_out.items())
+        if len({type(row["prompt"]) for row in rows}) > 1:
+            note("Some prompts were sent as text and some as lists of messages. A trainer may need one kind.")
+        if left_out["without text"]:
+            note("Some text is not stored. `text.keep: all` keeps every pair's from then on, and for good.")
+    else:
+        rows, sources = [own.model_dump(mode="json") for own in found], Counter(own.source for own in found)
+        counts = f"Outcomes: {len(rows)}" + "".join(f"; {source}: {n}" for source, n in sources.items())
+    if out and rows:
+        write_rows(out, rows)
+    if as_json:
+        print_json({"preferences" if preferences else "outcomes": rows, "cursor": after})
+    elif not out:
+        for own in found:
+            print(own.id, own.verdict or "", own.source, *["both bad"] * own.both_bad, sep="\t")
+    note(f"{counts}.{' Nothing was written.' * bool(out and not rows)} To go on from here: --after {after}")
+
+
+def leaderboard(
+    stream: OneStream = None,
+    since: Annotated[str | None, Option(metavar="TIME", help="Only pairs from then on.")] = None,
+    last: Annotated[int, Option(min=1, max=MOST_PAIRS, help="How many of the newest pairs to read.")] = DEFAULT_PAIRS,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Rank the models that wrote the replies, by the panel's verdicts as the audits correct them."""
+    with connect(url, config) as client:
+        board = client.leaderboard(stream, parse_time(since, "--since"), last)
+    if as_json:
+        print_json(board)
+    elif not board.models and board.left_out:
+        say(f"Too few of the audits among the {board.left_out} pairs have a label. Label them, accepted ones too.")
+    elif not board.models:
+        say(f"No decided pair of stream {board.stream} names two models, in model_a and model_b.")
+    else:
+        rows = [
+            [
+                own.model,
+                _shown(own.win_rate),
+                _shown(own.audits_alone),
+                percent(own.panel_alone),
+                str(own.pairs),
+                str(own.labels),
+            ]
+            for own in board.models
+        ]
+        print_table(["model", "win rate (95%)", "audits alone", "panel alone", "pairs", "labels"], rows)
+        say(
+            f"\n{board.pairs} pairs since {board.since:%Y-%m-%d %H:%M} UTC, and {board.labels} labelled audits. "
+            "A tie is half a win. Each rate is against the models that this one met."
+        )
+        if board.left_out:
+            say(f"Left out, as no labelled audit speaks for their time: {board.left_out} more pairs.")
+
+
+def _shown(rate: Interval | None) -> str:
+    return with_interval(rate.estimate, rate.lower, rate.upper) if rate else "too few labels"

@@ -1,0 +1,185 @@
+"""Commands that send pairs and labels."""
+
+import random
+from collections import Counter
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from mc3d.cli.file_options import reads_a_file
+from mc3d.cli.files.answers import read_labels
+from mc3d.cli.files.exports import check_rows_destination, write_rows
+from mc3d.cli.files.fields import first_few
+from mc3d.cli.files.pairs import FilePair, read_pairs, require_labels
+from mc3d.cli.files.source import Source
+from mc3d.cli.offline.calibrate import read_calibration
+from mc3d.cli.offline.judge import judge_rows
+from mc3d.cli.options import By, Config, Json, Limit, Reason, RowStream, Stream, Url, connect, optional_settings, signed
+from mc3d.cli.output.console import note, print_json, progress, say
+from mc3d.cli.output.views import print_calibration
+from mc3d.daemon.records.decisions import Decision
+from mc3d.daemon.records.errors import Problem
+from mc3d.daemon.records.pairs import last_of_each
+
+if TYPE_CHECKING:
+    from mc3d.client.client import Client
+
+
+@reads_a_file
+def import_pairs(
+    file: Source,
+    not_random: Annotated[
+        bool,
+        Option(
+            "--not-random",
+            help="The pairs were picked, not sampled: store them, but never calibrate on them.",
+        ),
+    ] = False,
+    sample: Annotated[int | None, Option(min=1, help="Import only this many rows, drawn at random.")] = None,
+    stream: RowStream = None,
+    reason: Reason = None,
+    by: By = None,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Bring labelled pairs in as a calibration sample. They must be a random sample of the traffic."""
+    rows = read_pairs(file, stream)
+    require_labels(rows)
+    if sample and sample < len(rows):
+        rows = random.Random(0).sample(rows, sample)  # Seeded, so that importing twice adds nothing.
+    with connect(url, config) as client:
+        status = client.status()
+        streams = Counter(row.pair.stream_name for row in rows)
+        for name in streams.keys() & status.streams.keys():
+            if not not_random and streams[name] > (window := status.streams[name].labels.window):
+                hint = " --sample would spare the models the rest." if status.runs_models else ""
+                note(f"The window of stream {name} has room for a random {window} of these.{hint}")
+        with progress("Importing", len(rows)) as advance:
+            receipt, result = client.import_pairs(rows, advance, signed(by, reason), random=not not_random)
+        if as_json:
+            print_json(receipt.model_dump() | result.model_dump())
+            return
+        say(
+            f"Import {result.id}: {receipt.added} new pairs, {receipt.known} known; "
+            f"{result.sampled} joined the calibration sample."
+        )
+        if receipt.overruled:
+            say(f"Labels not taken, because they had been replaced since: {receipt.overruled}. `mc3d label` sets them.")
+        for calibration in result.calibrations:
+            print_calibration(calibration)
+        for name, after in client.status().streams.items():
+            if name in streams:
+                say(after.summary.promise)
+
+
+@reads_a_file
+def judge(
+    file: Source,
+    calibration: Annotated[
+        Path | None, Option(metavar="FILE", help="Decide by this saved calibration, with no daemon.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the decisions to a file, such as .jsonl, .csv or .xlsx.")
+    ] = None,
+    stream: RowStream = None,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Decide a file's pairs: A, B or defer. Labels in the file are not sent."""
+    rows = read_pairs(file, stream)
+    if out:
+        check_rows_destination(out, file.path)
+    with progress("Judging", len(rows)) as advance:
+        if calibration:
+            decisions = judge_rows(rows, read_calibration(calibration), optional_settings(config), advance)
+        else:
+            with connect(url, config) as client:
+                decisions = _judge_by_daemon(client, rows, advance)
+    if out:
+        write_rows(out, [decision.model_dump() for decision in decisions])
+    if as_json:
+        print_json({"decisions": decisions})
+    elif not out:
+        for decision in decisions:
+            print(decision.id, decision.verdict, decision.reason, *["audit"] * decision.audit, sep="\t")
+    verdicts = Counter(decision.verdict for decision in decisions)
+    reasons = Counter(decision.reason for decision in decisions if decision.verdict == "defer")
+    why = f" ({', '.join(f'{count} {reason}' for reason, count in reasons.most_common())})" if reasons else ""
+    total = f"{len(decisions)} pair{'s' * (len(decisions) != 1)}"
+    note(f"{total}: {verdicts['A']} A, {verdicts['B']} B, {verdicts['defer']} deferred{why}.")
+    if audits := sum(decision.audit for decision in decisions):
+        note(f"Audits among them: {audits}. People label those at /review, or by `mc3d export`.")
+
+
+def _judge_by_daemon(client: "Client", rows: Sequence[FilePair], advance: Callable[[int], None]) -> list[Decision]:
+    active = {name: own.calibration and own.calibration.id for name, own in client.status().streams.items()}
+    newest = max((made.id or 0 for made in client.history(limit=1)), default=0)
+    decisions = client.judge(rows, advance)
+    if old := sum(d.calibration_id != active[d.stream] and (d.calibration_id or 0) <= newest for d in decisions):
+        note(f"{old} were decided before today's calibration, and keep that decision. New ids would get new ones.")
+    return decisions
+
+
+def audits(
+    stream: Stream = None,
+    limit: Limit = 1000,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="Write them to a file to fill in, such as .csv or .xlsx.")
+    ] = None,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """List the audits that wait for a label, oldest first, with no sign of their verdicts."""
+    if out:
+        check_rows_destination(out)
+    with connect(url, config) as client:
+        pending = client.audits(stream, limit)
+    if out and pending:
+        write_rows(out, [audit.model_dump(mode="json") | {"label": None} for audit in pending])
+    if as_json:
+        print_json({"audits": pending})
+    elif not out:
+        for audit in pending:
+            print(audit.id, audit.stream, f"{audit.arrived_at:%Y-%m-%d %H:%M}", sep="\t")
+    note(f"Audits that wait for a label: {len(pending)}{' or more' * (len(pending) == limit)}.")
+
+
+@reads_a_file
+def label(
+    file: Source,
+    reviewer: Annotated[str | None, Option(help="Who labelled the rows that name no reviewer.")] = None,
+    stream: Annotated[str | None, Option(help="For rows with no id: the --stream that they were judged with.")] = None,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Send people's labels for pairs that the daemon has decided."""
+    written, blank = read_labels(file, stream, reviewer)
+    labels = last_of_each(written)  # Here too, since the file may be sent in several batches.
+    if replaced := len({(new.id, new.reviewer, new.label) for new in written}) - len(labels):
+        note(f"Rows that contradict a later one for the same id and reviewer: {replaced}. The last one counts.")
+    with connect(url, config) as client:
+        receipt = client.label(labels)
+    if as_json:
+        print_json(receipt)
+    else:
+        counts = {
+            "repeated": receipt.unchanged,
+            "now disputed": len(receipt.disputed),
+            "rows with no label": blank,
+            "notes not kept, as their pairs' text is not": receipt.notes_dropped,
+        }
+        say(f"Labels stored: {receipt.stored}" + "".join(f"; {what}: {n}" for what, n in counts.items() if n) + ".")
+    if receipt.replaced:
+        note(f"The same reviewer had given another label, which no longer counts: {_some_of(receipt.replaced)}.")
+    if receipt.unknown:
+        raise Problem(f"Not stored, because the daemon knows no such pair: {_some_of(receipt.unknown)}.")
+
+
+def _some_of(ids: list[str]) -> str:
+    return f"{first_few(ids, 5)} ({len(ids)} in all)"

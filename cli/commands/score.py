@@ -1,0 +1,58 @@
+"""Scoring a file."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from mc3d.cli.file_options import reads_a_file
+from mc3d.cli.files.exports import check_rows_destination, write_lines, write_rows
+from mc3d.cli.files.pairs import read_pairs
+from mc3d.cli.files.source import Source
+from mc3d.cli.offline.checkpoint import DEFAULT_FOLDER
+from mc3d.cli.offline.sample import sample_rows
+from mc3d.cli.offline.score import score_file
+from mc3d.cli.options import Config, Json, required_settings
+from mc3d.cli.output.console import note, print_json
+
+SampleSize = Annotated[
+    int | None, Option("--sample", metavar="N", min=1, help="Use only N pairs, drawn at random by conversation.")
+]
+CheckpointFolder = Annotated[
+    Path, Option("--checkpoint", metavar="FOLDER", help="Where models' results are kept, so that none is redone.")
+]
+NoCheckpoint = Annotated[bool, Option("--no-checkpoint", help="Neither use nor keep a checkpoint.")]
+
+
+@reads_a_file
+def score(
+    file: Source,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="The file to write; by default JSON Lines are printed.")
+    ] = None,
+    sample: SampleSize = None,
+    seed: Annotated[int, Option(min=0, help="Decides which pairs --sample draws.")] = 0,
+    checkpoint: CheckpointFolder = DEFAULT_FOLDER,
+    no_checkpoint: NoCheckpoint = False,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Add the panel's scores to a file's pairs, one model at a time. Run it again to resume."""
+    settings, rows = required_settings(config), read_pairs(file)
+    if out:
+        check_rows_destination(out, file.path)
+    if sample:
+        drawn = sample_rows(rows, sample, seed)
+        note(str(drawn))
+        rows = drawn.rows
+    scored = score_file(rows, settings, None if no_checkpoint else checkpoint)
+    for line in scored.notes():
+        note(line)
+    if out:
+        write_rows(out, scored.rows)
+        note(f"Scored {len(rows)} pairs into {out}. Next: `mc3d evaluate {out}`, or `mc3d calibrate {out}`.")
+    if as_json:
+        print_json({"pairs": scored.rows, "abstentions": scored.abstentions})
+    elif not out:
+        write_lines(sys.stdout, scored.rows)

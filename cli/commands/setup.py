@@ -1,0 +1,115 @@
+"""Commands that set a daemon up and run it."""
+
+import logging
+import signal
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from mc3d.cli.file_options import reads_a_file
+from mc3d.cli.files.source import Source
+from mc3d.cli.options import DEFAULT_CONFIG, Config, Json, required_settings
+from mc3d.cli.output.console import note, print_json, say
+from mc3d.cli.output.memory import print_memory
+from mc3d.config.loader import ReadyPanel, ready_panel
+from mc3d.config.secrets import read_certificate, read_text_keys, read_tokens
+from mc3d.config.section import SettingsError
+from mc3d.config.values import SECONDS, sqlite_path, without_password
+from mc3d.crc.guarantees import fewest_labels
+from mc3d.crc.terms import Terms
+from mc3d.daemon.assembly import check_servers, expert_specs
+from mc3d.daemon.records.calibrations import short_form
+from mc3d.daemon.records.errors import Problem, Refusal
+from mc3d.daemon.telemetry.logs import configure_logging
+from mc3d.judges.expert import JudgeError
+
+
+def init(
+    panel: Annotated[ReadyPanel, Option(help="cpu: three small models. paper: three of 7 to 12 billion.")] = "cpu",
+    force: Annotated[bool, Option("--force", help="Replace a settings file that exists.")] = False,
+    config: Config = None,
+) -> None:
+    """Write a commented settings file from a ready panel."""
+    path = config or DEFAULT_CONFIG
+    if path.exists() and not force:
+        raise Problem(f"{path} exists. Pass --force to replace it.")
+    path.write_text(ready_panel(panel), encoding="utf-8")
+    say(f"Wrote {path} with the {panel} panel. Read it, then run `mc3d serve{f' --config {path}' if config else ''}`.")
+
+
+def check_config(
+    config: Config = None,
+    memory: Annotated[
+        bool, Option(help="Estimate memory from each model's config.json, which may be downloaded.")
+    ] = True,
+    as_json: Json = False,
+) -> None:
+    """Check the settings, the secrets that they name, and whether the panel fits, without loading a model."""
+    settings = required_settings(config)
+    expert_specs(settings)
+    read_tokens(settings)
+    read_text_keys(settings)
+    read_certificate(settings.tls)
+    for warning in check_servers(settings):
+        note(warning)
+    for name, stream in settings.by_stream.items():
+        if stream.calibration.window < (needed := fewest_labels(Terms.of(stream))):
+            note(f"Stream {name} will defer every pair: α = {stream.alpha:g} takes a window of {needed} or more.")
+    if as_json:
+        print_json(settings.model_dump() | {"streams": settings.by_stream})
+        return
+    store, text = sqlite_path(settings.store) or without_password(settings.store), settings.text
+    say(f"{config or DEFAULT_CONFIG} is valid. It listens on {settings.listen} and stores in {store}.")
+    kept = text.keep + f" for {text.keep_for / SECONDS['d']:g} days" * (text.keep == "needed")
+    say(f"  text kept: {kept}, {'' if text.keys else 'not '}encrypted; TLS: {'on' if settings.tls.key else 'off'}")
+    for token in settings.tokens:
+        say(f"  token {token.name}: {', '.join(token.roles)}")
+    for expert in settings.experts:
+        say(
+            f"  {'shadow' if expert.shadow else 'expert'} {expert.name}: {expert.score}"
+            + (f" from {expert.model}" if expert.model else "")
+            + (f" on the {expert.server.kind} server at {expert.server.url}" if expert.server else "")
+        )
+    for name, stream in settings.by_stream.items():
+        say(f"  stream {name}: {short_form(Terms.of(stream))}, window {stream.calibration.window}")
+    if memory:
+        print_memory(settings)
+
+
+def serve(config: Config = None) -> None:
+    """Run the daemon until SIGTERM. SIGHUP reloads the settings."""
+    configure_logging(logging.INFO, as_json=(as_json := required_settings(config).log_format == "json"))
+    from mc3d.daemon import lifecycle
+
+    try:
+        lifecycle.serve(partial(required_settings, config))
+    except (Problem, Refusal, SettingsError, JudgeError) as error:
+        if not as_json:
+            raise
+        logging.getLogger(__name__).error("%s", error)
+        raise Exit(1) from None
+
+
+@reads_a_file
+def demo(
+    data: Annotated[
+        Source | None, Option(metavar="FILE", help="Your own labelled pairs. Put a change of traffic halfway.")
+    ] = None,
+    config: Annotated[
+        Path | None,
+        Option("--config", "-c", help="Take the experts, criterion, α and strategy from these settings."),
+    ] = None,
+    keep: Annotated[
+        bool, Option("--keep", help="Leave the daemon running, with pairs to review, until Ctrl-C.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Watch real judges calibrate, meet a change of traffic, and recalibrate."""
+    from mc3d.cli.offline.demo.report import DemoReport
+    from mc3d.cli.offline.demo.story import run_demo
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that its store, with the text, is removed.
+    settings = required_settings(config) if config else None
+    run_demo(data, settings, note if as_json else say, print_json if as_json else DemoReport.print, keep=keep)

@@ -1,0 +1,38 @@
+"""File formats, each known by the end of a file's name."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from mc3d.cli.files.fields import Row
+from mc3d.cli.files.formats import delimited, json_files, parquet, workbooks
+from mc3d.cli.files.formats.flat import Expected, Records
+from mc3d.cli.files.formats.text import is_gzipped, suffix_of
+from mc3d.cli.files.source import Source
+from mc3d.daemon.records.errors import Problem
+
+
+@dataclass(frozen=True, slots=True)
+class Format:
+    read: Callable[[Source, Expected], Iterator[Row]]
+    write: Callable[[Path, Records], None]
+    has_cells: bool
+    """Whether an empty text stands for a missing value, and a list may be written as text."""
+
+
+JSON = Format(json_files.read, json_files.write, has_cells=False)
+DELIMITED = Format(delimited.read, delimited.write, has_cells=True)
+TEXT_FORMATS = {".jsonl": JSON, ".ndjson": JSON, ".json": JSON, ".csv": DELIMITED, ".tsv": DELIMITED, ".txt": DELIMITED}
+FORMATS = TEXT_FORMATS | {
+    ".xlsx": Format(workbooks.read, workbooks.write, has_cells=True),
+    ".parquet": Format(parquet.read, parquet.write, has_cells=True),
+}
+
+
+def format_of(path: Path) -> Format:
+    if found := (TEXT_FORMATS if is_gzipped(path) else FORMATS).get(suffix_of(path)):
+        return found
+    raise Problem(
+        f"{path}: mc3d reads and writes .jsonl, .json, .csv and .tsv (each also as .gz), .xlsx and .parquet. "
+        "Use one of those."
+    )

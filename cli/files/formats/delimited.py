@@ -1,0 +1,63 @@
+"""CSV and TSV as spreadsheets save them: any usual separator, a title above the header, empty rows."""
+
+import csv
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import IO
+
+from mc3d.cli.files.cells import from_cell, to_cell
+from mc3d.cli.files.fields import Place, Row
+from mc3d.cli.files.formats import flat
+from mc3d.cli.files.formats.limits import MOST_BYTES, check_rows
+from mc3d.cli.files.formats.text import create, lines_of, read_text, suffix_of
+from mc3d.cli.files.source import Source
+
+SEPARATORS = ",;\t|"
+
+
+def read(source: Source, expected: flat.Expected) -> Iterator[Row]:
+    csv.field_size_limit(MOST_BYTES)
+    if not (text := read_text(source)).strip():
+        return iter(())
+    lines = lines_of(text)
+    readings = {separator: _first_records(lines, separator, flat.TITLE_ROWS) for separator in SEPARATORS}
+    separator = max(readings, key=lambda separator: flat.find_header(readings[separator], expected)[0])
+    known, index = flat.find_header(readings[separator], expected)
+    if not known:
+        widest = max((records[0] for records in readings.values()), key=len)
+        raise flat.no_header(source, widest)
+    header = Place(source.path, index + 1)
+    titles = _first_records(lines, separator, header.row)[-1]
+    spaced = _has_spaces_after_separators(lines, separator, header.row)
+    advice = f"Quote any cell that holds {separator!r}."
+    return flat.rows_under(header, list(map(from_cell, titles)), _records(header, lines, separator, spaced), advice)
+
+
+def write(path: Path, rows: flat.Records) -> None:
+    columns, records = flat.flattened(rows)
+    with create(path) as file:
+        writer = csv.writer(file, delimiter="," if suffix_of(path) == ".csv" else "\t")
+        writer.writerows(map(to_cell, record) for record in (columns, *records))
+
+
+def _first_records(lines: IO[str], separator: str, count: int, *, skip_spaces: bool = True) -> list[list[str]]:
+    lines.seek(0)
+    return list(islice(csv.reader(lines, delimiter=separator, skipinitialspace=skip_spaces), count))
+
+
+def _has_spaces_after_separators(lines: IO[str], separator: str, header_row: int) -> bool:
+    """Leaves `lines` below the header."""
+    _, *later = _first_records(lines, separator, header_row, skip_spaces=False)[-1]
+    return bool(later) and all(title.startswith(" ") for title in later)
+
+
+def _records(header: Place, lines: IO[str], separator: str, spaced: bool) -> Iterator[list[str]]:
+    number = header.row
+    try:
+        for record in csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True):
+            check_rows(header.path, number := number + 1)
+            yield list(map(from_cell, record))
+    except csv.Error:
+        place = Place(header.path, number + 1)
+        raise place.problem('a quoted cell is not closed properly. Inside quotes, write " as "".') from None

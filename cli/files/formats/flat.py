@@ -1,0 +1,68 @@
+"""What tables share: a header to find, and rows to flatten under one."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from mc3d.cli.files.fields import BY_EXPERT, Place, Row, known_name, listed
+from mc3d.daemon.records.errors import Problem
+
+TITLE_ROWS = 20
+TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
+
+Records = Sequence[Mapping[str, Any]]
+Expected = Callable[[str], bool]
+"""Whether a column's name is one that mc3d, a layout or --map knows."""
+
+
+def find_header(records: Sequence[Sequence[str]], expected: Expected) -> tuple[int, int]:
+    """The most expected names in any of these first records, and the index of the first that has so many."""
+    counts = [len(set(filter(expected, record))) for record in records] or [0]
+    return max(counts), counts.index(max(counts))
+
+
+def no_header(file: object, first: Iterable[str]) -> Problem:
+    return Problem(
+        f"{file} has no header with a column that mc3d knows, such as id, context, response_a, response_b, "
+        f"scores.NAME or label. It begins with: {listed(filter(None, first))}. "
+        "Name its columns with --map FIELD=COLUMN."
+    )
+
+
+def rows_under(
+    header: Place, titles: Sequence[str], records: Iterable[Sequence[str]], advice: str = ""
+) -> Iterator[Row]:
+    """The records below a header, less empty ones and repeats of the header."""
+    names = [title.strip() or f"column_{number}" for number, title in enumerate(titles, 1)]
+    if twice := [name for name, count in Counter(known_name(name) or name for name in names).items() if count > 1]:
+        raise header.problem(f"two columns are named {twice[0]}.")
+    last: Row | None = None
+    for number, record in enumerate(records, header.row + 1):
+        if any(map(str.strip, record)) and record != titles:
+            place = Place(header.path, number, header.sheet)
+            if any(map(str.strip, record[len(names) :])):
+                raise place.problem(f"it has more cells than the header. {advice}")
+            yield (last := (place, dict(zip(names, record, strict=False))))
+    if last and _is_total(list(filter(str.strip, last[1].values()))):
+        raise last[0].problem("it looks like a row of totals, not a pair. Delete it.")
+
+
+def flattened(rows: Records) -> tuple[list[str], list[list[Any]]]:
+    """The columns, with scores as scores.NAME, and each row's values under them."""
+    flat = [dict(_by_column(row)) for row in rows]
+    columns = list(dict.fromkeys(name for row in flat for name in row))
+    return columns, [[row.get(name) for name in columns] for row in flat]
+
+
+def _is_total(cells: Sequence[str]) -> bool:
+    first, *rest = cells
+    return bool(TOTAL.fullmatch(first.strip()) and rest) and all(re.match(r"\s*[-−=]?(\d|SUM)", cell) for cell in rest)
+
+
+def _by_column(row: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in row.items():
+        if name in BY_EXPERT and isinstance(value, dict):
+            yield from ((f"{name}.{expert}", item) for expert, item in value.items())
+        else:
+            yield name, value

@@ -1,0 +1,81 @@
+"""JSON Lines, and JSON. Either name is used for both, so the content decides."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from pydantic_core import from_json
+
+from mc3d.cli.files.fields import Place, Row
+from mc3d.cli.files.formats.flat import Expected, Records
+from mc3d.cli.files.formats.limits import DEEPEST_JSON, check_rows
+from mc3d.cli.files.formats.text import create, lines_of, read_text, suffix_of
+from mc3d.cli.files.source import Source
+from mc3d.daemon.records.errors import Problem
+
+LIST = re.compile(r"\s*\[")
+OBJECT_ON_EACH_LINE = re.compile(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
+
+
+def read(source: Source, expected: Expected) -> Iterator[Row]:
+    path, text = source.path, read_text(source)
+    whole = LIST.match(text) or (suffix_of(path) == ".json" and text.strip() and not OBJECT_ON_EACH_LINE.match(text))
+    for number, fields in _items(path, text, expected) if whole else _lines(path, text):
+        if not isinstance(fields, dict):
+            raise Place(path, number).problem('not a JSON object. Each row must be one, as in {"id": ...}.')
+        yield Place(path, number), fields
+
+
+def write(path: Path, rows: Records) -> None:
+    with create(path) as file:
+        if suffix_of(path) == ".json":
+            file.write("[\n" + ",\n".join(json.dumps(row, ensure_ascii=False) for row in rows) + "\n]\n")
+        else:
+            write_lines(file, rows)
+
+
+def write_lines(file: IO[str], rows: Records) -> None:
+    file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def _lines(path: Path, text: str) -> Iterator[tuple[int, Any]]:
+    check_rows(path, max(map(text.count, "\r\n")))
+    for number, line in enumerate(lines_of(text), 1):
+        if line.strip():
+            try:
+                yield number, from_json(line.rstrip("\r\n"))
+            except ValueError as error:
+                cause = _cause(error).replace("at line 1 column", "at column")
+                fault = f"not JSON ({cause}). JSON Lines has one whole object on each line."
+                raise Place(path, number).problem(fault) from None
+
+
+def _items(path: Path, text: str, expected: Expected) -> Iterator[tuple[int, Any]]:
+    try:
+        document = from_json(text)
+    except ValueError as error:
+        raise Problem(f"{path} is not JSON ({_cause(error)}). It must be one list, or one object a line.") from None
+    items = _rows_in(document, expected) if isinstance(document, dict) else document
+    items = items if isinstance(items, list) else [items]
+    check_rows(path, len(items))
+    return enumerate(items, 1)
+
+
+def _rows_in(document: dict[str, Any], expected: Expected) -> list[Any]:
+    """An object is a list under one key, columns by row number as pandas writes them, or a single row."""
+    lists = [value for value in document.values() if isinstance(value, list)]
+    if len(lists) == 1 and not any(map(expected, document)):
+        return lists[0]
+    if all(isinstance(column, dict) and all(map(str.isdecimal, column)) for column in document.values()):
+        rows: dict[str, dict[str, Any]] = {}
+        for name, column in document.items():
+            for number, value in column.items():
+                rows.setdefault(number, {})[name] = value
+        return list(rows.values())
+    return [document]
+
+
+def _cause(error: ValueError) -> str:
+    return str(error).replace("recursion limit exceeded", f"nested more than {DEEPEST_JSON} deep")

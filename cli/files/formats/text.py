@@ -1,0 +1,60 @@
+"""Text files, gzipped or not."""
+
+import gzip
+import io
+import zlib
+from pathlib import Path
+from typing import IO
+
+from mc3d.cli.files.formats.limits import check_size
+from mc3d.cli.files.source import Source
+from mc3d.daemon.records.errors import Problem
+
+CHUNK_BYTES = 2**20
+
+
+def is_gzipped(path: Path) -> bool:
+    return path.suffix.lower() == ".gz"
+
+
+def suffix_of(path: Path) -> str:
+    return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()
+
+
+def read_text(source: Source) -> str:
+    check_size(source.path, source.path.stat().st_size)
+    data = source.path.read_bytes()
+    try:
+        return (
+            (_unpacked(source.path, data) if is_gzipped(source.path) else data)
+            .decode(source.encoding)
+            .removeprefix("\ufeff")
+        )
+    except UnicodeError:
+        raise Problem(
+            f"{source} is not {source.encoding.upper()} text. Save it as UTF-8 (in a spreadsheet, CSV UTF-8), "
+            "or name its encoding, as in --encoding cp1252 or --encoding utf-16."
+        ) from None
+
+
+def lines_of(text: str) -> IO[str]:
+    """With their ends. Not splitlines(), which also splits at characters that a JSON string may hold."""
+    return io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
+
+
+def create(path: Path) -> IO[str]:
+    if is_gzipped(path):
+        return io.TextIOWrapper(gzip.GzipFile(path, "wb", compresslevel=6, mtime=0), encoding="utf-8", newline="")
+    return path.open("w", encoding="utf-8", newline="")
+
+
+def _unpacked(path: Path, packed: bytes) -> bytes:
+    """Measured first, so that a file that is too large takes no memory."""
+    try:
+        with gzip.open(io.BytesIO(packed)) as file:
+            while file.read(CHUNK_BYTES):
+                check_size(path, file.tell())
+            file.seek(0)
+            return file.read()
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise Problem(f"{path} is not a whole gzip file. Copy it again, or if it is unpacked, drop the .gz.") from None

@@ -1,0 +1,37 @@
+"""Labels as files write them."""
+
+import math
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+from mc3d.cli.files.fields import shown
+from mc3d.cli.files.numbers import NUMBER
+from mc3d.crc import Label
+from mc3d.daemon.records.pairs import LABELS
+
+
+def spelling(written: object) -> str:
+    """The same for a label in any letter case, and for 1, "1" and 1.0. Empty for no label."""
+    if written is None or (isinstance(written, float) and math.isnan(written)):
+        return ""
+    text = unicodedata.normalize("NFKC", str(written)).strip().casefold().replace("−", "-")
+    return f"{float(text.replace(',', '.')):.15g}" if NUMBER.fullmatch(text) else text
+
+
+def checked(written: object) -> Label | None:
+    if not (text := spelling(written)) or text in LABELS:
+        return LABELS.get(text)
+    fault = f'"{shown(str(written).strip())}" is not a label.'
+    if NUMBER.fullmatch(text):
+        raise ValueError(
+            f"{fault} Numbers are ambiguous: 0 is a tie in some files, and A in others. Say what they mean with "
+            "--label-map, as in --label-map 1=A,2=B,0=tie (PandaLM) or --label-map 0=A,1=B,2=tie (Auto-J)."
+        )
+    raise ValueError(f"{fault} Use A, B or tie, or map it with --label-map.")
+
+
+def majority(votes: Sequence[object]) -> object:
+    """The commonest vote, and among equals the first. Calling a split a tie would drop hard pairs from calibration."""
+    counts = Counter(filter(None, map(spelling, votes)))
+    return max(counts, key=counts.__getitem__, default=None)

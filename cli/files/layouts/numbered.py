@@ -1,0 +1,91 @@
+"""Layouts that number their replies and labels: AlpacaEval, PandaLM and Auto-J."""
+
+import re
+from collections.abc import Sequence, Set
+
+from mc3d.cli.files.fields import REPLIES, Fields, Row, plain_name
+from mc3d.cli.files.labels import majority, spelling
+from mc3d.cli.files.layouts.layout import Layout, adopt, join_instruction, lacks_replies
+from mc3d.cli.files.numbers import NUMBER
+from mc3d.cli.files.source import Source
+from mc3d.crc import Label
+
+PANDALM_LABELS: dict[str, Label] = {"0": "tie", "1": "A", "2": "B"}
+AUTO_J_LABELS: dict[str, Label] = {"0": "A", "1": "B", "2": "tie"}
+VOTE = re.compile(r"annotator\d+|label_\d+")
+TEXTS = ("prompt", "instruction", "input", "response1", "response2", "response_1", "response_2")
+
+
+def _shows_alpacaeval(names: Set[str], _: Sequence[Row]) -> bool:
+    return (
+        names >= {"output_1", "output_2"} and not names.isdisjoint(("instruction", "context")) and lacks_replies(names)
+    )
+
+
+def _check_preferences(rows: list[Row], source: Source) -> list[Row]:
+    """Other files have the same columns, and prefer the first output with 0 and the second with 1."""
+    found = [
+        (place, spelling(value))
+        for place, row in rows
+        for name, value in row.items()
+        if plain_name(name) == "preference"
+    ]
+    zeros = [place for place, text in found if text == "0"]
+    if zeros and {text for _, text in found} <= {"", "0", "0.5", "1"} and not (source.layout or source.labels):
+        raise zeros[0].problem(
+            "a `preference` of 0 is a tie in AlpacaEval, but this file has none above 1, so 0 may mean output_1. "
+            "Pass --layout alpacaeval, or --label-map 0=A,1=B."
+        )
+    return rows
+
+
+def _from_alpacaeval(fields: Fields, _: Source) -> Fields:
+    join_instruction(fields)
+    adopt(fields, response_a="output_1", response_b="output_2", model_a="generator_1", model_b="generator_2")
+    return adopt(fields, label="preference")
+
+
+def _preference(text: str) -> Label | None:
+    """A weighted annotator gives any number from 1 to 2."""
+    if text in ("0", "1.5"):
+        return "tie"
+    if NUMBER.fullmatch(text) and 1 <= float(text) <= 2:
+        return "A" if float(text) < 1.5 else "B"
+    return None
+
+
+def _shows_pandalm(names: Set[str], _: Sequence[Row]) -> bool:
+    return names >= {"response1", "response2", "cmp_key"} and any(map(VOTE.fullmatch, names)) and lacks_replies(names)
+
+
+def _shows_numbered_replies(names: Set[str], rows: Sequence[Row]) -> bool:
+    numbered = names >= {"response1", "response2"} or names >= {"response_1", "response_2"}
+    return numbered and lacks_replies(names) and not _shows_pandalm(names, rows)
+
+
+def _from_numbered(fields: Fields, _: Source) -> Fields:
+    join_instruction(adopt(fields, context="prompt"))
+    adopt(fields, response_a="response1", response_b="response2")
+    adopt(fields, response_a="response_1", response_b="response_2")
+    for name in REPLIES:
+        if isinstance(fields.get(name), bool):  # PandaLM's test set holds the reply "True" so.
+            fields[name] = str(fields[name])
+    if votes := [vote for name, vote in fields.items() if VOTE.fullmatch(plain_name(name))]:
+        fields.setdefault("label", majority(votes))
+    if len(models := str(fields.get("cmp_key")).split("_")) == 2:
+        fields = dict(zip(("model_a", "model_b"), models, strict=True)) | fields
+    return fields
+
+
+ALPACAEVAL = Layout(
+    _shows_alpacaeval,
+    texts=("instruction", "input", "output_1", "output_2"),
+    others=("preference", "generator_1", "generator_2"),
+    prepare=_check_preferences,
+    convert=_from_alpacaeval,
+    meaning=_preference,
+)
+NUMBERED = Layout(_shows_numbered_replies, TEXTS, ("cmp_key",), convert=_from_numbered)
+"""Its fields do not say what its labels mean, so --layout or --label-map must."""
+PANDALM = Layout(_shows_pandalm, TEXTS, ("cmp_key",), convert=_from_numbered, meaning=PANDALM_LABELS.get)
+AUTO_J = Layout(lambda *_: False, TEXTS, convert=_from_numbered, meaning=AUTO_J_LABELS.get)

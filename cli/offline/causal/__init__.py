@@ -1,0 +1,1 @@
+"""Training the classifiers of the `causal` score."""

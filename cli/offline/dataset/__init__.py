@@ -1,0 +1,1 @@
+"""Building a data set of pairs from local models' replies."""

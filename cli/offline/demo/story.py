@@ -1,0 +1,141 @@
+"""The demo's course. It only sends traffic and reads results: the daemon decides and recalibrates by itself."""
+
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from mc3d.cli.files.source import Source
+from mc3d.cli.offline.demo import traffic
+from mc3d.cli.offline.demo.report import DemoReport, RoundReport
+from mc3d.cli.offline.score import require_needs
+from mc3d.cli.output.console import number, progress
+from mc3d.cli.output.views import describe_event
+from mc3d.client.client import Client
+from mc3d.config.loader import ready_settings
+from mc3d.config.settings import DEFAULT_STREAM, Settings
+from mc3d.config.values import SQLITE_PREFIX
+from mc3d.daemon import lifecycle
+from mc3d.daemon.records.decisions import Calibration
+from mc3d.daemon.records.errors import Problem
+from mc3d.daemon.records.operations import Signed
+from mc3d.daemon.records.pairs import NewLabel
+from mc3d.daemon.records.status import StreamStatus
+
+Tell = Callable[[str], None]
+
+DRIFT_THRESHOLD = 0.8
+MONITOR_PATIENCE = 60
+PAIRS_TO_REVIEW = 24
+ROUND_NAMES = ("before", "shifted", "shifted, later")
+
+
+def run_demo(
+    data: Source | None, own: Settings | None, tell: Tell, show: Callable[[DemoReport], None], *, keep: bool
+) -> None:
+    sample, *rounds = traffic.rounds_from(data) if data else traffic.built_in_rounds()
+    panel = own or ready_settings("cpu")
+    require_needs(panel.voters, [row for pairs in (sample, *rounds) for row in pairs])
+    if not (window := sum(row.label != "tie" for row in sample)):
+        raise Problem(f"{data} begins with ties alone, and they cannot calibrate.")
+    if data:
+        tell(f"The pairs are drawn from {data}: first from its first half, then from its second.")
+    else:
+        tell(
+            "These pairs are model-labelled: a language model wrote and ranked the replies. They begin at a help desk, "
+            "then shift to small talk, where the weaker chatbot only jumbles the user's words. "
+            "The chatbots' names are made up."
+        )
+    tell(
+        f"To be quick, the demo audits every pair, keeps a window of only {window} labels, and fixes the ratio "
+        f"drift threshold at {DRIFT_THRESHOLD}. The defaults are 5%, 500 and auto. The routine refresh is off."
+    )
+    downloads = " Models download on first use." if panel.runs_models else ""
+    tell(f"\nStarting a daemon on a free port, with {', '.join(expert.name for expert in panel.experts)}.{downloads}")
+    with (
+        tempfile.TemporaryDirectory(prefix="mc3d-demo-") as folder,
+        lifecycle.running(partial(_demo_settings, panel, Path(folder), window)) as daemon,
+        closing(Client(daemon.url)) as client,
+    ):
+        tell(f"It is ready: see {daemon.url}/ while it runs.\n\nImporting {len(sample)} labelled pairs.")
+        with progress("Importing", len(sample)) as advance:
+            _, result = client.import_pairs(sample, advance, Signed(), random=True)
+        for calibration in result.calibrations:
+            tell(f"  {_describe(calibration)}")
+        reports = [_play(client, name, pairs, tell) for name, pairs in zip(ROUND_NAMES, rounds, strict=True)]
+        show(DemoReport(alpha=panel.alpha, rounds=reports))
+        if keep:
+            _stay(client, traffic.sent_again(rounds[-1], PAIRS_TO_REVIEW), tell)
+
+
+def _stay(client: Client, pairs: traffic.Round, tell: Tell) -> None:
+    tell(f"\nSending {len(pairs)} of the last pairs again, under new ids, for you to review.")
+    with progress("Judging", len(pairs)) as advance:
+        client.judge(pairs, advance)
+    with suppress(KeyboardInterrupt):
+        tell(f"The overview is at {client.url}/ and the desk at {client.url}/review. Ctrl-C stops and deletes it all.")
+        sys.stdout.flush()
+        threading.Event().wait()
+
+
+def _demo_settings(panel: Settings, folder: Path, window: int) -> Settings:
+    return Settings.model_validate(
+        panel.model_dump(include={"experts", "criterion", "alpha", "strategy", "limits"}, exclude_unset=True)
+        | {
+            "listen": "127.0.0.1:0",
+            "store": f"{SQLITE_PREFIX}{folder / 'demo.db'}",
+            "audit": {"rate": 1.0},
+            "calibration": {"window": window, "minimum": window, "refresh_every": "off"},
+            "drift": {"threshold": DRIFT_THRESHOLD, "check_every": "1s"},
+        }
+    )
+
+
+def _play(client: Client, name: str, pairs: traffic.Round, tell: Tell) -> RoundReport:
+    tell(f"\nSending {len(pairs)} pairs ({name}), and their labels only after every verdict.")
+    began = datetime.now(UTC)
+    with progress("Judging", len(pairs)) as advance:
+        served_by = client.judge(pairs, advance)[-1].calibration_id
+    client.label([NewLabel(id=row.id, label=label) for row in pairs if (label := row.label)])
+    status = _once_the_monitor_has_looked(client)
+    made = status.calibration if status.calibration and status.calibration.id != served_by else None
+    events = [event for event in client.events(DEFAULT_STREAM, 100) if event.at >= began]
+    news = [describe_event(event) for event in reversed(events) if event.kind in ("warning", "alarm")]
+    for line in status.summary.standing[:2]:
+        tell(f"  {line}")
+    for line in news:
+        tell(f"  The monitor logged: {line}.")
+    tell(f"  The monitor recalibrated ({made.trigger}). {_describe(made)}" if made else "  The calibration stays.")
+    return RoundReport(
+        name=name,
+        calibration_id=served_by,
+        traffic=status.traffic,
+        risk=status.risk,
+        drift=status.drift,
+        monitor_said=news,
+        recalibration=made,
+    )
+
+
+def _once_the_monitor_has_looked(client: Client) -> StreamStatus:
+    deadline = time.monotonic() + MONITOR_PATIENCE
+    while time.monotonic() < deadline:
+        status = client.status().streams[DEFAULT_STREAM]
+        alarming = any(own and own.value > own.threshold for own in (status.drift, status.risk_drift))
+        recovered = (
+            status.state == "recovering" and status.change and status.change.labels_after >= status.labels.minimum
+        )
+        if status.obstacle or not (alarming or recovered):
+            return status
+        time.sleep(0.2)
+    raise Problem("A recalibration is due, but the monitor has not made it.")
+
+
+def _describe(calibration: Calibration) -> str:
+    thresholds = ", ".join(f"{name} {number(value)}" for name, value in calibration.thresholds.items())
+    return f"Calibration {calibration.id}, on {calibration.n} labels, has the thresholds {thresholds}."

@@ -1,0 +1,1 @@
+"""What commands print, and the HTML reports that they write."""

@@ -1,1 +1,0 @@
-"""The report for an auditor, as a page."""

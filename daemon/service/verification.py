@@ -1,0 +1,62 @@
+"""Recomputing a calibration from its labels as they stood."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from mc3d.crc.calibration import earned_rule, sides_of
+from mc3d.crc.scored import Labelled, numbers_for
+from mc3d.crc.terms import Terms
+from mc3d.daemon.records.decisions import Calibration
+from mc3d.daemon.records.operations import Verification
+from mc3d.daemon.store import calibrations
+from mc3d.daemon.store.database import Transaction
+
+TOLERANCE = 1e-9
+"""An RMS depends in its last digits on the order of the labels, which is not stored."""
+
+
+def verify(calibration_id: int, transaction: Transaction) -> Verification:
+    stored = calibrations.get(transaction, calibration_id)
+    experts = tuple(stored.lambda0)
+    used = calibrations.used_labels(transaction, calibration_id, [stored.fingerprints[name] for name in experts])
+    recomputed, differences = None, []
+    if unscored := sum(label.unscored for label in used):
+        differences.append(f"The scores of {unscored} of its pairs are gone.")
+    if decisive := [label for label in used if label.label != "tie"]:
+        pairs = Labelled(
+            scores=np.array([label.scores for label in decisive], dtype=np.float64),
+            logits=np.array([label.logits for label in decisive], dtype=np.float64),
+            key=numbers_for(label.pair_id for label in decisive),
+            group=numbers_for(label.group for label in decisive),
+            side=sides_of([label.label for label in decisive]),
+        )
+        rule = earned_rule(experts, pairs, Terms.of(stored))
+        recomputed = Calibration(**stored.model_dump() | rule.to_dict())
+        differences += _differences(stored, recomputed)
+    else:
+        differences.append("Its labels are gone.")
+    return Verification(
+        matches=not differences,
+        differences=differences,
+        stored=stored,
+        recomputed=recomputed,
+        corrected_since=sum(label.label_now != label.label and not label.withdrawn for label in used),
+        withdrawn_since=sum(label.withdrawn for label in used),
+    )
+
+
+def _differences(stored: Calibration, recomputed: Calibration) -> Iterator[str]:
+    said, found = _numbers(stored), _numbers(recomputed)
+    for name in said:
+        if not math.isclose(said[name], found[name], rel_tol=TOLERANCE):
+            yield f"{name} is stored as {said[name]:.10g}, and recomputes to {found[name]:.10g}."
+
+
+def _numbers(made: Calibration) -> dict[str, float]:
+    numbers: dict[str, float | None] = {"n": made.n, "t": made.t, "The share of ties": made.tie_share}
+    numbers |= {f"The weight of {name}": weight for name, weight in made.weights.items()}
+    for name, scale in made.lambda0.items():
+        numbers |= {f"λ⁽⁰⁾ of {name}": scale, f"The threshold of {name}": made.thresholds.get(name)}
+    return {name: math.inf if value is None else value for name, value in numbers.items()}

@@ -1,0 +1,20 @@
+"""The review desk, and the same desk for disagreements. Its script fetches the pairs."""
+
+from fastapi import Request, Response
+
+from mc3d.daemon.web.access import roles
+from mc3d.daemon.web.dependencies import Ready
+from mc3d.daemon.web.pages.renderer import page, page_router, sign_in_page
+from mc3d.daemon.web.sessions import session_of
+
+router = page_router()
+
+
+@router.get("/review", openapi_extra=roles("review"))
+@router.get("/review/disputes", openapi_extra=roles("review"))
+def desk(request: Request, service: Ready, stream: str | None = None) -> Response:
+    service.runtime.snapshot.stream_named(stream)
+    session = session_of(request)
+    if not (reviewer := session.reviewer if session else request.state.token):
+        return sign_in_page(request, 200)
+    return page(request, "desk.html", reviewer=reviewer, stream=stream, disputes=request.url.path != "/review")

@@ -1,0 +1,153 @@
+"""Pairs out to other tools and labels back; outcomes and win rates."""
+
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+from mc3d.cli.files.exports import write_rows
+from mc3d.cli.files.readers import read_rows
+from mc3d.cli.files.source import source_of
+
+import panels
+from harness import write_lines
+from reviewing import BETTER, record_of, spoken, unsure
+
+FORMULAS = ["=1+1", "+SUM(A1)", "-2", "@cmd", "'=quoted", "\t=1", 'a,"b"\r\nc', "007"]
+
+
+@pytest.fixture
+def api(start, monkeypatch):
+    api = start(audit={"rate": 0.2}, text={"keep": "all"}, review={"dimensions": ["empathy"]})
+    monkeypatch.setenv("MC3D_URL", api.url)
+    api.import_pairs(panels.pairs(200))
+    return api
+
+
+def rows_in(name):
+    return [fields for _, fields in read_rows(source_of(Path(name)))]
+
+
+@pytest.mark.parametrize("shuffle", [[], ["--shuffle"]])
+@pytest.mark.parametrize("name", ["q.csv", "q.jsonl", "q.xlsx"])
+def test_an_export_is_blind_and_its_labels_come_back(mc3d, api, name, shuffle):
+    api.judge(pairs := unsure(40, model_a="bot"))
+    assert mc3d("export", "--out", name, *shuffle, "--json")["pairs"] == 40
+    rows = rows_in(name)
+    assert set(rows[0]) <= {"id", "context", "response_a", "response_b", "empathy", "label", "both_bad", "note"}
+    assert ({row["id"] for row in rows} == {pair["id"] for pair in pairs}) == (not shuffle)
+    assert ({row["response_a"] for row in rows} == {pair["response_a"] for pair in pairs}) == (not shuffle)
+    for row in rows:
+        better = "a" if row["response_a"].startswith(BETTER) else "b"
+        row |= {"label": better, "empathy": better, "both_bad": "Yes", "note": "=hm"}
+    write_rows(Path(name), rows)
+    assert [mc3d("label", name, "--reviewer", "ann", "--json")["stored"] for _ in range(2)] == [40, 0]
+    for pair in pairs:
+        [found] = record_of(api, pair)["labels"]
+        assert (found["label"], found["dimensions"], found["both_bad"]) == (
+            pair["label"],
+            {"empathy": pair["label"]},
+            1,
+        )
+    assert mc3d("outcomes", "--text", "--json")["outcomes"][0]["notes"] == [{"reviewer": "ann", "note": "=hm"}]
+    assert mc3d("export", "--out", name, "--json")["pairs"] == 0
+
+
+def test_no_text_becomes_a_formula_and_all_of_it_survives(mc3d, api):
+    pairs = [unsure(1, id=f"={n}", context=text, response_a=text, response_b="")[0] for n, text in enumerate(FORMULAS)]
+    api.judge(pairs)
+    mc3d("export", "--out", "q.csv")
+    with Path("q.csv").open(newline="") as file:
+        assert not [cell for row in csv.reader(file) for cell in row if cell.startswith(tuple("=+-@\t\r"))]
+    assert {row["id"]: (row["context"], row["response_a"]) for row in rows_in("q.csv")} == {
+        pair["id"]: (pair["context"], pair["response_a"]) for pair in pairs
+    }
+
+
+@pytest.mark.parametrize("shuffle", [[], ["--shuffle"]])
+def test_one_person_who_forgets_their_name_does_not_pass_for_two(mc3d, api, shuffle):
+    api.reload(review={"reviewers": 2})
+    [pair] = unsure(1)
+    api.judge([pair])
+    for name, flags in {"anyone.csv": [], "ann.csv": ["--reviewer", "ann"]}.items():
+        mc3d("export", "--out", name, *shuffle, *flags)
+        write_rows(Path(name), [row | {"label": "tie"} for row in rows_in(name)])
+    assert "--reviewer" in mc3d("label", "anyone.csv", status=1).err
+    assert [mc3d("label", "ann.csv", *flags, "--json")["stored"] for flags in ([], ["--reviewer", "ann"])] == [1, 0]
+    assert [own["reviewer"] for own in record_of(api, pair)["labels"]] == ["ann"]
+    assert record_of(api, pair)["outcome"] is None
+
+
+def test_a_limit_takes_three_audits_in_four(mc3d, api):
+    audits = {own["id"] for own in api.judge(unsure(300)) if own["audit"]}
+    mc3d("export", "--out", "q.jsonl", "--limit", 20)
+    assert sum(row["id"] in audits for row in rows_in("q.jsonl")) == 15
+
+
+@pytest.mark.parametrize("form", ["json", "pairwise csv", "choices csv"])
+def test_label_studio_tasks_come_back_with_each_annotator(mc3d, api, form):
+    api.judge(pairs := unsure(5))
+    mc3d("export", "--out", "tasks.json", "--label-studio", "--shuffle")
+    done, flat = [], []
+    for number, task in enumerate(json.loads(Path("tasks.json").read_text())):
+        left = task["data"]["answer1"].startswith(BETTER)
+        value = {"selected": "left" if left else "right"}
+        annotations = [{"completed_by": user, "result": [{"value": value}]} for user in (1, 2)]
+        done.append({"id": number, **task, "annotations": annotations})
+        answer = {"pick": json.dumps([value])} if form == "pairwise csv" else {"label": "BA"[left]}
+        flat += [task["data"] | {"id": number, "annotation_id": 9, "annotator": user} | answer for user in (1, 2)]
+    write_rows(file := Path(f"done.{form.split()[-1]}"), done if form == "json" else flat)
+    mc3d("label", file)
+    for pair in pairs:
+        found = [(own["reviewer"], own["label"]) for own in record_of(api, pair)["labels"]]
+        assert found == [("label-studio-1", pair["label"]), ("label-studio-2", pair["label"])]
+    assert "label-studio-2" in mc3d("review").out
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({"label": "A", "both_bad": "maybe"}, "both_bad"),
+        ({"label": "A", "empathy": "warm"}, "empathy"),
+        ({"both_bad": "x"}, "but no label"),
+    ],
+)
+def test_a_bad_cell_is_named(mc3d, api, row, message):
+    assert message in mc3d("label", write_lines("l.jsonl", [{"id": "p", **row}]), status=1).err
+
+
+def test_preferences_leave_out_ties_both_bad_and_what_has_no_text_or_verdict(mc3d, api):
+    turns = [{"role": "user", "content": "Hello?"}]
+    good, tied, bad, erased, waiting = unsure(5)
+    [sure] = spoken(1, context=turns, scores=dict.fromkeys(panels.EXPERTS, -9.0))
+    api.judge([good, tied, bad, erased, waiting, sure])
+    api.label([good | {"label": "tie"}, tied | {"label": "tie"}, erased])
+    api.label([good])
+    api.label([bad], both_bad=True)
+    api.post("/v1/erasures", {"ids": [erased["id"]]})
+    found = mc3d("outcomes", "--preferences", "--json")
+    assert [(row["prompt"], row["chosen"], row["source"]) for row in found["preferences"]] == [
+        (turns, [{"role": "assistant", "content": sure["response_b"]}], "panel"),
+        (good["context"], f"{BETTER} {good['id']}", "person"),
+    ]
+    assert len(mc3d("outcomes", "--preferences", "--people", "--json")["preferences"]) == 1
+    said = [mc3d("outcomes", "--preferences", "--out", "p.jsonl", *only).err for only in ([], ["--people"])]
+    assert ["lists of messages" in own for own in said] == [True, False]
+    api.label([waiting])
+    assert [own["id"] for own in mc3d("outcomes", "--after", found["cursor"], "--json")["outcomes"]] == [waiting["id"]]
+
+
+def test_the_leaderboard_corrects_the_panel_by_audits_and_by_no_other_label(mc3d, api):
+    assert "names two models" in mc3d("leaderboard").out
+    flatterer = {"scores": dict.fromkeys(panels.EXPERTS, 9.0), "model_a": "flatterer", "model_b": "honest"}
+    pairs = [pair | {"label": "BBBA"[n % 4]} for n, pair in enumerate(spoken(2000, **flatterer))]
+    decisions = api.judge(pairs)
+    assert "Too few of the audits" in mc3d("leaderboard").out
+    api.label([pair for pair, own in zip(pairs, decisions, strict=True) if own["audit"] or pair["label"] == "A"])
+    board = mc3d("leaderboard", "--json")
+    honest, other = board["models"]
+    assert (honest["model"], honest["panel_alone"], other["panel_alone"]) == ("honest", 0, 1)
+    assert 0.65 < honest["win_rate"]["lower"] < 0.75 < honest["win_rate"]["upper"] < 0.85
+    assert (board["pairs"], board["labels"]) == (2000, sum(own["audit"] for own in decisions))
+    assert "flatterer" in mc3d("leaderboard", "--since", "1h", "--last", 500).out

@@ -1,0 +1,158 @@
+import gc
+import json
+import math
+import weakref
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from mc3d.cli.files.pairs import read_pairs
+from mc3d.cli.offline.score import score_file
+from mc3d.config.loader import load_settings
+from mc3d.judges.scores.logprob import LogprobExpert
+from mc3d.judges.scores.preference import PreferenceExpert
+
+import panels
+from harness import text_pair, write_lines, write_settings
+
+
+@pytest.fixture
+def experts(tiny):
+    both = [{"name": "Ask", "model": tiny("llama")}, {"name": "read", "model": tiny("gpt2"), "score": "logprob"}]
+    write_settings(experts=both)
+    return both
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """How many of the tests' pairs each expert has been given."""
+    counts = Counter()
+    for kind in (PreferenceExpert, LogprobExpert):
+
+        def score(self, pairs, real=kind.score):
+            counts.update(self.name for pair in pairs if pair.context == "Hello?")
+            return real(self, pairs)
+
+        monkeypatch.setattr(kind, "score", score)
+    return counts
+
+
+def pairs(n):
+    return [text_pair(f"Secret {number}.", id=f"p{number}") for number in range(n)]
+
+
+def test_a_model_loads_once_and_only_when_the_one_before_is_gone(mc3d, experts, monkeypatch):
+    from transformers import AutoModelForCausalLM
+
+    weights, alive_at_each_load, real = [], [], AutoModelForCausalLM.from_pretrained
+
+    def load(*arguments, **options):
+        alive_at_each_load.append(sum(weight() is not None for weight in weights))
+        model, report = real(*arguments, **options)
+        weights.extend(map(weakref.ref, model.parameters()))
+        return model, report
+
+    monkeypatch.setattr(AutoModelForCausalLM, "from_pretrained", load)
+    write_settings(experts=[*experts, experts[0] | {"name": "again", "swap": True}])
+    gc.disable()
+    try:
+        [row] = mc3d("score", write_lines("p.jsonl", pairs(1)), "--json")["pairs"]
+    finally:
+        gc.enable()
+    assert alive_at_each_load == [0, 0]
+    assert list(row["fingerprints"]) == ["Ask", "read", "again"]
+
+
+def test_an_interrupted_run_resumes_to_the_same_scores(mc3d, experts, asked, monkeypatch):
+    file, counting = write_lines("p.jsonl", pairs(96)), LogprobExpert.score
+    unbroken = mc3d("score", file, "--no-checkpoint", "--json")["pairs"]
+    assert not Path(".mc3d_cache").exists()
+
+    def interrupted(self, given):
+        if asked["read"] == 64:
+            raise KeyboardInterrupt
+        return counting(self, given)
+
+    asked.clear()
+    with monkeypatch.context() as patch:
+        patch.setattr(LogprobExpert, "score", interrupted)
+        mc3d("score", file, "--out", "s.jsonl", status=130)
+    assert not Path("s.jsonl").exists()
+    assert "160 of 192 scores were known" in mc3d("score", file, "--out", "s.jsonl").err
+    assert asked == {"Ask": 96, "read": 96}
+    for row, same in zip(map(json.loads, Path("s.jsonl").read_text().splitlines()), unbroken, strict=True):
+        assert row["scores"] | row["logits"] == pytest.approx(same["scores"] | same["logits"], abs=1e-5)
+    assert not any(b"Secret" in kept.read_bytes() for kept in Path(".mc3d_cache").iterdir())
+
+
+def test_the_checkpoint_never_serves_other_text_or_another_prompt(mc3d, experts, asked):
+    mc3d("score", write_lines("p.jsonl", rows := pairs(3)))
+    asked.clear()
+    edited = [rows[0] | {"response_b": "other"}, rows[1] | {"id": "renamed", "label": "A"}, rows[2]]
+    write_settings(experts=experts, criterion="shorter")
+    mc3d("score", write_lines("p.jsonl", edited))
+    assert asked == {"Ask": 3, "read": 1}
+
+
+@pytest.mark.parametrize("name", ["s.jsonl", "s.csv"])
+def test_a_files_own_scores_are_kept_unless_its_text_has_changed(mc3d, experts, asked, name):
+    first = mc3d("score", write_lines("p.jsonl", pairs(3)), "--out", name, "--no-checkpoint", "--json")
+    asked.clear()
+    assert mc3d("score", name, "--no-checkpoint", "--json") == first
+    assert not asked
+
+    Path(name).write_text(Path(name).read_text().replace("Secret 1", "Edited"))
+    write_settings(experts=experts[:1])
+    mc3d("score", name, "--out", "half.jsonl", "--no-checkpoint")
+    write_settings(experts=experts)
+    mc3d("score", "half.jsonl", "--no-checkpoint")
+    assert asked == {"Ask": 1, "read": 1}
+
+
+def test_scored_pairs_are_what_reading_the_written_file_gives(experts):
+    scored = score_file(read_pairs(Path(write_lines("p.jsonl", pairs(2)))), load_settings(Path("mc3d.yaml")))
+    for own, read in zip(scored.pairs, read_pairs(Path(write_lines("s.jsonl", scored.rows))), strict=True):
+        assert (own.id, own.as_json(), own.logits) == (read.id, read.as_json(), read.logits)
+        assert own.pair.probabilities["Ask"] == pytest.approx(1 / (1 + math.exp(-own.logits["ask"])))
+
+
+def test_abstentions_are_counted_by_expert_and_reason(mc3d, experts):
+    write_settings(experts=[experts[0] | {"self_judge": False}, experts[1]])
+    file = write_lines("p.jsonl", [text_pair(), text_pair("word " * 900), text_pair(model_a="llama")])
+    counts = {"Ask": {"too_long": 1, "own_reply": 1}, "read": {"too_long": 1}}
+    assert mc3d("score", file, "--json")["abstentions"] == counts
+    assert "Expert Ask abstained on 2 of 3 pairs: 1 too_long, 1 own_reply." in mc3d("score", file).err
+
+
+def test_a_pair_that_breaks_a_model_is_named_by_its_row_and_not_quoted(mc3d, experts, monkeypatch):
+    def score(self, given, real=LogprobExpert.score):
+        if any(pair.response_a == "Secret 2." for pair in given):
+            raise ValueError(given[0].response_a)
+        return real(self, given)
+
+    monkeypatch.setattr(LogprobExpert, "score", score)
+    said = mc3d("score", write_lines("p.jsonl", pairs(5)), status=1).err
+    assert "row 3: expert read failed" in said
+    assert "Secret" not in said
+
+
+def test_one_judge_under_two_paths_is_refused(mc3d, experts):
+    Path("link").symlink_to(experts[0]["model"])
+    write_settings(experts=[experts[0], {"name": "twin", "model": "./link"}])
+    assert "one judge twice" in mc3d("score", write_lines("p.jsonl", pairs(1)), status=1).err
+
+
+def test_a_sample_is_whole_conversations_and_grows_without_changing(mc3d):
+    write_settings()
+    rows = [pair | {"group": f"g{number % 20}"} for number, pair in enumerate(panels.pairs(100))]
+    file, backwards = write_lines("p.jsonl", rows), write_lines("q.jsonl", rows[::-1])
+
+    def sampled(name, *options):
+        return {(row["group"], row["id"]) for row in mc3d("score", name, "--sample", *options, "--json")["pairs"]}
+
+    assert sorted(Counter(group for group, _ in sampled(file, 12)).values()) == [2, 5, 5]
+    assert sampled(file, 12) == sampled(backwards, 12) < sampled(file, 31)
+    assert len(set.union(*(sampled(file, 10, "--seed", seed) for seed in range(20)))) > 60
+    for size, said in ((12, "2 whole conversations and part of another"), (3, "part of one"), (101, "all of it")):
+        assert said in mc3d("score", file, "--sample", size).err

@@ -13,7 +13,6 @@ from mc3d.cli.commands import (
     calibrate,
     dataset,
     db,
-    erase,
     evaluate,
     evidence,
     operations,
@@ -33,7 +32,7 @@ from mc3d.daemon.telemetry.logs import configure_logging
 from mc3d.judges.expert import JudgeError
 
 FAMILIES = {
-    "Set up and run": (setup.demo, setup.init, setup.check_config, erase.pull, setup.serve),
+    "Set up and run": (setup.demo, setup.init, setup.check_config, setup.pull, setup.serve),
     "With a daemon": (
         status.status,
         pairs.import_pairs,
@@ -53,7 +52,7 @@ FAMILIES = {
         operations.pause,
         operations.resume,
         operations.withdraw,
-        erase.erase,
+        operations.erase,
         operations.reload,
     ),
     "Evidence": (evidence.report, evidence.verify),

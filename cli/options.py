@@ -18,7 +18,8 @@ from mc3d.config.security import SecretSource
 from mc3d.config.settings import DEFAULT_LISTEN, Settings
 from mc3d.config.values import LONGEST_DURATION, to_seconds
 from mc3d.daemon.records.errors import Problem, first_fault
-from mc3d.daemon.records.operations import Signed, checked_moment
+from mc3d.daemon.records.operations import Signed
+from mc3d.daemon.records.times import checked_moment
 
 if TYPE_CHECKING:
     from mc3d.client.client import Client

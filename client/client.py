@@ -14,27 +14,16 @@ import httpx
 from pydantic import BaseModel
 
 from mc3d.crc import Label
-from mc3d.daemon.records.decisions import Calibration, Decision, ImportReceipt, ImportResult, LabelReceipt
+from mc3d.daemon.records.calibrations import Calibration, Preview
+from mc3d.daemon.records.decisions import Decision
 from mc3d.daemon.records.errors import ErrorBody, Fault, Problem
-from mc3d.daemon.records.evidence import Report
+from mc3d.daemon.records.events import Event
+from mc3d.daemon.records.evidence import Report, Verification
+from mc3d.daemon.records.imports import ImportReceipt, ImportResult, ImportSummary, Withdrawal
+from mc3d.daemon.records.labels import LabelReceipt, NewLabel, PendingAudit
 from mc3d.daemon.records.leaderboard import Leaderboard
-from mc3d.daemon.records.operations import (
-    DatedOrder,
-    Erasure,
-    ErasureOrder,
-    Event,
-    Explanation,
-    ImportSummary,
-    PendingAudit,
-    Preview,
-    Reloaded,
-    Signed,
-    StreamOrder,
-    Verification,
-    Withdrawal,
-)
+from mc3d.daemon.records.operations import DatedOrder, Erasure, ErasureOrder, Explanation, Reloaded, Signed, StreamOrder
 from mc3d.daemon.records.outcomes import OutcomePage, OutcomePageWithText
-from mc3d.daemon.records.pairs import NewLabel
 from mc3d.daemon.records.review import ExportOrder, PendingPairs, ReviewStatus
 from mc3d.daemon.records.status import Limits, Status
 

@@ -9,7 +9,8 @@ from mc3d.crc import Rule, Verdict, margins
 from mc3d.crc.margins import POOLING, Floats
 from mc3d.crc.rule import finite_or_none, settled_sides
 from mc3d.crc.scored import Lottery, draws, numbers_for
-from mc3d.daemon.records.decisions import Calibration, Decision, Reason
+from mc3d.daemon.records.calibrations import Calibration
+from mc3d.daemon.records.decisions import Decision, Reason
 from mc3d.judges.expert import Failure, Outcome, Score
 from mc3d.monitor.state import StateName
 

@@ -2,14 +2,16 @@
 
 from typing import Annotated
 
-from typer import Argument, Option
+from pydantic import ValidationError
+from typer import Argument, BadParameter, Option
 
 from mc3d.cli.options import By, Config, Json, OneStream, Reason, Url, connect, parse_time, signed
 from mc3d.cli.output.console import print_json, say
 from mc3d.cli.output.explanations import print_preview
 from mc3d.cli.output.views import print_calibration
 from mc3d.config.settings import DEFAULT_STREAM
-from mc3d.daemon.records.operations import DatedOrder, StreamOrder
+from mc3d.daemon.records.errors import Problem, first_fault
+from mc3d.daemon.records.operations import DatedOrder, ErasureOrder, StreamOrder
 from mc3d.daemon.records.status import Status
 
 
@@ -127,3 +129,34 @@ def _print_stream(status: Status, stream: str | None, as_json: bool) -> None:
         print_json(own)
     else:
         say(f"Stream {name}: {own.state}. {own.summary.promise}")
+
+
+def erase(
+    ids: Annotated[list[str] | None, Argument(metavar="[PAIR_ID]...")] = None,
+    groups: Annotated[
+        list[str] | None, Option("--group", help="Every pair of this conversation. May be repeated.")
+    ] = None,
+    whole: Annotated[
+        bool, Option("--whole-conversations", help="Also the other pairs in the conversations of those pairs.")
+    ] = False,
+    reason: Reason = None,
+    by: By = None,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Remove the text and metadata of pairs or conversations for good. Scores and labels stay."""
+    if not (ids or groups):
+        raise BadParameter("Name the pairs by their ids, or a conversation with --group.")
+    try:
+        order = ErasureOrder(**dict(signed(by, reason)), ids=ids or [], groups=groups or [], whole_conversations=whole)
+    except ValidationError as error:
+        raise Problem(str(first_fault(error))) from None
+    with connect(url, config) as client:
+        done = client.erase(order)
+    if as_json:
+        print_json(done)
+    elif done.pairs:
+        say(f"Pairs erased: {done.pairs}. Of them, {done.had_text} still had text in the store.")
+    if unknown := done.unknown_ids + done.unknown_groups:
+        raise Problem(f"Not erased, because the daemon knows no such pair or group: {', '.join(unknown)}.")

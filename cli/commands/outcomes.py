@@ -10,10 +10,9 @@ from mc3d.cli.files import handouts
 from mc3d.cli.files.exports import check_rows_destination, write_rows
 from mc3d.cli.options import Config, Json, OneStream, Stream, Url, connect, parse_time
 from mc3d.cli.output.console import note, percent, print_json, print_table, say, with_interval
-from mc3d.daemon.records.decisions import FinalOutcome
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.records.leaderboard import DEFAULT_PAIRS, MOST_PAIRS, Interval
-from mc3d.daemon.records.outcomes import OutcomeWithText
+from mc3d.daemon.records.outcomes import FinalOutcome, OutcomeWithText
 
 
 def outcomes(

@@ -21,7 +21,7 @@ from mc3d.cli.output.console import note, print_json, progress, say
 from mc3d.cli.output.views import print_calibration
 from mc3d.daemon.records.decisions import Decision
 from mc3d.daemon.records.errors import Problem
-from mc3d.daemon.records.pairs import last_of_each
+from mc3d.daemon.records.labels import last_of_each
 
 if TYPE_CHECKING:
     from mc3d.client.client import Client

@@ -24,6 +24,7 @@ from mc3d.daemon.records.calibrations import short_form
 from mc3d.daemon.records.errors import Problem, Refusal
 from mc3d.daemon.telemetry.logs import configure_logging
 from mc3d.judges.expert import JudgeError
+from mc3d.judges.specs import LocalSpec, ServedSpec
 
 
 def init(
@@ -113,3 +114,32 @@ def demo(
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that its store, with the text, is removed.
     settings = required_settings(config) if config else None
     run_demo(data, settings, note if as_json else say, print_json if as_json else DemoReport.print, keep=keep)
+
+
+def pull(
+    to: Annotated[
+        Path | None, Option(metavar="DIR", help="A folder to carry to the site; by default this machine's cache.")
+    ] = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Download the panel's models without loading them, for a site with no internet."""
+    from mc3d.judges.runners.downloads import pull_model, pull_tokenizer
+
+    pulled = []
+    specs = expert_specs(required_settings(config))
+    whole = [(own.source, own.revision) for spec in specs if isinstance(spec, LocalSpec) for own in spec.models]
+    served = [(spec.judge.model.source, spec.judge.model.revision) for spec in specs if isinstance(spec, ServedSpec)]
+    for source, revision in dict.fromkeys(whole + served):
+        if Path(source).is_absolute():
+            note(f"{source} is a folder. Copy it as it is.")
+            continue
+        note(f"Fetching {source}.")
+        pulled.append((pull_model if (source, revision) in whole else pull_tokenizer)(source, revision, to))
+    if as_json:
+        print_json({"models": [model._asdict() for model in pulled]})
+        return
+    for model in pulled:
+        say(f"{model.source} at {model.commit}: {model.size / 1e9:.2f} GB")
+    where = f"Copy {to} with its links, and there set HF_HOME to it and" if to else "To use no network, set"
+    say(f"{where} HF_HUB_OFFLINE=1." if pulled else "The panel has no model from the hub.")

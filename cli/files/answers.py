@@ -12,7 +12,7 @@ from mc3d.cli.files.readers import read_rows
 from mc3d.cli.files.source import Source, source_of
 from mc3d.config.review import Dimension
 from mc3d.daemon.records.errors import Problem
-from mc3d.daemon.records.pairs import NewLabel
+from mc3d.daemon.records.labels import NewLabel
 
 FLAGS = dict.fromkeys(("true", "yes", "y", "x", "1"), True) | dict.fromkeys(("false", "no", "n", "0", ""), False)
 

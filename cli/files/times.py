@@ -11,7 +11,7 @@ from dateutil import parser
 
 from mc3d.cli.files.pairs import FilePair
 from mc3d.crc.margins import Floats
-from mc3d.daemon.records.operations import checked_moment
+from mc3d.daemon.records.times import checked_moment
 
 DAY_AND_MONTH = re.compile(r"(\d\d?)([./-])(\d\d?)[./-]\d{4}")
 TIMESTAMP = re.compile(r"\d{9,10}(\.\d*)?")

@@ -10,7 +10,7 @@ from mc3d.config.settings import Settings
 from mc3d.crc.calibration import fit
 from mc3d.crc.margins import Strategy
 from mc3d.crc.terms import Terms
-from mc3d.daemon.records.decisions import Calibration
+from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Problem
 
 

@@ -8,7 +8,8 @@ from mc3d.cli.offline import calibrate, score, score_table
 from mc3d.config.settings import Settings
 from mc3d.daemon import verdicts
 from mc3d.daemon.assembly import load_panel
-from mc3d.daemon.records.decisions import Calibration, Decision
+from mc3d.daemon.records.calibrations import Calibration
+from mc3d.daemon.records.decisions import Decision
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.verdicts import Outcomes
 

@@ -1,7 +1,8 @@
 """Why a pair got its verdict, and how two calibrations differ, in a terminal."""
 
 from mc3d.cli.output.console import number, percent, print_table, say
-from mc3d.daemon.records.operations import Explanation, Preview, Trial, Vote
+from mc3d.daemon.records.calibrations import Preview, Trial
+from mc3d.daemon.records.operations import Explanation, Vote
 
 
 def print_explanation(found: Explanation) -> None:

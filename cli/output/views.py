@@ -4,9 +4,8 @@ from rich.table import Table
 
 from mc3d.cli.output.console import console, number, percent, print_table, say, with_interval
 from mc3d.crc.terms import Terms
-from mc3d.daemon.records.calibrations import short_form, why_all_deferred
-from mc3d.daemon.records.decisions import Calibration
-from mc3d.daemon.records.operations import Event
+from mc3d.daemon.records.calibrations import Calibration, short_form, why_all_deferred
+from mc3d.daemon.records.events import Event
 from mc3d.daemon.records.status import Status, StreamStatus
 
 

@@ -1,8 +1,69 @@
 """A calibration's terms in plain words."""
 
+from collections.abc import Mapping
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Self
+
+from pydantic import BaseModel, Field
+
+from mc3d.crc import Guarantee, Rule, Strategy
 from mc3d.crc.guarantees import fewest_labels
 from mc3d.crc.terms import Terms
-from mc3d.daemon.records.decisions import Calibration
+from mc3d.daemon.records.times import moment
+
+
+class Promise(BaseModel):
+    """The defaults are the terms of a calibration that names no others."""
+
+    strategy: Strategy
+    alpha: float
+    guarantee: Guarantee = "expected"
+    delta: float | None = Field(default=None, description="The chance that one calibration misses α, where promised.")
+    deferral_cost: float | None = None
+    tie_break: bool = False
+
+
+class Calibration(Promise):
+    id: int | None = Field(default=None, description="Null for one that was made from a file.")
+    stream: str
+    trigger: str
+    created_at: datetime
+    n: int
+    threshold_labels: int | None = Field(default=None, description="How many of the n labels set t, where not all did.")
+    lambda0: dict[str, float]
+    weights: dict[str, float] = Field(default={}, description="Of each expert's logit, under `pooled` and `weighted`.")
+    t: float | None = Field(description="Null means that every pair is deferred.")
+    tie_share: float = Field(default=0, description="The share of margins of exactly ±t that is accepted, by lot.")
+    thresholds: dict[str, float | None]
+    floored: list[str] = Field(description="Experts whose λ⁽⁰⁾ was zero, and was replaced.")
+    fingerprints: dict[str, str] = Field(description="The experts that it may serve.")
+    drift: float | None = Field(default=None, description="The drift that triggered it.")
+    drift_threshold: float | None = None
+    picked: bool = Field(
+        default=False, description="An operator chose it or its labels, which the promise does not cover."
+    )
+    since: datetime | None = Field(default=None, description="Where the operator had its labels start.")
+    restores: int | None = Field(default=None, description="The calibration that a rollback copied.")
+
+    @classmethod
+    def of(cls, rule: Rule, now: float, fingerprints: Mapping[str, str], **facts: Any) -> Self:
+        return cls(**rule.to_dict(), created_at=moment(now), fingerprints=dict(fingerprints), **facts)
+
+    @cached_property
+    def rule(self) -> Rule:
+        return Rule.from_dict(self.model_dump())
+
+
+class Trial(BaseModel):
+    calibration: Calibration
+    acceptance: float
+    risk: float = Field(description="On the new calibration's own labels, so it flatters that one.")
+
+
+class Preview(BaseModel):
+    old: Trial | None
+    new: Trial
 
 
 def promise_of(terms: Terms) -> str:

@@ -5,8 +5,8 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from mc3d.crc import Guarantee
-from mc3d.daemon.records.decisions import Calibration
-from mc3d.daemon.records.operations import Event
+from mc3d.daemon.records.calibrations import Calibration
+from mc3d.daemon.records.events import Event
 from mc3d.daemon.records.status import RiskStatus
 
 
@@ -50,3 +50,12 @@ class Report(BaseModel):
     panels: list[PanelReport]
     alarms: list[Event] = Field(description="And warnings.")
     operator_changes: list[Event]
+
+
+class Verification(BaseModel):
+    matches: bool
+    differences: list[str]
+    stored: Calibration
+    recomputed: Calibration | None
+    corrected_since: int = Field(description="Its labels that have changed since. They are recomputed as they stood.")
+    withdrawn_since: int

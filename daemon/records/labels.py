@@ -1,11 +1,71 @@
 """From a pair's labels to the one that counts."""
 
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+)
 
 from mc3d.config.review import Dimension
 from mc3d.crc import Label
+from mc3d.daemon.records.pairs import OPPOSITE, Identifier, LabelValue, Note
+
+
+class NewLabel(BaseModel):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    id: Identifier
+    label: LabelValue
+    reviewer: Identifier | None = Field(
+        default=None, description="By default the token's name. A reviewer's later label replaces their earlier one."
+    )
+    both_bad: bool = Field(default=False, description="Neither reply is fit for use, whichever is better.")
+    dimensions: dict[Dimension, LabelValue] = {}
+    note: Note | None = Field(default=None, repr=False)
+
+    def turned(self) -> Self:
+        """For replies that were shown the other way round."""
+        dimensions = {name: OPPOSITE[label] for name, label in self.dimensions.items()}
+        return self.model_copy(update={"label": OPPOSITE[self.label], "dimensions": dimensions})
+
+
+def last_of_each(labels: Iterable[NewLabel]) -> list[NewLabel]:
+    """One label per pair and reviewer. Storing those that it replaces would add them again at every retry."""
+    return list({(label.id, label.reviewer): label for label in labels}.values())
+
+
+class StoredLabel(BaseModel):
+    label: Label
+    reviewer: str | None
+    by: str | None = Field(description="The name of the token that sent it.")
+    created_at: datetime
+    withdrawn: bool = Field(description="It came with an import that has been withdrawn.")
+    undone: bool = Field(description="Its reviewer took it back.")
+    ruling: bool = Field(description="It settles a disagreement, and overrules the others.")
+    both_bad: bool
+    dimensions: dict[Dimension, Label]
+
+
+class LabelReceipt(BaseModel):
+    stored: int = 0
+    unchanged: int = Field(default=0, description="Repeats of a standing label, and rows that a later row replaces.")
+    unknown: list[str] = Field(default=[], description="Ids that no pair has. Their labels are not stored.")
+    replaced: list[str] = Field(default=[], description="Ids for which the same reviewer had given another label.")
+    disputed: list[str] = Field(default=[], description="Ids whose reviewers now disagree, with no majority.")
+    notes_dropped: int = Field(default=0, description="Notes that were not stored, since their pair's text is not.")
+
+
+class PendingAudit(BaseModel):
+    """It says nothing of the verdict, so that a reviewer can be blind to it."""
+
+    id: str
+    stream: str
+    arrived_at: datetime
 
 
 class Entry(NamedTuple):

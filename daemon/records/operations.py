@@ -1,49 +1,22 @@
 """What operators ask for, and what they are told."""
 
-from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PrivateAttr, model_validator
 
 from mc3d.crc import Label, Verdict
-from mc3d.daemon.records.decisions import Calibration, Decision
+from mc3d.daemon.records.calibrations import Calibration
+from mc3d.daemon.records.decisions import Decision
 from mc3d.daemon.records.pairs import Identifier
+from mc3d.daemon.records.times import Moment
 
 DAEMON = "daemon"
-
-EventKind = Literal[
-    "start",
-    "stop",
-    "reload",
-    "reload_failed",
-    "server",
-    "state",
-    "warning",
-    "alarm",
-    "calibration",
-    "import",
-    "withdrawal",
-    "mark_change",
-    "pause",
-    "resume",
-    "erasure",
-]
 
 
 def _is_a_person(name: str) -> str:
     if name == DAEMON:
         raise ValueError("is the name under which mc3d records its own changes")
     return name
-
-
-def checked_moment(when: datetime) -> datetime:
-    if not 1970 <= when.year < 9000:
-        raise ValueError("must lie between the years 1970 and 9000")
-    return when if when.tzinfo else when.replace(tzinfo=UTC)
-
-
-Moment = Annotated[datetime, AfterValidator(checked_moment)]
-"""A time with no zone is UTC."""
 
 
 class Signed(BaseModel):
@@ -96,53 +69,8 @@ class Erasure(BaseModel):
     unknown_groups: list[str]
 
 
-class Event(BaseModel):
-    id: int
-    at: datetime
-    by: str = Field(description="The token's name. Without tokens, the name that was given.")
-    on_behalf_of: str | None = Field(description="The name that was given beside a token. It is not checked.")
-    kind: EventKind
-    stream: str | None
-    reason: str | None
-    detail: dict[str, Any]
-
-
-class Trial(BaseModel):
-    calibration: Calibration
-    acceptance: float
-    risk: float = Field(description="On the new calibration's own labels, so it flatters that one.")
-
-
-class Preview(BaseModel):
-    old: Trial | None
-    new: Trial
-
-
-class ImportSummary(BaseModel):
-    id: int
-    random: bool
-    pairs: int
-    started_at: datetime
-    finished_at: datetime | None
-    withdrawn_at: datetime | None
-
-
-class Withdrawal(BaseModel):
-    removed: int = Field(description="Pairs that left the calibration sample.")
-    retired: list[int] = Field(description="Active calibrations that rested on it.")
-    calibrations: list[Calibration] = Field(description="Those that replace them, where enough labels are left.")
-
-
 class Reloaded(BaseModel):
     changed: list[str] = Field(description="The settings that differ from before.")
-
-
-class PendingAudit(BaseModel):
-    """It says nothing of the verdict, so that a reviewer can be blind to it."""
-
-    id: str
-    stream: str
-    arrived_at: datetime
 
 
 class Vote(BaseModel):
@@ -160,12 +88,3 @@ class Explanation(BaseModel):
     panel_verdict: Verdict = Field(description="It differs from the verdict served while a stream defers every pair.")
     votes: list[Vote]
     label: Label | None
-
-
-class Verification(BaseModel):
-    matches: bool
-    differences: list[str]
-    stored: Calibration
-    recomputed: Calibration | None
-    corrected_since: int = Field(description="Its labels that have changed since. They are recomputed as they stood.")
-    withdrawn_since: int

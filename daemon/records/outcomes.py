@@ -1,9 +1,24 @@
 """Final outcomes, as a pipeline follows them."""
 
+from datetime import datetime
+from typing import Literal
+
 from pydantic import BaseModel, Field
 
-from mc3d.daemon.records.decisions import FinalOutcome
+from mc3d.crc import Label
 from mc3d.daemon.records.pairs import Context
+
+Source = Literal["panel", "person", "unresolved", "pending"]
+
+
+class FinalOutcome(BaseModel):
+    id: str
+    stream: str
+    source: Source = Field(description="`pending` takes an earlier outcome back, and another will follow.")
+    verdict: Label | None = Field(description="Null unless the panel or a person gave it.")
+    both_bad: bool
+    at: datetime
+    cursor: int
 
 
 class OutcomePage(BaseModel):

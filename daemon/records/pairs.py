@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -15,10 +16,10 @@ from pydantic import (
     model_validator,
 )
 
-from mc3d.config.review import Dimension
 from mc3d.config.settings import DEFAULT_STREAM
 from mc3d.crc import Label
 from mc3d.judges import expert
+from mc3d.judges.expert import Outcome
 
 LARGEST_SCORE = 1e30
 LABELS: dict[str, Label] = {"a": "A", "b": "B", "tie": "tie"}
@@ -157,24 +158,29 @@ class LabelledPair(Pair):
     label: LabelValue
 
 
-class NewLabel(BaseModel):
-    model_config = ConfigDict(hide_input_in_errors=True)
-
-    id: Identifier
-    label: LabelValue
-    reviewer: Identifier | None = Field(
-        default=None, description="By default the token's name. A reviewer's later label replaces their earlier one."
-    )
-    both_bad: bool = Field(default=False, description="Neither reply is fit for use, whichever is better.")
-    dimensions: dict[Dimension, LabelValue] = {}
-    note: Note | None = Field(default=None, repr=False)
-
-    def turned(self) -> Self:
-        """For replies that were shown the other way round."""
-        dimensions = {name: OPPOSITE[label] for name, label in self.dimensions.items()}
-        return self.model_copy(update={"label": OPPOSITE[self.label], "dimensions": dimensions})
+SampleKind = Literal["audit", "cold_start", "import"]
 
 
-def last_of_each(labels: Iterable[NewLabel]) -> list[NewLabel]:
-    """One label per pair and reviewer. Storing those that it replaces would add them again at every retry."""
-    return list({(label.id, label.reviewer): label for label in labels}.values())
+@dataclass(slots=True)
+class Arrival:
+    id: str
+    pair: Pair
+    group: str
+    content_hash: str
+    arrived_at: float
+    draw: float
+    audit_probability: float = 0.0
+    base_rate: float | None = None
+    """For an audit outside a cold start, the rate before any boost."""
+    sample: SampleKind | None = None
+    """Why the pair is in the random sample, if it is."""
+
+
+ScoresByFingerprint = dict[str, Outcome]
+
+
+def by_stream(arrivals: Iterable[Arrival]) -> dict[str, list[Arrival]]:
+    found: dict[str, list[Arrival]] = {}
+    for arrival in arrivals:
+        found.setdefault(arrival.pair.stream_name, []).append(arrival)
+    return found

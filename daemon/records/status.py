@@ -4,7 +4,7 @@ from datetime import datetime
 
 from pydantic import BaseModel, Field
 
-from mc3d.daemon.records.decisions import Calibration, Promise
+from mc3d.daemon.records.calibrations import Calibration, Promise
 from mc3d.monitor.obstacles import Obstacle
 from mc3d.monitor.state import Cause, StateName, WarningKind
 

@@ -10,8 +10,7 @@ from contextlib import asynccontextmanager, contextmanager
 from mc3d.config.settings import Settings
 from mc3d.daemon.assembly import unmet_needs
 from mc3d.daemon.records.errors import Busy, Conflict, Fault, Invalid, Unavailable
-from mc3d.daemon.records.pairs import Pair
-from mc3d.daemon.records.stored import Arrival, ScoresByFingerprint
+from mc3d.daemon.records.pairs import Arrival, Pair, ScoresByFingerprint
 from mc3d.daemon.service.runtime import Runtime, Snapshot, unknown_stream
 from mc3d.daemon.service.skipped_experts import score_as_needed
 from mc3d.daemon.store import pairs as pair_store

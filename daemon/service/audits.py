@@ -11,8 +11,8 @@ import numpy as np
 
 from mc3d.config.settings import StreamSettings
 from mc3d.daemon.policies import audit_terms
+from mc3d.daemon.records.pairs import Arrival, by_stream
 from mc3d.daemon.records.status import AuditStatus
-from mc3d.daemon.records.stored import Arrival, by_stream
 from mc3d.daemon.store import ledgers, samples
 from mc3d.daemon.store.database import Transaction
 from mc3d.monitor.audits import DAY, Demand, Ledger, day_of

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mc3d.daemon import verdicts
 from mc3d.daemon.records.decisions import Decision
-from mc3d.daemon.records.stored import Arrival, by_stream
+from mc3d.daemon.records.pairs import Arrival, by_stream
 from mc3d.daemon.service.admission import by_fingerprint, refuse_conflicts
 from mc3d.daemon.service.audits import hold_to_budgets
 from mc3d.daemon.service.runtime import Snapshot

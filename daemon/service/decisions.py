@@ -7,8 +7,7 @@ from functools import partial
 from itertools import groupby
 
 from mc3d.daemon.records.decisions import Decision
-from mc3d.daemon.records.pairs import Pair
-from mc3d.daemon.records.stored import Arrival
+from mc3d.daemon.records.pairs import Arrival, Pair
 from mc3d.daemon.service.admission import Admission, ClientGone, find_known, first_of_each, refuse_conflicts
 from mc3d.daemon.service.batcher import Gathering
 from mc3d.daemon.service.decision_writer import Entry, Past, Recorded, ScoredRequest, past_of

@@ -11,11 +11,13 @@ import numpy as np
 from mc3d.config.settings import CalibrationSettings
 from mc3d.crc import Guarantee
 from mc3d.crc.terms import Terms
-from mc3d.daemon.records.decisions import Calibration, moment
+from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Fault, Invalid
+from mc3d.daemon.records.events import Event, EventKind
 from mc3d.daemon.records.evidence import Coverage, PanelReport, PromiseReport, Report, StreamReport
-from mc3d.daemon.records.operations import DAEMON, Event, EventKind
+from mc3d.daemon.records.operations import DAEMON
 from mc3d.daemon.records.status import RiskStatus
+from mc3d.daemon.records.times import moment
 from mc3d.daemon.store import calibrations, decisions, events, replicas, samples
 from mc3d.daemon.store.database import Transaction
 from mc3d.daemon.store.decisions import Tally

@@ -5,11 +5,13 @@ from functools import partial
 import numpy as np
 
 from mc3d.crc import Verdict, margins
-from mc3d.daemon.records.decisions import Calibration, moment
+from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Conflict, NotFound
-from mc3d.daemon.records.labels import resolve
-from mc3d.daemon.records.operations import Event, Explanation, PendingAudit, Vote
+from mc3d.daemon.records.events import Event
+from mc3d.daemon.records.labels import PendingAudit, resolve
+from mc3d.daemon.records.operations import Explanation, Vote
 from mc3d.daemon.records.status import DriftStatus
+from mc3d.daemon.records.times import moment
 from mc3d.daemon.service.monitor import Monitor
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.store import calibrations, decisions, events, labels, pairs

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
-from mc3d.daemon.records.decisions import Calibration, ImportReceipt, ImportResult
-from mc3d.daemon.records.labels import resolve
-from mc3d.daemon.records.operations import ImportSummary, Signed, Withdrawal
-from mc3d.daemon.records.pairs import LabelledPair, NewLabel
-from mc3d.daemon.records.stored import Arrival, ScoresByFingerprint
+from mc3d.daemon.records.calibrations import Calibration
+from mc3d.daemon.records.imports import ImportReceipt, ImportResult, ImportSummary, Withdrawal
+from mc3d.daemon.records.labels import NewLabel, resolve
+from mc3d.daemon.records.operations import Signed
+from mc3d.daemon.records.pairs import Arrival, LabelledPair, ScoresByFingerprint
 from mc3d.daemon.service.admission import Admission, ClientGone, by_fingerprint, find_known, first_of_each
 from mc3d.daemon.service.monitor import Monitor
 from mc3d.daemon.service.runtime import Runtime, Snapshot

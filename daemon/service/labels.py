@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from mc3d.daemon.records.decisions import Decision, LabelReceipt, PairHistory, StoredLabel, moment
+from mc3d.daemon.records.decisions import Decision, PairHistory
 from mc3d.daemon.records.errors import Invalid, NotFound
-from mc3d.daemon.records.labels import resolve
-from mc3d.daemon.records.pairs import NewLabel, last_of_each
+from mc3d.daemon.records.labels import LabelReceipt, NewLabel, StoredLabel, last_of_each, resolve
+from mc3d.daemon.records.times import moment
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.store import decisions, labels, outcomes, pairs, review_tickets, texts
 from mc3d.daemon.store.database import Transaction

@@ -7,7 +7,7 @@ from dataclasses import asdict, replace
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
-from mc3d.daemon.records.decisions import Calibration
+from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Outdated
 from mc3d.daemon.records.operations import Signed
 from mc3d.daemon.service.runtime import Runtime

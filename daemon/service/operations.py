@@ -8,9 +8,11 @@ from typing import Any
 
 from mc3d.crc.rule import verdicts_of
 from mc3d.crc.terms import Terms
-from mc3d.daemon.records.decisions import Calibration, moment
+from mc3d.daemon.records.calibrations import Calibration, Preview, Trial
 from mc3d.daemon.records.errors import Conflict, Fault, Invalid, Outdated
-from mc3d.daemon.records.operations import DatedOrder, EventKind, Preview, Signed, StreamOrder, Trial
+from mc3d.daemon.records.events import EventKind
+from mc3d.daemon.records.operations import DatedOrder, Signed, StreamOrder
+from mc3d.daemon.records.times import moment
 from mc3d.daemon.service import monitor_actions
 from mc3d.daemon.service.monitor import Monitor
 from mc3d.daemon.service.runtime import Runtime

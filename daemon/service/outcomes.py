@@ -4,10 +4,10 @@ from datetime import datetime
 from functools import partial
 
 from mc3d.crc.win_rates import label_weights, win_rates
-from mc3d.daemon.records.decisions import FinalOutcome, moment
 from mc3d.daemon.records.errors import Conflict, Fault
 from mc3d.daemon.records.leaderboard import Interval, Leaderboard, ModelRecord
-from mc3d.daemon.records.outcomes import OutcomePage, OutcomePageWithText, OutcomeWithText, ReviewerNote
+from mc3d.daemon.records.outcomes import FinalOutcome, OutcomePage, OutcomePageWithText, OutcomeWithText, ReviewerNote
+from mc3d.daemon.records.times import moment
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.store import labels, texts
 from mc3d.daemon.store import leaderboard as matches

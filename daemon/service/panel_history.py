@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from mc3d.config.settings import Settings
-from mc3d.daemon.records.operations import Event
+from mc3d.daemon.records.events import Event
 from mc3d.judges.panel import Panel
 
 

@@ -13,7 +13,8 @@ from mc3d.config.section import SettingsError
 from mc3d.config.settings import Settings
 from mc3d.daemon.assembly import check_servers, expert_specs
 from mc3d.daemon.records.errors import Invalid, StoreDown
-from mc3d.daemon.records.operations import EventKind, Reloaded, Signed
+from mc3d.daemon.records.events import EventKind
+from mc3d.daemon.records.operations import Reloaded, Signed
 from mc3d.daemon.service.credentials import Credentials
 from mc3d.daemon.service.model_servers import Following
 from mc3d.daemon.service.monitor import Monitor

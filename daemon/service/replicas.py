@@ -7,9 +7,9 @@ import uuid
 from contextlib import suppress
 from functools import partial
 
-from mc3d.daemon.records.decisions import moment
 from mc3d.daemon.records.errors import StoreDown
 from mc3d.daemon.records.status import ReplicaStatus
+from mc3d.daemon.records.times import moment
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.store import replicas
 from mc3d.daemon.store.replicas import Replica

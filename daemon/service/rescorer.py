@@ -14,7 +14,7 @@ import numpy as np
 from mc3d.crc.scored import Flags, Integers
 from mc3d.daemon.assembly import unmet_needs
 from mc3d.daemon.records.errors import StoreDown
-from mc3d.daemon.records.stored import ScoresByFingerprint
+from mc3d.daemon.records.pairs import ScoresByFingerprint
 from mc3d.daemon.service.admission import by_fingerprint
 from mc3d.daemon.service.runtime import Runtime, Snapshot
 from mc3d.daemon.store import pairs as pair_store

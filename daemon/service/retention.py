@@ -9,7 +9,7 @@ from mc3d.daemon.records.operations import Erasure, ErasureOrder
 from mc3d.daemon.service.monitor import Monitor
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.store import events, pairs, review_queue, texts
-from mc3d.daemon.store.chunks import in_chunks
+from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.database import Transaction
 from mc3d.judges.text_caches import forget_text
 

@@ -9,8 +9,8 @@ from typing import Any
 from mc3d.config.review import ReviewSettings
 from mc3d.crc import Label
 from mc3d.daemon.records.errors import Conflict, Fault, Invalid, NotFound
-from mc3d.daemon.records.labels import votes_in
-from mc3d.daemon.records.pairs import OPPOSITE, NewLabel
+from mc3d.daemon.records.labels import NewLabel, votes_in
+from mc3d.daemon.records.pairs import OPPOSITE
 from mc3d.daemon.records.review import Answer, AnswerReceipt, Card, Choice, Claim, Hand, Vote
 from mc3d.daemon.service.labels import Labelling
 from mc3d.daemon.service.runtime import Runtime

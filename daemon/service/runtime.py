@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from mc3d.config.settings import DEFAULT_STREAM, Settings
 from mc3d.daemon.policies import policy_for
-from mc3d.daemon.records.decisions import Calibration
+from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Fault, Invalid
 from mc3d.daemon.service.audits import Auditor
 from mc3d.daemon.service.panel_history import Tenure

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from mc3d.crc import Rule
 from mc3d.crc.margins import MAJORITY
-from mc3d.daemon.records.stored import Arrival, by_stream
+from mc3d.daemon.records.pairs import Arrival, by_stream
 from mc3d.daemon.service.runtime import Snapshot
 from mc3d.daemon.verdicts import Outcomes, are_settled
 from mc3d.judges.expert import Pair

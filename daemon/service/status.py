@@ -7,7 +7,8 @@ import numpy as np
 
 from mc3d.crc.calibration import constant_experts
 from mc3d.daemon.records import status
-from mc3d.daemon.records.decisions import Calibration, moment
+from mc3d.daemon.records.calibrations import Calibration
+from mc3d.daemon.records.times import moment
 from mc3d.daemon.service.stream_view import Observation
 from mc3d.daemon.store.decisions import Served
 from mc3d.monitor import experts

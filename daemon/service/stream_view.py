@@ -7,7 +7,7 @@ import numpy as np
 
 from mc3d.crc.margins import POOLING
 from mc3d.crc.scored import Scored, numbers_for
-from mc3d.daemon.records.decisions import Calibration
+from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import StoreDown
 from mc3d.daemon.service.rescorer import Backlog, Rescorer, lost_rows
 from mc3d.daemon.service.runtime import Runtime, Snapshot

@@ -8,8 +8,8 @@ import numpy as np
 from mc3d.crc.calibration import earned_rule, sides_of
 from mc3d.crc.scored import Labelled, numbers_for
 from mc3d.crc.terms import Terms
-from mc3d.daemon.records.decisions import Calibration
-from mc3d.daemon.records.operations import Verification
+from mc3d.daemon.records.calibrations import Calibration
+from mc3d.daemon.records.evidence import Verification
 from mc3d.daemon.store import calibrations
 from mc3d.daemon.store.database import Transaction
 

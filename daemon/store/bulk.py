@@ -6,7 +6,7 @@ the event loop to give it back. PostgreSQL's sends a message for each. So the ro
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic_core import to_json
 from sqlalchemy import JSON, Column, Connection, CursorResult, Table
@@ -80,3 +80,10 @@ def select_among(connection: Connection, query: str, keys: Sequence[str]) -> Cur
     if connection.dialect.name == "sqlite":
         return connection.exec_driver_sql(f"{query} IN (SELECT value FROM json_each(?))", (to_json(keys).decode(),))
     return connection.exec_driver_sql(f"{query} = ANY(%s)", (list(keys),))
+
+
+Item = TypeVar("Item")
+
+
+def in_chunks(items: Sequence[Item]) -> Iterator[Sequence[Item]]:
+    return (items[start : start + 900] for start in range(0, len(items), 900))

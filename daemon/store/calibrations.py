@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, select
 
 from mc3d.crc import Label
-from mc3d.daemon.records.decisions import Calibration
+from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import NotFound
 from mc3d.daemon.store import bulk
 from mc3d.daemon.store.labels import WITHDRAWN

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, func, select
 from mc3d.crc import Verdict
 from mc3d.daemon.records.decisions import Decision
 from mc3d.daemon.store import bulk
-from mc3d.daemon.store.chunks import in_chunks
+from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.tables import decisions, pairs
 
 SKIPPED = "skipped"

@@ -5,7 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, func, select
 
-from mc3d.daemon.records.operations import DAEMON, Event, EventKind, Signed
+from mc3d.daemon.records.events import Event, EventKind
+from mc3d.daemon.records.operations import DAEMON, Signed
 from mc3d.daemon.store.tables import events
 
 SETTING_UP: tuple[EventKind, ...] = ("start", "reload")

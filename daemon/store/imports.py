@@ -6,9 +6,9 @@ from sqlalchemy import Connection, case, exists, func, literal, select
 
 from mc3d.crc import Label
 from mc3d.daemon.records.errors import Conflict, NotFound
-from mc3d.daemon.records.operations import ImportSummary
+from mc3d.daemon.records.imports import ImportSummary
 from mc3d.daemon.store import bulk, labels
-from mc3d.daemon.store.chunks import in_chunks
+from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.tables import import_pairs, imports, pairs, sample, scores
 
 ADD_MEMBERS = bulk.Insert(import_pairs, "import_id", "pair", "draw", "label")

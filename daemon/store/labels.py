@@ -5,11 +5,9 @@ from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, Connection, exists, select
 
-from mc3d.daemon.records.decisions import LabelReceipt
-from mc3d.daemon.records.labels import Entry, label_by, resolve, votes_in
-from mc3d.daemon.records.pairs import NewLabel, last_of_each
+from mc3d.daemon.records.labels import Entry, LabelReceipt, NewLabel, label_by, last_of_each, resolve, votes_in
 from mc3d.daemon.store import bulk, pairs
-from mc3d.daemon.store.chunks import in_chunks
+from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.settling import settle
 from mc3d.daemon.store.tables import import_pairs, imports, labels, outcomes, sample
 from mc3d.daemon.store.tables import pairs as pair_table

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection, select
 
-from mc3d.daemon.records.stored import Arrival
-from mc3d.daemon.store.chunks import in_chunks
+from mc3d.daemon.records.pairs import Arrival
+from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.tables import models
 
 MOST_NEW = 20

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, func, select
 
 from mc3d.crc import Label, Verdict
-from mc3d.daemon.records.decisions import FinalOutcome, Source, moment
+from mc3d.daemon.records.outcomes import FinalOutcome, Source
+from mc3d.daemon.records.times import moment
 from mc3d.daemon.store import bulk
 from mc3d.daemon.store.tables import finals, pairs
 

@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, bindparam, select
 
-from mc3d.daemon.records.stored import Arrival, ScoresByFingerprint
+from mc3d.daemon.records.pairs import Arrival, ScoresByFingerprint
 from mc3d.daemon.store import bulk
-from mc3d.daemon.store.chunks import in_chunks
+from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.tables import pairs, sample, scores
 from mc3d.judges.expert import Failure, Score
 

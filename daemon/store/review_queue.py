@@ -6,10 +6,10 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, exists, func, select
 
-from mc3d.daemon.records.decisions import moment
 from mc3d.daemon.records.review import Backlog
+from mc3d.daemon.records.times import moment
 from mc3d.daemon.store import bulk
-from mc3d.daemon.store.chunks import in_chunks
+from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.tables import tasks, texts
 
 State = Literal["open", "disputed", "done", "expired"]

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import ColumnElement, Connection, exists, select
 
 from mc3d.daemon.store import labels
-from mc3d.daemon.store.chunks import in_chunks
+from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.tables import pairs, tasks, tickets
 
 PREFIX = "ticket-"

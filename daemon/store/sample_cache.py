@@ -4,7 +4,7 @@ import numpy as np
 from sqlalchemy import Connection, func, select
 
 from mc3d.daemon.store import events, samples
-from mc3d.daemon.store.chunks import in_chunks
+from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.samples import Rows, Viewpoint
 from mc3d.daemon.store.tables import labels, outcomes, rescorings, sample
 from mc3d.monitor.window import HORIZON, first_needed

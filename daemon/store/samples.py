@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Select, case, func, select
 from mc3d.crc import Guarantee
 from mc3d.crc.margins import Floats
 from mc3d.crc.scored import Flags, Integers, numbers_for
-from mc3d.daemon.store.chunks import in_chunks
+from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.tables import (
     calibrations,
     decisions,

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, select
 from mc3d.crc import Verdict
 from mc3d.daemon.records.labels import Entry, resolve, ruling_in, votes_in
 from mc3d.daemon.store import outcomes, review_queue
-from mc3d.daemon.store.chunks import in_chunks
+from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.outcomes import PENDING, Final
 from mc3d.daemon.store.review_queue import WAITING, NewTask, State
 from mc3d.daemon.store.tables import decisions

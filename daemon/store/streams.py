@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, select
 
-from mc3d.daemon.records.decisions import Calibration
+from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Outdated
 from mc3d.daemon.store import calibrations, events
 from mc3d.daemon.store.tables import stream_states, streams

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from mc3d.daemon.records.pairs import Pair
 from mc3d.daemon.store import bulk, review_queue
-from mc3d.daemon.store.chunks import in_chunks
+from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.cipher import Cipher
 from mc3d.daemon.store.tables import pairs, texts
 

@@ -8,7 +8,7 @@ from typing import get_args
 import pytest
 import yaml
 
-from mc3d.cli.commands.erase import pull
+from mc3d.cli.commands.setup import pull
 from mc3d.config.experts import KEYS_BY_SCORE, WORDINGS, ExpertSettings, ScoreName
 from mc3d.config.loader import load_settings
 from mc3d.config.section import SettingsError

@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from mc3d.cli.commands.erase import pull
-from mc3d.cli.commands.setup import check_config
+from mc3d.cli.commands.setup import check_config, pull
 from mc3d.config.loader import load_settings
 from mc3d.config.section import SettingsError
 

@@ -8,7 +8,7 @@ from mc3d.cli.files.fields import first_few
 from mc3d.cli.files.pairs import FilePair
 from mc3d.crc import Label
 from mc3d.daemon.records.errors import Problem
-from mc3d.daemon.records.pairs import NewLabel
+from mc3d.daemon.records.labels import NewLabel
 from mc3d.judges.expert import Turn
 from mc3d.judges.turns import transcript
 

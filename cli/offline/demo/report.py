@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from mc3d.cli.output.console import print_table, say
-from mc3d.daemon.records.decisions import Calibration
+from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.status import DriftStatus, RiskStatus, TrafficStatus
 
 

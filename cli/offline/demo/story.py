@@ -21,10 +21,10 @@ from mc3d.config.loader import ready_settings
 from mc3d.config.settings import DEFAULT_STREAM, Settings
 from mc3d.config.values import SQLITE_PREFIX
 from mc3d.daemon import lifecycle
-from mc3d.daemon.records.decisions import Calibration
+from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Problem
+from mc3d.daemon.records.labels import NewLabel
 from mc3d.daemon.records.operations import Signed
-from mc3d.daemon.records.pairs import NewLabel
 from mc3d.daemon.records.status import StreamStatus
 
 Tell = Callable[[str], None]

@@ -2,8 +2,7 @@
 
 from pydantic import BaseModel
 
-from mc3d.daemon.records.decisions import Calibration
-from mc3d.daemon.records.operations import Preview
+from mc3d.daemon.records.calibrations import Calibration, Preview
 from mc3d.daemon.web.access import roles
 from mc3d.daemon.web.dependencies import Before, DatedBody, Limit, Number, Ready, SignedBody, api_router
 

@@ -6,8 +6,9 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import BaseModel
 
-from mc3d.daemon.records.evidence import Report
-from mc3d.daemon.records.operations import Event, Moment, Verification
+from mc3d.daemon.records.events import Event
+from mc3d.daemon.records.evidence import Report, Verification
+from mc3d.daemon.records.times import Moment
 from mc3d.daemon.service.evidence import report
 from mc3d.daemon.service.verification import verify
 from mc3d.daemon.web.dependencies import Before, Limit, Number, Ready, api_router

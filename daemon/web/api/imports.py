@@ -2,8 +2,7 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from mc3d.daemon.records.decisions import ImportReceipt, ImportResult
-from mc3d.daemon.records.operations import ImportSummary, Withdrawal
+from mc3d.daemon.records.imports import ImportReceipt, ImportResult, ImportSummary, Withdrawal
 from mc3d.daemon.records.pairs import LabelledPair
 from mc3d.daemon.web.dependencies import Gone, Number, Ready, SignedBody, Token, api_router
 

@@ -2,9 +2,7 @@
 
 from pydantic import BaseModel
 
-from mc3d.daemon.records.decisions import LabelReceipt
-from mc3d.daemon.records.operations import PendingAudit
-from mc3d.daemon.records.pairs import NewLabel
+from mc3d.daemon.records.labels import LabelReceipt, NewLabel, PendingAudit
 from mc3d.daemon.web.access import roles
 from mc3d.daemon.web.dependencies import Limit, Ready, Token, api_router
 

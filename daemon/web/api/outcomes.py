@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import Query
 
 from mc3d.daemon.records.leaderboard import DEFAULT_PAIRS, MOST_PAIRS, Leaderboard
-from mc3d.daemon.records.operations import Moment
 from mc3d.daemon.records.outcomes import OutcomePage, OutcomePageWithText
+from mc3d.daemon.records.times import Moment
 from mc3d.daemon.web.access import roles
 from mc3d.daemon.web.dependencies import Limit, Ready, api_router
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from mc3d.daemon.records.decisions import moment
 from mc3d.daemon.records.status import DriftStatus, StreamFacts
+from mc3d.daemon.records.times import moment
 
 COLUMNS = 500
 TIME_TICKS = 3

@@ -4,8 +4,8 @@ from fastapi import Request, Response
 
 from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import short_form
-from mc3d.daemon.records.decisions import moment
 from mc3d.daemon.records.leaderboard import DEFAULT_PAIRS
+from mc3d.daemon.records.times import moment
 from mc3d.daemon.web.access import roles
 from mc3d.daemon.web.dependencies import Ready
 from mc3d.daemon.web.pages.charts import drift_chart, risk_scale

@@ -6,8 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from mc3d.daemon.records.errors import StoreDown
-from mc3d.daemon.records.pairs import Pair
-from mc3d.daemon.records.stored import Arrival
+from mc3d.daemon.records.pairs import Arrival, Pair
 from mc3d.daemon.service.decision_writer import Entry
 from mc3d.daemon.store import pairs as pair_store
 from mc3d.daemon.store import texts

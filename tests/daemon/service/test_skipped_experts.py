@@ -5,7 +5,7 @@ import pytest
 
 from mc3d.crc import calibrate
 from mc3d.daemon import verdicts
-from mc3d.daemon.records.decisions import Calibration
+from mc3d.daemon.records.calibrations import Calibration
 from mc3d.judges.expert import Failure, Score
 
 import panels

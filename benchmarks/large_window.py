@@ -20,7 +20,7 @@ QUANTILES = (0.5, 0.99, 1)
 
 def main(folder: Path) -> None:
     with harness.daemon(folder, audit={"rate": 1}, calibration={"window": WINDOW}) as api:
-        api.service.schedule.stop()
+        api.service.scheduler.stop()
         for seed in range(5 * WINDOW // BATCH):  # Four windows of audits are as many as a check ever reads.
             api.traffic(panels.pairs(BATCH, seed))
             api.check()

@@ -44,6 +44,7 @@ ALLOCATIONS_PER_COLLECTION = 20_000
 class Daemon:
     url: str
     service: Service
+    runtime: Runtime
     server: threading.Thread
 
 
@@ -70,7 +71,7 @@ def running(
                 log.warning(
                     "Without `tls`, tokens and text cross the network unencrypted, unless a proxy encrypts them."
                 )
-            yield Daemon(url, service, server)
+            yield Daemon(url, service, runtime, server)
 
 
 def serve(read_settings: Callable[[], Settings], load_panel: Callable[[Settings], Panel] = assembly.load_panel) -> None:
@@ -109,7 +110,7 @@ def serve(read_settings: Callable[[], Settings], load_panel: Callable[[Settings]
                 reloader.submit(_reload, daemon.service, systemd)
             if not (problems := daemon.service.problems()):
                 systemd.feed_watchdog()
-            failed = daemon.service.configuring.reload_error and "The last reload failed. See the log."
+            failed = daemon.service.reloader.reload_error and "The last reload failed. See the log."
             systemd.status(" ".join(problems) or failed or f"Serving at {daemon.url}")
             time.sleep(0.1)
         log.info("Stopping, once the requests in progress are answered.")
@@ -126,7 +127,7 @@ def tune_interpreter() -> None:
 def _reload(service: Service, systemd: Notifier) -> None:
     systemd.reloading()
     with suppress(Exception):  # The reload has logged it.
-        service.configuring.reload(Signed(by="SIGHUP"))
+        service.reloader.reload(Signed(by="SIGHUP"))
     systemd.send("READY=1")
 
 

@@ -11,21 +11,21 @@ from mc3d.crc.rule import finite_or_none, settled_sides
 from mc3d.crc.scored import Lottery, draws, numbers_for
 from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.decisions import Decision, Reason
-from mc3d.judges.expert import Failure, Outcome, Score
+from mc3d.judges.expert import ExpertResult, Failure, Score
 from mc3d.monitor.state import StateName
 
-Outcomes = Mapping[str, Outcome]
+ExpertResults = Mapping[str, ExpertResult]
 """By expert. One that was skipped is left out."""
 
 ABSTENTIONS: tuple[Reason, ...] = ("too_long", "unparsable", "own_reply")
 """The failures that are no fault of an expert's, and so are reasons of their own."""
 
 
-def value_of(outcome: Outcome | None) -> float | None:
+def value_of(outcome: ExpertResult | None) -> float | None:
     return outcome.value if isinstance(outcome, Score) else None
 
 
-def logit_of(outcome: Outcome | None) -> float | None:
+def logit_of(outcome: ExpertResult | None) -> float | None:
     return outcome.logit if isinstance(outcome, Score) else None
 
 
@@ -33,7 +33,7 @@ def tie_draws(ids: Sequence[str]) -> Floats:
     return draws(numbers_for(ids), Lottery.TIES)
 
 
-def are_settled(rule: Rule, ids: Sequence[str], outcomes: Sequence[Outcomes]) -> list[bool]:
+def are_settled(rule: Rule, ids: Sequence[str], outcomes: Sequence[ExpertResults]) -> list[bool]:
     """Whether each pair's scores fix its verdict. A failure counts as unknown, so they fix its reason too."""
     read = logit_of if rule.strategy in POOLING else value_of
     scores = np.array([[read(row.get(name)) for name in rule.experts] for row in outcomes], dtype=np.float64)
@@ -45,7 +45,7 @@ def decide(
     calibration: Calibration | None,
     stream: str,
     ids: Sequence[str],
-    outcomes: Sequence[Outcomes],
+    outcomes: Sequence[ExpertResults],
     audits: Sequence[bool],
     state: StateName = "calibrated",
 ) -> list[Decision]:
@@ -86,7 +86,7 @@ def withheld(decision: Decision) -> Decision:
 
 
 def _reason(
-    rule: Rule | None, verdict: Verdict, outcomes: Outcomes, read: Mapping[str, float | None], draw: float
+    rule: Rule | None, verdict: Verdict, outcomes: ExpertResults, read: Mapping[str, float | None], draw: float
 ) -> Reason:
     if rule is None:
         return "uncalibrated"

@@ -47,7 +47,7 @@ class Score:
         return cls(probability - 0.5, math.log(clipped) - math.log1p(-clipped), probability)
 
 
-Outcome = Score | Failure
+ExpertResult = Score | Failure
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +64,7 @@ class Pair:
     context: str | tuple[Turn, ...] = ""
     response_a: str = ""
     response_b: str = ""
-    supplied: Mapping[str, Outcome] = field(default_factory=dict)
+    supplied: Mapping[str, ExpertResult] = field(default_factory=dict)
     """What came with the pair, by case-folded expert name."""
     writers: tuple[str, ...] = ()
     """The models that wrote the replies, where the pair names them."""
@@ -90,7 +90,7 @@ class Expert(Protocol):
     def device(self) -> str | None:
         """Experts on one device share a thread. None for one that takes no time."""
 
-    def score(self, pairs: Sequence[Pair]) -> list[Outcome]: ...
+    def score(self, pairs: Sequence[Pair]) -> list[ExpertResult]: ...
 
 
 @runtime_checkable
@@ -99,12 +99,12 @@ class Staged(Protocol):
 
     def prepare(self, pair: Pair) -> Any: ...
 
-    def finish(self, prepared: Sequence[Any]) -> list[Outcome]: ...
+    def finish(self, prepared: Sequence[Any]) -> list[ExpertResult]: ...
 
 
 class Stages(NamedTuple):
     prepare: Callable[[Pair], Any]
-    finish: Callable[[Sequence[Any]], list[Outcome]]
+    finish: Callable[[Sequence[Any]], list[ExpertResult]]
 
     @classmethod
     def of(cls, expert: Expert) -> Self:

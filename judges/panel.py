@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from mc3d.judges.expert import Expert, Outcome, Pair, fingerprint_of, require_distinct
+from mc3d.judges.expert import Expert, ExpertResult, Pair, fingerprint_of, require_distinct
 from mc3d.judges.served import ServedExpert
 from mc3d.judges.worker import DeviceWorker
 
@@ -68,10 +68,10 @@ class Panel:
 
     async def score(
         self, pairs: Sequence[Pair], names: Sequence[str] = (), *, background: bool = False
-    ) -> list[dict[str, Outcome]]:
+    ) -> list[dict[str, ExpertResult]]:
         """Each voter's outcome for each pair, or each named expert's. Cancelling drops the pairs still queued."""
         names = names or self.names
-        rows: list[dict[str, Outcome]] = [{} for _ in pairs]
+        rows: list[dict[str, ExpertResult]] = [{} for _ in pairs]
         for expert in self._immediate:
             for row, outcome in zip(rows, expert.score(pairs), strict=True):
                 row[expert.name] = outcome

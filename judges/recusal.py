@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from mc3d.judges.expert import Expert, Failure, Outcome, Pair, Stages, fingerprint_of
+from mc3d.judges.expert import Expert, ExpertResult, Failure, Pair, Stages, fingerprint_of
 
 
 class RecusedExpert:
@@ -14,13 +14,13 @@ class RecusedExpert:
         self.name, self.device = expert.name, expert.device
         self.fingerprint = fingerprint_of({"expert": expert.fingerprint, "own_names": sorted(self._own)})
 
-    def score(self, pairs: Sequence[Pair]) -> list[Outcome]:
+    def score(self, pairs: Sequence[Pair]) -> list[ExpertResult]:
         return self.finish([self.prepare(pair) for pair in pairs])
 
     def prepare(self, pair: Pair) -> object:
         return self._stages.prepare(pair) if self._own.isdisjoint(map(_bare, pair.writers)) else Failure.OWN_REPLY
 
-    def finish(self, prepared: Sequence[object]) -> list[Outcome]:
+    def finish(self, prepared: Sequence[object]) -> list[ExpertResult]:
         outcomes = iter(self._stages.finish([own for own in prepared if own is not Failure.OWN_REPLY]))
         return [Failure.OWN_REPLY if own is Failure.OWN_REPLY else next(outcomes) for own in prepared]
 

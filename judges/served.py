@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Literal, Protocol
 
-from mc3d.judges.expert import PROBE, Expert, Failure, JudgeError, Outcome, Pair
+from mc3d.judges.expert import PROBE, Expert, ExpertResult, Failure, JudgeError, Pair
 from mc3d.judges.model_identity import Memory, Sighting
 from mc3d.judges.runner import Models
 from mc3d.judges.specs import ServerSpec
@@ -72,7 +72,7 @@ class ServedExpert:
         self.server.watch(self._sighting)
         return self.server.successor(self._sighting)
 
-    def score(self, pairs: Sequence[Pair]) -> list[Outcome]:
+    def score(self, pairs: Sequence[Pair]) -> list[ExpertResult]:
         """No outcome leaves before the server has shown, after giving it, that it still serves the same model."""
         self.server.watch(self._sighting)
         if self._sighting and self.available:
@@ -99,8 +99,8 @@ class ServedExpert:
                 "a larger `server.top_logprobs`, or another `server.kind`."
             )
 
-    def _outcomes(self, pairs: Sequence[Pair], sighting: Sighting) -> list[Outcome]:
-        outcomes: list[Outcome] = [Failure.ERROR] * len(pairs)
+    def _outcomes(self, pairs: Sequence[Pair], sighting: Sighting) -> list[ExpertResult]:
+        outcomes: list[ExpertResult] = [Failure.ERROR] * len(pairs)
         try:
             outcomes = self._judge.score(pairs)
         except Unreachable:
@@ -118,7 +118,7 @@ class ServedExpert:
             return [Failure.ERROR if outcome is Failure.NOT_FINITE else outcome for outcome in outcomes]
         return outcomes
 
-    def _alone(self, pair: Pair) -> Outcome:
+    def _alone(self, pair: Pair) -> ExpertResult:
         try:
             return self._judge.score([pair])[0]
         except Unreachable:

@@ -11,7 +11,7 @@ from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from mc3d.judges.cost import Cost
-from mc3d.judges.expert import PROBE, Expert, Failure, Outcome, Pair, Staged
+from mc3d.judges.expert import PROBE, Expert, ExpertResult, Failure, Pair, Staged
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ ROUND_PAIRS = 32
 class Task(NamedTuple):
     pair: Pair
     experts: Sequence[Expert]
-    future: Future[dict[str, Outcome]]
+    future: Future[dict[str, ExpertResult]]
     prepared: dict[str, Future[Any]]
     """By expert: the pair's tokens, which another thread makes while the model is busy."""
 
@@ -57,7 +57,7 @@ class DeviceWorker:
 
     def submit(
         self, pairs: Sequence[Pair], names: Collection[str], *, background: bool
-    ) -> list[Future[dict[str, Outcome]]]:
+    ) -> list[Future[dict[str, ExpertResult]]]:
         """A future per pair, if any of those experts is on this device. One that is cancelled in time is skipped."""
         experts = [expert for expert in self._experts if expert.name in names]
         tasks = [Task(pair, experts, Future(), {}) for pair in pairs if experts]
@@ -149,11 +149,11 @@ class DeviceWorker:
             if not future.done() and (future.running() or future.set_running_or_notify_cancel()):
                 future.set_result({expert.name: Failure.ERROR for expert in experts})
 
-    def _is_broken(self, expert: Expert, outcomes: list[Outcome]) -> bool:
+    def _is_broken(self, expert: Expert, outcomes: list[ExpertResult]) -> bool:
         probe = Task(PROBE, [expert], Future(), {})
         return set(outcomes) == {Failure.ERROR} and self._score(expert, [probe]) == [Failure.ERROR]
 
-    def _score(self, expert: Expert, tasks: list[Task]) -> list[Outcome]:
+    def _score(self, expert: Expert, tasks: list[Task]) -> list[ExpertResult]:
         self._call = expert.name, (began := time.monotonic())
         try:
             if expert.name in tasks[0].prepared:

@@ -58,7 +58,7 @@ Action = Recalibrate | Alarm | Warn
 
 
 @dataclass(frozen=True)
-class Stance:
+class ServingMode:
     """How a stream treats pairs until its next check."""
 
     state: StateName = "uncalibrated"

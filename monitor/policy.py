@@ -11,11 +11,11 @@ from mc3d.crc.calibration import earned_rule
 from mc3d.crc.rule import verdicts_of
 from mc3d.crc.terms import Terms
 from mc3d.monitor import obstacles, ratio_drift, risk_drift
-from mc3d.monitor.actions import Action, Alarm, Drift, Recalibrate, Stance, Trigger, Warn
+from mc3d.monitor.actions import Action, Alarm, Drift, Recalibrate, ServingMode, Trigger, Warn
 from mc3d.monitor.audits import DAY, Demand
 from mc3d.monitor.sample import Sample
 from mc3d.monitor.state import Change, State, StateName
-from mc3d.monitor.warnings import Traffic, standing_warnings
+from mc3d.monitor.warnings import Traffic, current_warnings
 from mc3d.monitor.window import Start, Window, select_window
 
 Step = tuple[State, list[Action]]
@@ -61,16 +61,16 @@ class Policy:
         state, actions = self._follow_labels(window, rule, state, now)
         return state, warned + actions
 
-    def stance(self, window: Window, rule: Rule | None, state: State, now: float) -> Stance:
+    def serving_mode(self, window: Window, rule: Rule | None, state: State, now: float) -> ServingMode:
         name = "paused" if state.paused else self.condition(window, rule, state, now)
         withholds = name == "paused" or (self.defers_in_doubt and name in ("recovering", "stale"))
         if rule is None or not self.can_serve(rule) or math.isinf(rule.t):
             provided_for = window.awaiting and len(window.usable) + window.awaiting >= self.minimum
-            return Stance(name, withholds, Demand(0 if provided_for else window.vacancies, cold=True))
+            return ServingMode(name, withholds, Demand(0 if provided_for else window.vacancies, cold=True))
         if (boosted_at := self._running_boost(state, now)) is None:
-            return Stance(name, withholds)
+            return ServingMode(name, withholds)
         extras = (window.sample.draw >= 1) & (window.sample.arrived_at >= boosted_at)
-        return Stance(name, withholds, Demand(max(0, self.window - int(extras.sum()))))
+        return ServingMode(name, withholds, Demand(max(0, self.window - int(extras.sum()))))
 
     def condition(self, window: Window, rule: Rule | None, state: State, now: float) -> StateName:
         if rule is None or not self.can_serve(rule):
@@ -193,9 +193,7 @@ class Policy:
         return state.boosted_at if state.boosted_at is not None and now < state.boosted_at + self.boost_for else None
 
     def _warn(self, window: Window, rule: Rule | None, state: State, traffic: Traffic, now: float) -> Step:
-        standing = standing_warnings(
-            state.warnings, traffic, window.with_ties, self.experts, rule, window.start.at, now
-        )
+        standing = current_warnings(state.warnings, traffic, window.with_ties, self.experts, rule, window.start.at, now)
         new: list[Action] = [Warn(warning) for warning in standing if warning not in state.warnings]
         boosting = self._running_boost(state, now) is not None
         return replace(state, warnings=standing, boosted_at=now if new and not boosting else state.boosted_at), new

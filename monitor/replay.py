@@ -12,7 +12,7 @@ from mc3d.crc import Rule
 from mc3d.crc.margins import Floats
 from mc3d.crc.rule import verdicts_of
 from mc3d.crc.scored import Flags, Integers, Labelled
-from mc3d.monitor.actions import Action, Recalibrate, Stance
+from mc3d.monitor.actions import Action, Recalibrate, ServingMode
 from mc3d.monitor.audits import DAY, AuditTerms, Drawn, Ledger, day_of
 from mc3d.monitor.policy import Policy
 from mc3d.monitor.sample import NO_CALIBRATION, NO_MODEL, Sample
@@ -80,7 +80,7 @@ class Replay:
         self._calibration = NO_CALIBRATION
         self.done = self._warned_at = 0
         self.rule: Rule | None = None
-        self.state, self.stance = State(), Stance()
+        self.state, self.mode = State(), ServingMode()
         self.outcome = Outcome(np.zeros(len(log), np.int8), np.zeros(len(log), bool), np.full(len(log), math.nan))
         self._sample = self._audits(np.arange(0), Drawn(1.0, np.ones(0), np.ones(0, bool), 0), np.ones(0), 0)
         self.window: Window = self.check(np.nextafter(log.arrived_at[0], -math.inf))
@@ -116,27 +116,27 @@ class Replay:
                 self.rule, self._calibration = action.rule, self._calibration + 1
                 self._calibrated_from = min(self._calibrated_from, self.done)
         self.window = policy.within(window, self.state)
-        self.stance = policy.stance(self.window, self.rule, self.state, now)
-        if not self.outcome.states or self.outcome.states[-1][1] != self.stance.state:
-            self.outcome.states.append((self.done, self.stance.state))
+        self.mode = policy.serving_mode(self.window, self.rule, self.state, now)
+        if not self.outcome.states or self.outcome.states[-1][1] != self.mode.state:
+            self.outcome.states.append((self.done, self.mode.state))
         return self.window
 
     def _next_news(self, checked_at: float) -> float:
         """When the next label comes, or STRIDE pairs have."""
         ahead = slice(self.done, self.done + STRIDE)
         times, waiting = self.log.arrived_at[ahead], self._sample.labelled_at
-        chance = self._ledger.next_probability(self._terms, self.stance.demand, times[0])
+        chance = self._ledger.next_probability(self._terms, self.mode.demand, times[0])
         labels = [waiting[waiting > checked_at], times[self._draws[ahead] < chance] + self._reviewers.delay]
         return float(np.concatenate(labels).min(initial=times[-1]))
 
     def _decide(self, pairs: slice) -> None:
-        demand, draws = self.stance.demand, self._draws[pairs]
+        demand, draws = self.mode.demand, self._draws[pairs]
         drawn = self._ledger.draw(self._terms, demand, draws, self.log.arrived_at[pairs.start])
         if drawn.on_demand:
             demand = demand._replace(audits=demand.audits - drawn.on_demand)
-            self.stance = replace(self.stance, demand=demand)
+            self.mode = replace(self.mode, demand=demand)
         verdict = verdicts_of(self.rule, self.policy.experts, self.log.take(pairs)) if self.rule else draws * 0
-        self.outcome.verdict[pairs] = 0 if self.stance.withholds else verdict
+        self.outcome.verdict[pairs] = 0 if self.mode.withholds else verdict
         if len(rows := np.flatnonzero(draws < drawn.probability)):
             self._sample = self._sample.followed_by(self._audits(rows, drawn, verdict, pairs.start))
         self.done = pairs.stop
@@ -163,7 +163,7 @@ class Replay:
             calibration=np.where(cold, NO_CALIBRATION, self._calibration),
             same_promise=each(True),
             verdict=verdict[rows],
-            withheld=each(self.stance.withholds),
+            withheld=each(self.mode.withholds),
             scores=log.scores[pairs],
             logits=log.logits[pairs],
             key=log.key[pairs],

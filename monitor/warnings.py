@@ -40,7 +40,7 @@ class Traffic:
     """Pairs by experts: the scores that are missing because they were not asked for."""
 
 
-def standing_warnings(
+def current_warnings(
     before: Sequence[Warned],
     traffic: Traffic,
     reference: Sample,

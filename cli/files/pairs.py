@@ -113,7 +113,7 @@ def identified(rows: Sequence[Row], stream: str | None, *, contexts_suffice: boo
             given["stream"] = stream
         pair = validated(Pair, place, given)
         if pair.id is None:
-            if not contexts_suffice and pair.response_a is pair.response_b is None and not pair.outcomes_as_named():
+            if not contexts_suffice and pair.response_a is pair.response_b is None and not pair.supplied_results():
                 raise place.problem(f"it has no id, no response_a or response_b, and no scores. {_advice(fields)}")
             so_far.update(content := pair.content())
             digest = (hashlib.sha256(content) if _is_distinctive(pair) else so_far).hexdigest()[:24]
@@ -136,7 +136,7 @@ def _is_distinctive(pair: Pair) -> bool:
 
     Coarse scores with no text recur by chance in every file, so such a row is known by the rows above it too.
     """
-    values = [outcome.value for outcome in pair.outcomes_as_named().values() if isinstance(outcome, Score)]
+    values = [outcome.value for outcome in pair.supplied_results().values() if isinstance(outcome, Score)]
     fine = any(abs(value - round(value, 3)) > 1e-9 for value in values)
     return fine or any((pair.context, pair.response_a, pair.response_b, pair.group))
 

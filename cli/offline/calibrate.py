@@ -18,7 +18,7 @@ def experts_in(rows: Sequence[FilePair]) -> dict[str, str]:
     """The experts with scores in the file: each name as first written, by its case-folded form."""
     names: dict[str, str] = {}
     for row in rows:
-        for name in row.pair.outcomes_as_named():
+        for name in row.pair.supplied_results():
             names.setdefault(name.casefold(), name)
     return names
 

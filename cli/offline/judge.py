@@ -11,7 +11,7 @@ from mc3d.daemon.assembly import load_panel
 from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.decisions import Decision
 from mc3d.daemon.records.errors import Problem
-from mc3d.daemon.verdicts import Outcomes
+from mc3d.daemon.verdicts import ExpertResults
 
 
 def judge_rows(
@@ -41,7 +41,7 @@ def judge_rows(
 
 def _score(
     rows: Sequence[FilePair], calibration: Calibration, settings: Settings, advance: Callable[[int], None]
-) -> list[Outcomes]:
+) -> list[ExpertResults]:
     configured = {expert.name: expert.model_copy(update={"shadow": False}) for expert in settings.experts}
     for name in calibration.rule.experts:
         if name not in configured:

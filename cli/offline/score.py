@@ -17,8 +17,8 @@ from mc3d.cli.output.console import progress
 from mc3d.config.experts import ExpertSettings
 from mc3d.config.settings import LimitSettings, Settings
 from mc3d.daemon.assembly import expert_specs, unmet_needs
-from mc3d.daemon.verdicts import Outcomes
-from mc3d.judges.expert import Expert, Failure, JudgeError, Outcome, Score
+from mc3d.daemon.verdicts import ExpertResults
+from mc3d.judges.expert import Expert, ExpertResult, Failure, JudgeError, Score
 from mc3d.judges.loader import by_models, load_experts
 from mc3d.judges.panel import Panel
 from mc3d.judges.specs import ExpertSpec, SuppliedSpec
@@ -33,10 +33,10 @@ def require_needs(experts: Sequence[ExpertSettings], rows: Sequence[FilePair]) -
             raise row.place.problem(fault)
 
 
-def score_rows(panel: Panel, rows: Sequence[FilePair], advance: Callable[[int], None]) -> Iterator[Outcomes]:
+def score_rows(panel: Panel, rows: Sequence[FilePair], advance: Callable[[int], None]) -> Iterator[ExpertResults]:
     """By a panel that is loaded whole."""
     advance(0)
-    found: dict[int, Outcomes] = {}
+    found: dict[int, ExpertResults] = {}
     with asyncio.Runner() as runner:
         for batch in _rounds(rows):
             outcomes = runner.run(panel.score([rows[index].pair.for_experts() for index in batch]))
@@ -80,7 +80,7 @@ class _Run:
     def __init__(self, rows: Sequence[FilePair], checkpoint: Checkpoint, experts: int) -> None:
         self._rows, self._checkpoint, self._experts = rows, checkpoint, experts
         self.digests = [scored_rows.text_digest(row) for row in rows]
-        self.columns: dict[str, list[Outcome]] = {}
+        self.columns: dict[str, list[ExpertResult]] = {}
         self.fingerprints: dict[str, str] = {}
         self.computed = self.reused = 0
         self._has_loaded = False
@@ -102,7 +102,7 @@ class _Run:
             else:
                 self.columns[expert.name] = self._column(expert)
 
-    def _column(self, expert: Expert) -> list[Outcome]:
+    def _column(self, expert: Expert) -> list[ExpertResult]:
         kept = self._checkpoint.read(expert.fingerprint, set(self.digests))
         known = {digest: Failure(item) if isinstance(item, str) else Score(*item) for digest, item in kept.items()}
         for row, digest in zip(self._rows, self.digests, strict=True):
@@ -144,7 +144,7 @@ def _rounds(rows: Sequence[FilePair]) -> list[list[int]]:
     return rounds
 
 
-def _outcomes(expert: Expert, rows: Sequence[FilePair]) -> list[Outcome]:
+def _outcomes(expert: Expert, rows: Sequence[FilePair]) -> list[ExpertResult]:
     """Only what would repeat. Where the expert fails, the rows are tried singly to name the one at fault."""
     try:
         outcomes = expert.score([row.pair.for_experts() for row in rows])

@@ -9,14 +9,14 @@ from mc3d.cli.files.pairs import FilePair
 from mc3d.crc.calibration import sides_of
 from mc3d.crc.margins import POOLING, Strategy
 from mc3d.crc.scored import Labelled, numbers_for
-from mc3d.daemon.verdicts import Outcomes, logit_of, value_of
-from mc3d.judges.expert import PROBABILITY_CLIP, Outcome, Score
+from mc3d.daemon.verdicts import ExpertResults, logit_of, value_of
+from mc3d.judges.expert import PROBABILITY_CLIP, ExpertResult, Score
 
 
-def outcomes_in(rows: Sequence[FilePair], experts: Sequence[str]) -> list[Outcomes]:
-    found: list[Outcomes] = []
+def outcomes_in(rows: Sequence[FilePair], experts: Sequence[str]) -> list[ExpertResults]:
+    found: list[ExpertResults] = []
     for row in rows:
-        supplied = {name.casefold(): outcome for name, outcome in row.pair.outcomes_as_named().items()}
+        supplied = {name.casefold(): outcome for name, outcome in row.pair.supplied_results().items()}
         if missing := [name for name in experts if name.casefold() not in supplied]:
             raise row.place.problem(f"it has no scores.{missing[0]} or probabilities.{missing[0]}.")
         found.append({name: _with_logit(supplied[name.casefold()], row, name) for name in experts})
@@ -39,17 +39,17 @@ def require_logits(rows: Sequence[FilePair], experts: Sequence[str], strategy: S
     wanted = {name.casefold() for name in experts} if strategy in POOLING else set()
     for row in rows if wanted else ():
         from_models = wanted.intersection(name.casefold() for name in row.fingerprints) - row.logits.keys()
-        for name, outcome in row.pair.outcomes_as_named().items():
+        for name, outcome in row.pair.supplied_results().items():
             if name.casefold() in from_models and _is_saturated(outcome):
                 raise row.place.problem(f"{strategy} needs logits.{name} here. `mc3d score` writes it.")
 
 
-def _is_saturated(outcome: Outcome) -> bool:
+def _is_saturated(outcome: ExpertResult) -> bool:
     probability = outcome.probability if isinstance(outcome, Score) else None
     return probability is not None and not PROBABILITY_CLIP < probability < 1 - PROBABILITY_CLIP
 
 
-def _with_logit(outcome: Outcome, row: FilePair, expert: str) -> Outcome:
+def _with_logit(outcome: ExpertResult, row: FilePair, expert: str) -> ExpertResult:
     if isinstance(outcome, Score) and outcome.probability is not None and expert.casefold() in row.logits:
         return replace(outcome, logit=row.logits[expert.casefold()])
     return outcome

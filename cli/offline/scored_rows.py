@@ -11,8 +11,8 @@ from mc3d.cli.files.fields import BY_EXPERT
 from mc3d.cli.files.pairs import FilePair
 from mc3d.cli.offline.score_table import outcomes_in
 from mc3d.daemon.records.pairs import Pair
-from mc3d.daemon.verdicts import Outcomes
-from mc3d.judges.expert import Failure, Outcome, Score
+from mc3d.daemon.verdicts import ExpertResults
+from mc3d.judges.expert import ExpertResult, Failure, Score
 
 SCORED_TEXT = "scored_text"
 """The field that says which text a row's scores are of."""
@@ -44,7 +44,7 @@ def text_digest(row: FilePair) -> str:
     return hashlib.sha256(json.dumps(seen, sort_keys=True).encode()).hexdigest()[:24]
 
 
-def carried_outcome(row: FilePair, digest: str, name: str, fingerprint: str) -> Outcome | None:
+def carried_outcome(row: FilePair, digest: str, name: str, fingerprint: str) -> ExpertResult | None:
     """The row's own score, if this very expert made it of this very text."""
     key = name.casefold()
     makers = {written.casefold(): maker for written, maker in row.fingerprints.items()}
@@ -58,7 +58,7 @@ def carried_outcome(row: FilePair, digest: str, name: str, fingerprint: str) -> 
 
 
 def with_scores(
-    row: FilePair, outcomes: Outcomes, fingerprints: Mapping[str, str], digest: str | None
+    row: FilePair, outcomes: ExpertResults, fingerprints: Mapping[str, str], digest: str | None
 ) -> tuple[dict[str, Any], FilePair]:
     """The row with these experts' scores in place of any that they had. `digest` is None where no model scored."""
     fields = row.as_json() | {"logits": dict(row.logits)}
@@ -84,7 +84,7 @@ def with_scores(
     return written, replace(row, pair=pair, logits=logits)
 
 
-def count_abstentions(columns: Mapping[str, Sequence[Outcome]]) -> dict[str, Counter[str]]:
+def count_abstentions(columns: Mapping[str, Sequence[ExpertResult]]) -> dict[str, Counter[str]]:
     counts = {
         name: Counter(outcome.value for outcome in column if isinstance(outcome, Failure))
         for name, column in columns.items()
@@ -92,7 +92,7 @@ def count_abstentions(columns: Mapping[str, Sequence[Outcome]]) -> dict[str, Cou
     return {name: reasons for name, reasons in counts.items() if reasons}
 
 
-def _fields_of(outcome: Outcome) -> dict[str, object]:
+def _fields_of(outcome: ExpertResult) -> dict[str, object]:
     if isinstance(outcome, Failure):
         return {"abstentions": outcome.value}
     if outcome.probability is not None:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from mc3d.crc import Guarantee, Rule, Strategy
 from mc3d.crc.guarantees import fewest_labels
 from mc3d.crc.terms import Terms
-from mc3d.daemon.records.times import moment
+from mc3d.daemon.records.times import utc_datetime
 
 
 class Promise(BaseModel):
@@ -48,7 +48,7 @@ class Calibration(Promise):
 
     @classmethod
     def of(cls, rule: Rule, now: float, fingerprints: Mapping[str, str], **facts: Any) -> Self:
-        return cls(**rule.to_dict(), created_at=moment(now), fingerprints=dict(fingerprints), **facts)
+        return cls(**rule.to_dict(), created_at=utc_datetime(now), fingerprints=dict(fingerprints), **facts)
 
     @cached_property
     def rule(self) -> Rule:

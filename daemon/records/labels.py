@@ -68,7 +68,7 @@ class PendingAudit(BaseModel):
     arrived_at: datetime
 
 
-class Entry(NamedTuple):
+class LabelRow(NamedTuple):
     id: int
     label: Label
     reviewer: str | None
@@ -83,9 +83,9 @@ class Entry(NamedTuple):
     undone: bool
 
 
-def votes_in(history: Sequence[Entry]) -> list[Entry]:
+def votes_in(history: Sequence[LabelRow]) -> list[LabelRow]:
     """Each reviewer's newest label, the first reviewer's first. A ruling is no vote."""
-    votes: dict[str | None, Entry] = {}
+    votes: dict[str | None, LabelRow] = {}
     for entry in (own for own in history if not own.ruling):
         if entry.token and entry.reviewer == entry.token and None in votes:
             # It named no reviewer, so it corrects a label that has none, as it would without tokens.
@@ -94,17 +94,17 @@ def votes_in(history: Sequence[Entry]) -> list[Entry]:
     return list(votes.values())
 
 
-def label_by(history: Sequence[Entry], reviewer: str | None, token: str | None) -> Label | None:
+def label_by(history: Sequence[LabelRow], reviewer: str | None, token: str | None) -> Label | None:
     """The vote that a new label by this reviewer would replace."""
     names = {reviewer, None} if reviewer == token else {reviewer}
     return next((vote.label for vote in votes_in(history) if vote.reviewer in names), None)
 
 
-def ruling_in(history: Sequence[Entry]) -> Entry | None:
+def ruling_in(history: Sequence[LabelRow]) -> LabelRow | None:
     return next((entry for entry in reversed(history) if entry.ruling), None)
 
 
-def resolve(history: Sequence[Entry]) -> tuple[Entry, bool]:
+def resolve(history: Sequence[LabelRow]) -> tuple[LabelRow, bool]:
     """The label that counts, and whether it is disputed. With no ruling or majority, the first reviewer's stands."""
     if ruling := ruling_in(history):
         return ruling, False

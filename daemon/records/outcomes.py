@@ -8,13 +8,13 @@ from pydantic import BaseModel, Field
 from mc3d.crc import Label
 from mc3d.daemon.records.pairs import Context
 
-Source = Literal["panel", "person", "unresolved", "pending"]
+OutcomeSource = Literal["panel", "person", "unresolved", "pending"]
 
 
 class FinalOutcome(BaseModel):
     id: str
     stream: str
-    source: Source = Field(description="`pending` takes an earlier outcome back, and another will follow.")
+    source: OutcomeSource = Field(description="`pending` takes an earlier outcome back, and another will follow.")
     verdict: Label | None = Field(description="Null unless the panel or a person gave it.")
     both_bad: bool
     at: datetime

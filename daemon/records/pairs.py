@@ -19,7 +19,7 @@ from pydantic import (
 from mc3d.config.settings import DEFAULT_STREAM
 from mc3d.crc import Label
 from mc3d.judges import expert
-from mc3d.judges.expert import Outcome
+from mc3d.judges.expert import ExpertResult
 
 LARGEST_SCORE = 1e30
 LABELS: dict[str, Label] = {"a": "A", "b": "B", "tie": "tie"}
@@ -112,8 +112,8 @@ class Pair(BaseModel):
         given = (self.scores, self.probabilities, self.abstentions)
         return [name.casefold() for field in given if field for name, value in field.items() if value is not None]
 
-    def outcomes_as_named(self) -> dict[str, expert.Outcome]:
-        found: dict[str, expert.Outcome] = {}
+    def supplied_results(self) -> dict[str, expert.ExpertResult]:
+        found: dict[str, expert.ExpertResult] = {}
         for given, read in ((self.scores, expert.Score.of), (self.probabilities, expert.Score.of_probability)):
             if given:
                 found |= {name: read(value) for name, value in given.items() if value is not None}
@@ -127,7 +127,7 @@ class Pair(BaseModel):
             context if isinstance(context, str) else tuple(expert.Turn(t.role, t.content) for t in context),
             self.response_a or "",
             self.response_b or "",
-            {name.casefold(): outcome for name, outcome in self.outcomes_as_named().items()},
+            {name.casefold(): outcome for name, outcome in self.supplied_results().items()},
             tuple(name for name in (self.model_a, self.model_b) if name),
         )
 
@@ -176,7 +176,7 @@ class Arrival:
     """Why the pair is in the random sample, if it is."""
 
 
-ScoresByFingerprint = dict[str, Outcome]
+ScoresByFingerprint = dict[str, ExpertResult]
 
 
 def by_stream(arrivals: Iterable[Arrival]) -> dict[str, list[Arrival]]:

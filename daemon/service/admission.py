@@ -16,7 +16,7 @@ from mc3d.daemon.service.skipped_experts import score_as_needed
 from mc3d.daemon.store import pairs as pair_store
 from mc3d.daemon.store.database import Transaction
 from mc3d.daemon.store.pairs import KnownPair
-from mc3d.daemon.verdicts import Outcomes
+from mc3d.daemon.verdicts import ExpertResults
 
 ClientGone = Callable[[], Awaitable[None]]
 """Returns when nobody waits for the answer any longer."""
@@ -71,9 +71,9 @@ class Admission:
 
     async def score(
         self, snapshot: Snapshot, arrivals: Sequence[Arrival], gone: ClientGone, *, background: bool = False
-    ) -> list[Outcomes]:
+    ) -> list[ExpertResults]:
         """The panel's outcomes, in full for background work. Work for a client that has left is dropped."""
-        work: Awaitable[Sequence[Outcomes]]
+        work: Awaitable[Sequence[ExpertResults]]
         if snapshot.settings.skip_experts and snapshot.settings.runs_models and not background:
             work = score_as_needed(snapshot, arrivals)
         else:
@@ -126,11 +126,11 @@ def first_of_each(arrivals: Sequence[Arrival]) -> list[Arrival]:
     return list(first.values())
 
 
-def by_fingerprint(outcomes: Outcomes, fingerprints: Mapping[str, str]) -> ScoresByFingerprint:
+def by_fingerprint(outcomes: ExpertResults, fingerprints: Mapping[str, str]) -> ScoresByFingerprint:
     return {fingerprints[name]: outcome for name, outcome in outcomes.items()}
 
 
-async def _unless(gone: ClientGone, work: Awaitable[Sequence[Outcomes]]) -> Sequence[Outcomes]:
+async def _unless(gone: ClientGone, work: Awaitable[Sequence[ExpertResults]]) -> Sequence[ExpertResults]:
     scoring, leaving = asyncio.ensure_future(work), asyncio.ensure_future(gone())
     try:
         await asyncio.wait([scoring, leaving], return_when=asyncio.FIRST_COMPLETED)

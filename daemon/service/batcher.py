@@ -17,7 +17,7 @@ TURNS = 4
 """Of the event loop, from a request's bytes until it joins."""
 
 
-class Gathering(Generic[Item, Result]):
+class Batcher(Generic[Item, Result]):
     """For one event loop. No timer waits for a group to fill: it is what has come by the time the loop is idle.
 
     `work` gives a result for each item. If it raises it must leave nothing behind, for each item is then tried alone.

@@ -16,7 +16,7 @@ from mc3d.daemon.store import outcomes as finals
 from mc3d.daemon.store import pairs as pair_store
 from mc3d.daemon.store.database import Store, Transaction
 from mc3d.daemon.store.pairs import KnownPair
-from mc3d.daemon.verdicts import Outcomes
+from mc3d.daemon.verdicts import ExpertResults
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class ScoredRequest:
     arrivals: Sequence[Arrival]
     """All that it holds, so that a refusal names the right row."""
     undecided: Sequence[Arrival]
-    outcomes: Sequence[Outcomes]
+    outcomes: Sequence[ExpertResults]
     """Of the undecided."""
 
     def __len__(self) -> int:
@@ -51,7 +51,7 @@ def past_of(transaction: Transaction, requests: Sequence[Sequence[Arrival]]) -> 
     return Past(known, decision_store.find(transaction, [pair.seq for pair in known.values()]))
 
 
-class Entry:
+class DecisionWriter:
     """Requests under one snapshot, no two of which share an id, with the panel's decisions on their pairs."""
 
     def __init__(self, requests: Sequence[ScoredRequest]) -> None:
@@ -89,7 +89,7 @@ class Entry:
         texts.add(transaction, store.cipher, {seqs[own.id]: own.pair for own in kept}, now, fresh)
         self._route(transaction, [(seqs[own.id], own, new[own.id]) for own in undecided], now)
         if imported := [seq for seq in by_pair if seq not in fresh]:
-            labels.update_outcomes(transaction, imported, now)
+            labels.resolve_and_settle(transaction, imported, now)
         return Recorded(new, past.decisions)
 
     def _route(self, transaction: Transaction, decided: Sequence[tuple[int, Arrival, Decision]], now: float) -> None:
@@ -114,11 +114,11 @@ class Entry:
     def _as_served(self, decision: Decision, *, audited: bool) -> Decision:
         if decision.audit and not audited:
             decision = decision.as_not_audited()
-        return verdicts.withheld(decision) if self._snapshot.streams[decision.stream].stance.withholds else decision
+        return verdicts.withheld(decision) if self._snapshot.streams[decision.stream].mode.withholds else decision
 
 
 def _panels_decisions(
-    snapshot: Snapshot, arrivals: Sequence[Arrival], outcomes: Mapping[str, Outcomes]
+    snapshot: Snapshot, arrivals: Sequence[Arrival], outcomes: Mapping[str, ExpertResults]
 ) -> dict[str, Decision]:
     return {
         decision.id: decision
@@ -129,6 +129,6 @@ def _panels_decisions(
             [arrival.id for arrival in own],
             [outcomes[arrival.id] for arrival in own],
             [arrival.sample is not None for arrival in own],
-            snapshot.streams[stream].stance.state,
+            snapshot.streams[stream].mode.state,
         )
     }

@@ -9,22 +9,22 @@ from itertools import groupby
 from mc3d.daemon.records.decisions import Decision
 from mc3d.daemon.records.pairs import Arrival, Pair
 from mc3d.daemon.service.admission import Admission, ClientGone, find_known, first_of_each, refuse_conflicts
-from mc3d.daemon.service.batcher import Gathering
-from mc3d.daemon.service.decision_writer import Entry, Past, Recorded, ScoredRequest, past_of
+from mc3d.daemon.service.batcher import Batcher
+from mc3d.daemon.service.decision_writer import DecisionWriter, Past, Recorded, ScoredRequest, past_of
 from mc3d.daemon.service.runtime import Runtime, Snapshot
 from mc3d.daemon.store.database import Transaction
 
 FEW_IDS = 100
 
 
-class Deciding:
+class Decisions:
     """Requests go to the store in groups, once to look their ids up and once to commit. All else is their own."""
 
     def __init__(self, runtime: Runtime, admission: Admission) -> None:
         self._runtime = runtime
         self._admission = admission
-        self._lookups = Gathering(self._look_up)
-        self._commits = Gathering(self._commit)
+        self._lookups = Batcher(self._look_up)
+        self._commits = Batcher(self._commit)
 
     def check(self, pairs: Sequence[Pair]) -> None:
         """Refuse what `decide` would refuse, and store nothing."""
@@ -67,7 +67,7 @@ class Deciding:
     async def _commit(self, requests: Sequence[ScoredRequest]) -> list[Recorded]:
         store, now = self._runtime.store, self._runtime.clock()
         runs = [list(run) for _, run in groupby(requests, lambda request: id(request.snapshot))]
-        entries = [Entry(run) for run in runs]
+        entries = [DecisionWriter(run) for run in runs]
 
         def record(transaction: Transaction) -> list[Recorded]:
             recorded = [entry.record(store, now, transaction) for entry in entries]

@@ -17,7 +17,7 @@ from mc3d.daemon.records.events import Event, EventKind
 from mc3d.daemon.records.evidence import Coverage, PanelReport, PromiseReport, Report, StreamReport
 from mc3d.daemon.records.operations import DAEMON
 from mc3d.daemon.records.status import RiskStatus
-from mc3d.daemon.records.times import moment
+from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.store import calibrations, decisions, events, replicas, samples
 from mc3d.daemon.store.database import Transaction
 from mc3d.daemon.store.decisions import Tally
@@ -48,9 +48,9 @@ def report(
         raise Invalid(Fault(field="stream", message=f"is not a stream in the store, which has {', '.join(names)}."))
     within = [e for e in history if start <= e.at.timestamp() < end and (stream is None or e.stream in (stream, None))]
     return Report(
-        start=moment(start),
-        end=moment(end),
-        written_at=moment(now),
+        start=utc_datetime(start),
+        end=utc_datetime(end),
+        written_at=utc_datetime(now),
         streams={
             name: _stream_report(transaction, name, start, end, _spans(transaction, name, shown, now, running))
             for name in ([stream] if stream else names)

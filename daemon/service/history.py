@@ -11,7 +11,7 @@ from mc3d.daemon.records.events import Event
 from mc3d.daemon.records.labels import PendingAudit, resolve
 from mc3d.daemon.records.operations import Explanation, Vote
 from mc3d.daemon.records.status import DriftStatus
-from mc3d.daemon.records.times import moment
+from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.service.monitor import Monitor
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.store import calibrations, decisions, events, labels, pairs
@@ -20,7 +20,7 @@ from mc3d.daemon.store.database import Transaction
 from mc3d.daemon.verdicts import tie_draws
 
 
-class Inspecting:
+class History:
     def __init__(self, runtime: Runtime, monitor: Monitor) -> None:
         self._runtime = runtime
         self._monitor = monitor
@@ -49,7 +49,7 @@ class Inspecting:
                 waiting += [(at, seq, name) for at, seq in zip(oldest.arrived_at.tolist(), seqs, strict=True)]
         waiting = sorted(waiting)[:limit]
         ids = self._runtime.store.read(partial(pairs.ids_of, seqs=[seq for _, seq, _ in waiting]))
-        return [PendingAudit(id=ids[seq], stream=name, arrived_at=moment(at)) for at, seq, name in waiting]
+        return [PendingAudit(id=ids[seq], stream=name, arrived_at=utc_datetime(at)) for at, seq, name in waiting]
 
     def drift_history(self, stream: str) -> list[tuple[float, DriftStatus]]:
         return self._runtime.store.read(partial(readings.in_order, stream=stream))

@@ -20,7 +20,7 @@ from mc3d.daemon.store.database import Transaction
 from mc3d.monitor.actions import Trigger
 
 
-class Importing:
+class Imports:
     def __init__(self, runtime: Runtime, admission: Admission, monitor: Monitor) -> None:
         self._runtime = runtime
         self._admission = admission
@@ -133,6 +133,6 @@ def _unscored(
 ) -> list[Arrival]:
     imports.require_open(transaction, import_id)
     known = find_known(transaction, arrivals)
-    standing = pair_store.standing_scores(transaction, [pair.seq for pair in known.values()])
+    standing = pair_store.valid_scores(transaction, [pair.seq for pair in known.values()])
     scored = {pair_id for pair_id, pair in known.items() if all((pair.seq, own) in standing for own in fingerprints)}
     return [new for new in first_of_each(arrivals) if new.id not in scored]

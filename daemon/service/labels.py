@@ -7,13 +7,13 @@ from functools import partial
 from mc3d.daemon.records.decisions import Decision, PairHistory
 from mc3d.daemon.records.errors import Invalid, NotFound
 from mc3d.daemon.records.labels import LabelReceipt, NewLabel, StoredLabel, last_of_each, resolve
-from mc3d.daemon.records.times import moment
+from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.store import decisions, labels, outcomes, pairs, review_tickets, texts
 from mc3d.daemon.store.database import Transaction
 
 
-class Labelling:
+class Labels:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 
@@ -84,7 +84,9 @@ def _history(pair_id: str, transaction: Transaction) -> PairHistory:
         **(decision.model_dump() if decision else dict.fromkeys(Decision.model_fields) | undecided),
         label=resolve(standing)[0].label if standing else None,
         labels=[
-            StoredLabel.model_validate(entry._asdict() | {"by": entry.token, "created_at": moment(entry.created_at)})
+            StoredLabel.model_validate(
+                entry._asdict() | {"by": entry.token, "created_at": utc_datetime(entry.created_at)}
+            )
             for entry in entries
         ],
         outcome=outcomes.of_pair(transaction, pair.seq),

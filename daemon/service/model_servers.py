@@ -42,7 +42,7 @@ def _recorded(transaction: Transaction) -> list[tuple[str, Sighting]]:
     return [(own.detail["address"], Sighting.from_json(own.detail)) for own in events.in_order(transaction, ["server"])]
 
 
-class Following:
+class ModelServers:
     def __init__(self, runtime: Runtime) -> None:
         self._memory = StoreMemory(runtime)
         self._next_try = defaultdict[str, float](lambda: -math.inf)

@@ -10,12 +10,12 @@ from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Outdated
 from mc3d.daemon.records.operations import Signed
 from mc3d.daemon.records.status import StreamFacts
-from mc3d.daemon.service.drift_history import DriftLog
+from mc3d.daemon.service.drift_history import DriftHistory
 from mc3d.daemon.service.monitor_actions import carry_out, retried
 from mc3d.daemon.service.rescorer import Rescorer
-from mc3d.daemon.service.runtime import Runtime, Serving, Snapshot
+from mc3d.daemon.service.runtime import ActiveStream, Runtime, Snapshot
 from mc3d.daemon.service.status import ShadowFacts, serving_calibration, stream_facts
-from mc3d.daemon.service.stream_view import Observation, Observer
+from mc3d.daemon.service.stream_view import StreamReader, StreamView
 from mc3d.daemon.store import events
 from mc3d.monitor.actions import Recalibrate, Trigger
 from mc3d.monitor.state import StateName
@@ -28,9 +28,9 @@ class Monitor:
 
     def __init__(self, runtime: Runtime, rescorer: Rescorer) -> None:
         self._runtime = runtime
-        self._shadows, self._drift_log = ShadowFacts(), DriftLog(runtime)
+        self._shadows, self._drift_log = ShadowFacts(), DriftHistory(runtime)
         self._recorded: dict[str, StateName] = {}
-        self.observer = Observer(runtime, rescorer)
+        self.observer = StreamReader(runtime, rescorer)
         self.lock = threading.RLock()
 
     def refresh(self, stream: str) -> None:
@@ -52,7 +52,7 @@ class Monitor:
             finally:
                 self.publish(after)
             self._runtime.metrics.gauges.checked_at[stream] = after.at
-            if self._runtime.presides(snapshot.panel):
+            if self._runtime.is_primary(snapshot.panel):
                 self._drift_log.note(before, after)
             made = after.standing.calibration
             return made if made is not before.standing.calibration else None
@@ -75,7 +75,7 @@ class Monitor:
             self._recorded = {name: own for name, own in self._recorded.items() if name in snapshot.settings.by_stream}
             self.publish(*looks)
 
-    def publish(self, *looks: Observation) -> None:
+    def publish(self, *looks: StreamView) -> None:
         runtime, snapshot = self._runtime, looks[0].snapshot
         before = runtime.snapshot.streams
         serving, facts = dict(before), dict(runtime.metrics.gauges.facts)
@@ -86,25 +86,25 @@ class Monitor:
         runtime.metrics.gauges.facts = {name: facts[name] for name in current}
         runtime.snapshot = replace(snapshot, streams={name: serving[name] for name in current})
         for seen in looks:
-            state = serving[seen.stream].stance.state
-            if seen.stream not in before or before[seen.stream].stance.state != state:
+            state = serving[seen.stream].mode.state
+            if seen.stream not in before or before[seen.stream].mode.state != state:
                 level = logging.WARNING if state in ("recovering", "stale") else logging.INFO
                 log.log(level, "Stream %s is %s.", seen.stream, state)
-            if runtime.presides(snapshot.panel):
+            if runtime.is_primary(snapshot.panel):
                 self._record_state(seen.stream, state, seen.at)
             else:
                 self._recorded.pop(seen.stream, None)
             if runtime.leads(snapshot.panel):
                 self.observer.ask_for_scores(seen)
 
-    def _step(self, seen: Observation, force: Trigger | None, signed: Signed | None) -> Observation:
+    def _step(self, seen: StreamView, force: Trigger | None, signed: Signed | None) -> StreamView:
         policy, calibration, state = seen.policy, seen.standing.calibration, seen.standing.state
         rule = calibration.rule if calibration else None
         if policy.obstacle(seen.window) or (rule is None and seen.window.awaiting):
             force = None
         if not (force or self._runtime.leads(seen.snapshot.panel)):
             return seen
-        traffic = seen.traffic if self._runtime.presides(seen.snapshot.panel) else None
+        traffic = seen.traffic if self._runtime.is_primary(seen.snapshot.panel) else None
         try:
             if force:
                 state, actions = policy.recalibrate(seen.window, state, force, seen.at)
@@ -117,13 +117,13 @@ class Monitor:
             actions = [replace(new, trigger="panel") if isinstance(new, Recalibrate) else new for new in actions]
         return carry_out(self._runtime, seen, (state, actions), signed if force else None)
 
-    def _conclude(self, seen: Observation) -> tuple[Serving, StreamFacts]:
+    def _conclude(self, seen: StreamView) -> tuple[ActiveStream, StreamFacts]:
         auditor, active = self._runtime.auditor, serving_calibration(seen)
-        stance = seen.policy.stance(seen.window, active.rule if active else None, seen.standing.state, seen.at)
-        auditor.allow(seen.stream, seen.audit_mark, stance.demand)
+        mode = seen.policy.serving_mode(seen.window, active.rule if active else None, seen.standing.state, seen.at)
+        auditor.allow(seen.stream, seen.audit_mark, mode.demand)
         base_rate, audit = auditor.standing(seen.stream, seen.snapshot.settings.by_stream[seen.stream], seen.at)
-        serving = Serving(active, stance, (seen.standing.version, seen.standing.epoch))
-        return serving, stream_facts(seen, stance, base_rate, audit, self._shadows.of(seen))
+        serving = ActiveStream(active, mode, (seen.standing.version, seen.standing.epoch))
+        return serving, stream_facts(seen, mode, base_rate, audit, self._shadows.of(seen))
 
     def _record_state(self, stream: str, state: StateName, now: float) -> None:
         """Nobody waits for it. If it fails, the next look records it again."""

@@ -11,10 +11,10 @@ from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Outdated
 from mc3d.daemon.records.operations import Signed
 from mc3d.daemon.service.runtime import Runtime
-from mc3d.daemon.service.stream_view import Observation
+from mc3d.daemon.service.stream_view import StreamView
 from mc3d.daemon.store import calibrations, events, streams
 from mc3d.daemon.store.database import Transaction
-from mc3d.daemon.store.streams import Standing
+from mc3d.daemon.store.streams import StoredStream
 from mc3d.monitor.actions import Action, Alarm, Recalibrate, Warn
 from mc3d.monitor.policy import Step
 from mc3d.monitor.state import State
@@ -43,9 +43,7 @@ def retried(attempt: Callable[Given, Result]) -> Callable[Given, Result]:
     return retrying
 
 
-def carry_out(
-    runtime: Runtime, seen: Observation, step: Step, signed: Signed | None = None, **facts: Any
-) -> Observation:
+def carry_out(runtime: Runtime, seen: StreamView, step: Step, signed: Signed | None = None, **facts: Any) -> StreamView:
     """`facts` go into the record of a new calibration."""
     state, actions = step
     if not actions and state == seen.standing.state:
@@ -74,10 +72,10 @@ def carry_out(
     return after
 
 
-def commit(runtime: Runtime, seen: Observation, state: State, work: Work) -> Observation:
+def commit(runtime: Runtime, seen: StreamView, state: State, work: Work) -> StreamView:
     """The stream as it stands afterwards."""
 
-    def save(transaction: Transaction) -> Standing:
+    def save(transaction: Transaction) -> StoredStream:
         active = work(transaction) or seen.standing.calibration
         standing = seen.standing._replace(calibration=active, state=state)
         return streams.save(transaction, seen.stream, seen.snapshot.panel.fingerprint, standing)
@@ -89,7 +87,7 @@ def commit(runtime: Runtime, seen: Observation, state: State, work: Work) -> Obs
     return replace(seen, standing=standing, window=seen.policy.within(seen.window, state))
 
 
-def calibration_of(seen: Observation, action: Recalibrate, **facts: Any) -> Calibration:
+def calibration_of(seen: StreamView, action: Recalibrate, **facts: Any) -> Calibration:
     if drift := action.drift:
         facts |= {"drift": drift.value, "drift_threshold": drift.threshold}
     fingerprints = seen.snapshot.panel.fingerprints
@@ -97,7 +95,7 @@ def calibration_of(seen: Observation, action: Recalibrate, **facts: Any) -> Cali
 
 
 def add_calibration(
-    transaction: Transaction, seen: Observation, new: Calibration, label_ids: list[int], signed: Signed | None
+    transaction: Transaction, seen: StreamView, new: Calibration, label_ids: list[int], signed: Signed | None
 ) -> Calibration:
     made = calibrations.add(transaction, seen.snapshot.panel.fingerprint, new, label_ids)
     detail = made.model_dump(mode="json", include={"id", "trigger", "since", "restores"}, exclude_none=True)

@@ -12,13 +12,13 @@ from mc3d.daemon.records.calibrations import Calibration, Preview, Trial
 from mc3d.daemon.records.errors import Conflict, Fault, Invalid, Outdated
 from mc3d.daemon.records.events import EventKind
 from mc3d.daemon.records.operations import DatedOrder, Signed, StreamOrder
-from mc3d.daemon.records.times import moment
+from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.service import monitor_actions
 from mc3d.daemon.service.monitor import Monitor
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.status import serving_calibration
 from mc3d.daemon.service.status_summary import describe_obstacle
-from mc3d.daemon.service.stream_view import Observation
+from mc3d.daemon.service.stream_view import StreamView
 from mc3d.daemon.store import calibrations, events
 from mc3d.monitor import operations
 from mc3d.monitor.actions import Recalibrate
@@ -26,7 +26,7 @@ from mc3d.monitor.sample import Sample
 from mc3d.monitor.state import State
 
 
-class Steering:
+class Operations:
     def __init__(self, runtime: Runtime, monitor: Monitor) -> None:
         self._runtime = runtime
         self._monitor = monitor
@@ -60,7 +60,7 @@ class Steering:
             if any(label.withdrawn for label in used):
                 raise Conflict("That calibration rests on an import that has been withdrawn.")
             facts = {"trigger": "rollback", "picked": True, "restores": old.id, "drift": None, "drift_threshold": None}
-            new = old.model_copy(update=facts | {"created_at": moment(seen.at)})
+            new = old.model_copy(update=facts | {"created_at": utc_datetime(seen.at)})
             add = partial(
                 monitor_actions.add_calibration,
                 seen=seen,
@@ -91,37 +91,37 @@ class Steering:
                 )
 
     @contextmanager
-    def _looking(self, name: str | None) -> Iterator[Observation]:
+    def _looking(self, name: str | None) -> Iterator[StreamView]:
         with self._monitor.lock:
             snapshot = self._runtime.snapshot
             seen = self._monitor.observer.look(snapshot, snapshot.stream_named(name))
             self._runtime.changed.add(seen.stream)  # This look may end unpublished.
             yield seen
 
-    def _change(self, seen: Observation, state: State, kind: EventKind, signed: Signed, detail: dict[str, Any]) -> None:
+    def _change(self, seen: StreamView, state: State, kind: EventKind, signed: Signed, detail: dict[str, Any]) -> None:
         record = partial(events.record, now=seen.at, kind=kind, detail=detail, stream=seen.stream, signed=signed)
         self._monitor.publish(monitor_actions.commit(self._runtime, seen, state, record))
 
-    def _publish_calibrated(self, after: Observation) -> Calibration:
+    def _publish_calibrated(self, after: StreamView) -> Calibration:
         self._monitor.publish(after)
         assert after.standing.calibration
         return after.standing.calibration
 
 
-def _since(seen: Observation, order: DatedOrder) -> float | None:
+def _since(seen: StreamView, order: DatedOrder) -> float | None:
     if order.since and order.since.timestamp() > seen.at:
         raise Invalid(Fault(field="since", message="lies in the future. A time with no zone is UTC."))
     return order.since.timestamp() if order.since else None
 
 
-def _picked(seen: Observation, order: DatedOrder) -> dict[str, Any]:
+def _picked(seen: StreamView, order: DatedOrder) -> dict[str, Any]:
     """Labels that were picked stay so, however often they are calibrated on by hand."""
     active = seen.standing.calibration
     since = order.since or (active.since if active and not active.restores else None)
     return {"picked": since is not None, "since": since}
 
 
-def _manual(seen: Observation, order: DatedOrder) -> tuple[State, Recalibrate]:
+def _manual(seen: StreamView, order: DatedOrder) -> tuple[State, Recalibrate]:
     policy, window, state = seen.policy, seen.window, seen.standing.state
     if (since := _since(seen, order)) is None:
         state, actions = policy.recalibrate(window, state, "manual", seen.at)

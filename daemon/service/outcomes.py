@@ -7,7 +7,7 @@ from mc3d.crc.win_rates import label_weights, win_rates
 from mc3d.daemon.records.errors import Conflict, Fault
 from mc3d.daemon.records.leaderboard import Interval, Leaderboard, ModelRecord
 from mc3d.daemon.records.outcomes import FinalOutcome, OutcomePage, OutcomePageWithText, OutcomeWithText, ReviewerNote
-from mc3d.daemon.records.times import moment
+from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.store import labels, texts
 from mc3d.daemon.store import leaderboard as matches
@@ -18,7 +18,7 @@ MOST_MODELS = 100
 TEXT = {"model_a", "model_b", "context", "response_a", "response_b"}
 
 
-class Results:
+class Outcomes:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 
@@ -57,7 +57,7 @@ class Results:
         ]
         return Leaderboard(
             stream=name,
-            since=moment(played.since) if played.since else None,
+            since=utc_datetime(played.since) if played.since else None,
             pairs=int(covered.sum()),
             labels=int((weights > 0).sum()),
             left_out=int((~covered).sum()),

@@ -10,13 +10,13 @@ from mc3d.judges.panel import Panel
 
 
 @dataclass(frozen=True)
-class Tenure:
+class PanelHistory:
     panel_since: float = 0.0
     supplied_since: Mapping[str, float] = field(default_factory=dict)
     """For each supplied expert, the time from which a score under its name is not another version's."""
 
 
-def tenure_of(settings: Settings, panel: Panel, setups: Sequence[Event], now: float) -> Tenure:
+def panel_history_from(settings: Settings, panel: Panel, setups: Sequence[Event], now: float) -> PanelHistory:
     """`setups` are those before this one, which begins `now`."""
     ends = [*(event.at.timestamp() for event in setups[1:]), now]
     panel_since, fingerprints = -math.inf, panel.fingerprints | panel.shadows
@@ -28,4 +28,4 @@ def tenure_of(settings: Settings, panel: Panel, setups: Sequence[Event], now: fl
             name.casefold(): own for name, own in (event.detail["experts"] | event.detail.get("shadows", {})).items()
         }
         supplied |= {name: end for name in supplied if then.get(name.casefold()) not in (None, fingerprints[name])}
-    return Tenure(panel_since, supplied)
+    return PanelHistory(panel_since, supplied)

@@ -16,10 +16,10 @@ from mc3d.daemon.records.errors import Invalid, StoreDown
 from mc3d.daemon.records.events import EventKind
 from mc3d.daemon.records.operations import Reloaded, Signed
 from mc3d.daemon.service.credentials import Credentials
-from mc3d.daemon.service.model_servers import Following
+from mc3d.daemon.service.model_servers import ModelServers
 from mc3d.daemon.service.monitor import Monitor
-from mc3d.daemon.service.panel_history import tenure_of
-from mc3d.daemon.service.replicas import Membership
+from mc3d.daemon.service.panel_history import panel_history_from
+from mc3d.daemon.service.replicas import Replicas
 from mc3d.daemon.service.runtime import Runtime, Snapshot
 from mc3d.daemon.store import events
 from mc3d.daemon.store.database import Transaction
@@ -37,12 +37,12 @@ NEED_A_RESTART: dict[str, Callable[[Settings], object]] = {
 }
 
 
-class Configuring:
+class Reloader:
     def __init__(
         self,
         runtime: Runtime,
         monitor: Monitor,
-        membership: Membership,
+        membership: Replicas,
         credentials: Credentials,
         read_settings: Callable[[], Settings],
         load_panel: Callable[[Settings], Panel],
@@ -51,7 +51,7 @@ class Configuring:
         self._runtime, self._monitor = runtime, monitor
         self._membership, self._credentials = membership, credentials
         self._read_settings, self._load_panel, self._on_reload = read_settings, load_panel, on_reload
-        self._following = Following(runtime)
+        self._following = ModelServers(runtime)
         self._lock = threading.Lock()
         self.reload_error: str | None = None
 
@@ -141,12 +141,12 @@ class Configuring:
 
         def record(transaction: Transaction) -> tuple[Snapshot, list[str]]:
             now, given = runtime.clock(), settings.model_dump(mode="json") | {"streams": _streams_in_full(settings)}
-            tenure = tenure_of(settings, panel, events.in_order(transaction, events.SETTING_UP), now)
+            panel_history = panel_history_from(settings, panel, events.in_order(transaction, events.SETTING_UP), now)
             changed = [*_differences(events.last_settings(transaction) or given, given), *renewed]
             detail = {"settings": given, "changed": changed, "experts": panel.fingerprints, "shadows": panel.shadows}
             detail |= self._membership.in_events if kind == "start" else {}
             events.record(transaction, now, kind, detail | {"streams": list(settings.by_stream)}, signed=signed)
-            return replace(snapshot, tenure=tenure), changed
+            return replace(snapshot, panel_history=panel_history), changed
 
         runtime.metrics.start_at_zero(settings.by_stream, [expert.name for expert in settings.experts])
         with self._monitor.lock:

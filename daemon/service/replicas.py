@@ -9,7 +9,7 @@ from functools import partial
 
 from mc3d.daemon.records.errors import StoreDown
 from mc3d.daemon.records.status import ReplicaStatus
-from mc3d.daemon.records.times import moment
+from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.store import replicas
 from mc3d.daemon.store.replicas import Replica
@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 REPORT_EVERY = 5.0
 
 
-class Membership:
+class Replicas:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._lock = threading.Lock()
@@ -86,8 +86,8 @@ class Membership:
                 panel=replica.panel,
                 # One that was killed could not say that it no longer leads.
                 leads=replica.leads and not any(_succeeds(other, replica) for other in live),
-                started_at=moment(replica.started_at),
-                seen_at=moment(replica.seen_at),
+                started_at=utc_datetime(replica.started_at),
+                seen_at=utc_datetime(replica.seen_at),
             )
             for replica in [
                 own._replace(seen_at=self._runtime.clock()),

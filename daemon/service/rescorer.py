@@ -21,7 +21,7 @@ from mc3d.daemon.store import pairs as pair_store
 from mc3d.daemon.store import rescorings, texts
 from mc3d.daemon.store.cipher import Cipher
 from mc3d.daemon.store.database import Transaction
-from mc3d.daemon.store.samples import Rows
+from mc3d.daemon.store.samples import SampleRows
 from mc3d.judges.expert import Failure
 from mc3d.judges.panel import Panel
 
@@ -44,11 +44,11 @@ class Backlog(NamedTuple):
     """By voter and then by shadow."""
 
 
-def lost_rows(snapshot: Snapshot, rows: Rows) -> Flags:
+def lost_rows(snapshot: Snapshot, rows: SampleRows) -> Flags:
     """The rows that lack a voter's score, and are not about to get it."""
     lost = rows.sample.lost.copy()
     for column, name in enumerate(snapshot.panel.names):
-        trusted_from = snapshot.tenure.supplied_since.get(name, -math.inf)
+        trusted_from = snapshot.panel_history.supplied_since.get(name, -math.inf)
         lost |= rows.missing[:, column] & (rows.sample.arrived_at < trusted_from)
     return lost & ~rows.sample.scored
 
@@ -126,7 +126,7 @@ class Rescorer:
         waiting |= dict.fromkeys(due.difference(possible), now + RETRY_SECONDS)
         self._retry_at[stream, key] = waiting
 
-        quick = all(name in snapshot.tenure.supplied_since for seq in due for name in lacking[seq])
+        quick = all(name in snapshot.panel_history.supplied_since for seq in due for name in lacking[seq])
         size, todo = SUPPLIED_CHUNK if quick else MODEL_CHUNK, [seq for seq in reversed(possible) if seq in due]
         for start in range(0, len(todo), size)[:most_chunks]:
             if self._stopping or runtime.snapshot.panel is not snapshot.panel or not runtime.leads(snapshot.panel):
@@ -146,7 +146,7 @@ class Rescorer:
         contents = store.read(
             lambda db: {seq: pair for seq, _, pair in texts.contents(db, store.cipher, list(lacking))}
         )
-        standing = store.read(partial(pair_store.standing_scores, seqs=list(contents)))
+        standing = store.read(partial(pair_store.valid_scores, seqs=list(contents)))
         by_need = defaultdict[tuple[str, ...], list[int]](list)
         for seq in contents:
             by_need[tuple(name for name in lacking[seq] if (seq, fingerprints[name]) not in standing)].append(seq)
@@ -173,7 +173,10 @@ def _within_reach(
     snapshot: Snapshot, cipher: Cipher, window: list[int], lacking: dict[int, tuple[str, ...]], transaction: Transaction
 ) -> list[int]:
     """The pairs to rescore: those that can be, in the longest newest stretch of the window that is nearly whole."""
-    experts, trusted = {expert.name: expert for expert in snapshot.settings.experts}, snapshot.tenure.supplied_since
+    experts, trusted = (
+        {expert.name: expert for expert in snapshot.settings.experts},
+        snapshot.panel_history.supplied_since,
+    )
     possible = {
         seq
         for seq, arrived_at, pair in texts.contents(transaction, cipher, list(lacking))

@@ -12,7 +12,7 @@ from mc3d.daemon.records.errors import Conflict, Fault, Invalid, NotFound
 from mc3d.daemon.records.labels import NewLabel, votes_in
 from mc3d.daemon.records.pairs import OPPOSITE
 from mc3d.daemon.records.review import Answer, AnswerReceipt, Card, Choice, Claim, Hand, Vote
-from mc3d.daemon.service.labels import Labelling
+from mc3d.daemon.service.labels import Labels
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.store import labels, review_queue, review_tickets, texts
 from mc3d.daemon.store.database import Transaction
@@ -27,8 +27,8 @@ AS_LABEL: dict[Choice, Label] = {"left": "A", "right": "B", "tie": "tie"}
 AS_CHOICE = {label: choice for choice, label in AS_LABEL.items()}
 
 
-class Desk:
-    def __init__(self, runtime: Runtime, labelling: Labelling) -> None:
+class ReviewDesk:
+    def __init__(self, runtime: Runtime, labelling: Labels) -> None:
         self._runtime, self._labelling = runtime, labelling
         self.random: random.Random = random.SystemRandom()
 

@@ -21,7 +21,7 @@ EXPIRED_AT_ONCE = 500
 AGREEMENT_PAIRS = 5000
 
 
-class Queue:
+class ReviewQueue:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self.stopping = False
@@ -33,7 +33,7 @@ class Queue:
 
         return self._runtime.store.read(read)
 
-    def tend(self) -> None:
+    def expire_overdue(self) -> None:
         """End what has waited too long, in steps between which requests can write, and count the rest."""
         store = self._runtime.store
         while not self.stopping and store.read(self._overdue):
@@ -95,7 +95,7 @@ class Queue:
     def _expire(self, transaction: Transaction) -> None:
         seqs, now = self._overdue(transaction), self._runtime.clock()
         review_queue.move(transaction, dict.fromkeys(seqs, "expired"), now)
-        labels.update_outcomes(transaction, seqs, now)
+        labels.resolve_and_settle(transaction, seqs, now)
 
 
 def _by_turns(lanes: Iterable[list[int]]) -> list[int]:

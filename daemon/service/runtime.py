@@ -13,17 +13,17 @@ from mc3d.daemon.policies import policy_for
 from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Fault, Invalid
 from mc3d.daemon.service.audits import Auditor
-from mc3d.daemon.service.panel_history import Tenure
+from mc3d.daemon.service.panel_history import PanelHistory
 from mc3d.daemon.store.database import Store
 from mc3d.daemon.telemetry.metrics import Metrics
 from mc3d.judges.panel import Panel
-from mc3d.monitor.actions import Stance
+from mc3d.monitor.actions import ServingMode
 from mc3d.monitor.policy import Policy
 
 
-class Serving(NamedTuple):
+class ActiveStream(NamedTuple):
     calibration: Calibration | None
-    stance: Stance
+    mode: ServingMode
     version: tuple[int, int]
     """Of the stream and of the imports, as stored when these were worked out."""
 
@@ -34,8 +34,8 @@ class Snapshot:
 
     settings: Settings
     panel: Panel
-    tenure: Tenure = field(default_factory=Tenure)
-    streams: Mapping[str, Serving] = field(default_factory=dict)
+    panel_history: PanelHistory = field(default_factory=PanelHistory)
+    streams: Mapping[str, ActiveStream] = field(default_factory=dict)
 
     def policy(self, stream: str) -> Policy:
         return policy_for(self.settings.by_stream[stream], self.panel.names)
@@ -71,7 +71,7 @@ class Runtime:
         """Only the leader warns, raises alarms, recalibrates unasked and rescores. Every replica decides."""
         return self.led_panel == panel.fingerprint
 
-    def presides(self, panel: Panel) -> bool:
+    def is_primary(self, panel: Panel) -> bool:
         """What all panels share, such as warnings and the expiry of text, falls to the newest one's leader."""
         return self.leads(panel) and self.newest_panel in (None, panel.fingerprint)
 

@@ -14,9 +14,9 @@ from apscheduler.schedulers.blocking import BlockingScheduler
 
 from mc3d.daemon.records.errors import StoreDown
 from mc3d.daemon.service.monitor import Monitor
-from mc3d.daemon.service.replicas import Membership
+from mc3d.daemon.service.replicas import Replicas
 from mc3d.daemon.service.retention import Retention
-from mc3d.daemon.service.review_queue import Queue
+from mc3d.daemon.service.review_queue import ReviewQueue
 from mc3d.daemon.service.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -30,9 +30,9 @@ REST_FACTOR = 10
 """Between checks, refreshing the gauges rests this many times as long as it took."""
 
 
-class Schedule:
+class Scheduler:
     def __init__(
-        self, runtime: Runtime, monitor: Monitor, membership: Membership, retention: Retention, queue: Queue
+        self, runtime: Runtime, monitor: Monitor, membership: Replicas, retention: Retention, queue: ReviewQueue
     ) -> None:
         self._membership, self._retention, self._queue = membership, retention, queue
         self._next_sweep = self._next_tending = -math.inf
@@ -92,7 +92,7 @@ class Schedule:
 
     def _sweep(self) -> None:
         runtime = self._runtime
-        if time.monotonic() >= self._next_sweep and runtime.presides(runtime.snapshot.panel):
+        if time.monotonic() >= self._next_sweep and runtime.is_primary(runtime.snapshot.panel):
             self._next_sweep = time.monotonic() + SWEEP_SECONDS
             with suppress(StoreDown):
                 self._retention.sweep()
@@ -102,7 +102,7 @@ class Schedule:
         if time.monotonic() >= self._next_tending and runtime.leads(runtime.snapshot.panel):
             self._next_tending = time.monotonic() + TENDING_SECONDS
             with suppress(StoreDown):
-                self._queue.tend()
+                self._queue.expire_overdue()
 
     def _attend(self, stream: str, now: float, check_every: float) -> None:
         if now >= self._next_check[stream] or stream in self._runtime.due:

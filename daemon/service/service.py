@@ -8,21 +8,21 @@ from mc3d.config.settings import Settings
 from mc3d.daemon.records.status import Limits, Status, StreamStatus
 from mc3d.daemon.service.admission import Admission
 from mc3d.daemon.service.credentials import Credentials
-from mc3d.daemon.service.decisions import Deciding
-from mc3d.daemon.service.history import Inspecting
-from mc3d.daemon.service.imports import Importing
-from mc3d.daemon.service.labels import Labelling
+from mc3d.daemon.service.decisions import Decisions
+from mc3d.daemon.service.history import History
+from mc3d.daemon.service.imports import Imports
+from mc3d.daemon.service.labels import Labels
 from mc3d.daemon.service.model_servers import PatientRescorer
 from mc3d.daemon.service.monitor import Monitor
-from mc3d.daemon.service.operations import Steering
-from mc3d.daemon.service.outcomes import Results
-from mc3d.daemon.service.reload import Configuring
-from mc3d.daemon.service.replicas import Membership
+from mc3d.daemon.service.operations import Operations
+from mc3d.daemon.service.outcomes import Outcomes
+from mc3d.daemon.service.reload import Reloader
+from mc3d.daemon.service.replicas import Replicas
 from mc3d.daemon.service.retention import Retention
-from mc3d.daemon.service.review_desk import Desk
-from mc3d.daemon.service.review_queue import Queue
+from mc3d.daemon.service.review_desk import ReviewDesk
+from mc3d.daemon.service.review_queue import ReviewQueue
 from mc3d.daemon.service.runtime import Runtime
-from mc3d.daemon.service.scheduler import Schedule
+from mc3d.daemon.service.scheduler import Scheduler
 from mc3d.daemon.service.status_summary import summarise
 from mc3d.daemon.store import events
 from mc3d.daemon.telemetry.replica import ReplicaFacts
@@ -46,39 +46,39 @@ class Service:
         admission = Admission(runtime)
         self._rescorer = PatientRescorer(runtime)
         self.monitor = Monitor(runtime, self._rescorer)
-        self.deciding = Deciding(runtime, admission)
-        self.labelling = Labelling(runtime)
-        self.desk = Desk(runtime, self.labelling)
-        self.queue = Queue(runtime)
-        self.results = Results(runtime)
-        self.importing = Importing(runtime, admission, self.monitor)
-        self.steering = Steering(runtime, self.monitor)
-        self.inspecting = Inspecting(runtime, self.monitor)
+        self.decisions = Decisions(runtime, admission)
+        self.labels = Labels(runtime)
+        self.review_desk = ReviewDesk(runtime, self.labels)
+        self.review_queue = ReviewQueue(runtime)
+        self.outcomes = Outcomes(runtime)
+        self.imports = Imports(runtime, admission, self.monitor)
+        self.operations = Operations(runtime, self.monitor)
+        self.history = History(runtime, self.monitor)
         self.retention = Retention(runtime, self.monitor)
-        self._membership = Membership(runtime)
-        self.schedule = Schedule(runtime, self.monitor, self._membership, self.retention, self.queue)
-        self.configuring = Configuring(
+        self._membership = Replicas(runtime)
+        self.scheduler = Scheduler(runtime, self.monitor, self._membership, self.retention, self.review_queue)
+        self.reloader = Reloader(
             runtime,
             self.monitor,
             self._membership,
             credentials,
             read_settings,
             load_panel,
-            self.schedule.follow_settings,
+            self.scheduler.follow_settings,
         )
 
     def start(self) -> None:
         """Every stream is checked before any request, so that a restart decides as it did before."""
-        self.configuring.start()
+        self.reloader.start()
         self.runtime.metrics.replica.facts = self._own_facts
         self._rescorer.start()
-        self.schedule.start(self.configuring.follow_servers)
+        self.scheduler.start(self.reloader.follow_servers)
         for name, stream in self.status().streams.items():
             if stream.changed_experts:
                 log.warning("Stream %s: %s %s", name, stream.summary.standing[0], stream.summary.promise)
 
     def stop(self) -> None:
-        self.schedule.stop()
+        self.scheduler.stop()
         self._rescorer.stop()
         self.runtime.store.write(
             partial(events.record, now=self.runtime.clock(), kind="stop", detail=self._membership.in_events)
@@ -89,7 +89,7 @@ class Service:
     def problems(self) -> list[str]:
         parts = {
             "A model has hung, or fails on every pair. Restart the daemon.": self.runtime.snapshot.panel.alive,
-            "The monitor has stopped, so the figures are stale. See the daemon's log.": self.schedule.alive,
+            "The monitor has stopped, so the figures are stale. See the daemon's log.": self.scheduler.alive,
         }
         return [problem for problem, alive in parts.items() if not alive]
 
@@ -111,7 +111,7 @@ class Service:
             experts=panel.fingerprints,
             runs_models=settings.runs_models,
             replicas=self._membership.replicas(),
-            reload_error=self.configuring.reload_error,
+            reload_error=self.reloader.reload_error,
             limits=Limits(
                 body_bytes=settings.limits.body_bytes,
                 batch_pairs=settings.limits.batch_pairs,

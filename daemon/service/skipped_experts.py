@@ -8,12 +8,12 @@ from mc3d.crc import Rule
 from mc3d.crc.margins import MAJORITY
 from mc3d.daemon.records.pairs import Arrival, by_stream
 from mc3d.daemon.service.runtime import Snapshot
-from mc3d.daemon.verdicts import Outcomes, are_settled
+from mc3d.daemon.verdicts import ExpertResults, are_settled
 from mc3d.judges.expert import Pair
 from mc3d.judges.panel import Panel
 
 
-async def score_as_needed(snapshot: Snapshot, arrivals: Sequence[Arrival]) -> list[Outcomes]:
+async def score_as_needed(snapshot: Snapshot, arrivals: Sequence[Arrival]) -> list[ExpertResults]:
     """An expert that was skipped has no outcome. A pair in the random sample is scored in full."""
     panel = snapshot.panel
     parts: list[tuple[Rule | None, list[Arrival]]] = []
@@ -28,7 +28,7 @@ async def score_as_needed(snapshot: Snapshot, arrivals: Sequence[Arrival]) -> li
     return [outcomes[arrival.id] for arrival in arrivals]
 
 
-async def score_in_stages(panel: Panel, rule: Rule | None, pairs: dict[str, Pair]) -> dict[str, Outcomes]:
+async def score_in_stages(panel: Panel, rule: Rule | None, pairs: dict[str, Pair]) -> dict[str, ExpertResults]:
     first, *later = _stages(panel, rule)
     rows = dict(zip(pairs, await panel.score(list(pairs.values()), first), strict=True))
     ids = list(pairs)

@@ -8,25 +8,25 @@ import numpy as np
 from mc3d.crc.calibration import constant_experts
 from mc3d.daemon.records import status
 from mc3d.daemon.records.calibrations import Calibration
-from mc3d.daemon.records.times import moment
-from mc3d.daemon.service.stream_view import Observation
-from mc3d.daemon.store.decisions import Served
+from mc3d.daemon.records.times import utc_datetime
+from mc3d.daemon.service.stream_view import StreamView
+from mc3d.daemon.store.decisions import RecentDecision
 from mc3d.monitor import experts
-from mc3d.monitor.actions import Stance
+from mc3d.monitor.actions import ServingMode
 from mc3d.monitor.risk import measure_risk
 from mc3d.monitor.window import Window
 
 MOST_SHADOW_LABELS = 2000
 
 
-def serving_calibration(seen: Observation) -> Calibration | None:
+def serving_calibration(seen: StreamView) -> Calibration | None:
     stored = seen.standing.calibration
     return stored if stored and seen.policy.can_serve(stored.rule) else None
 
 
 def stream_facts(
-    seen: Observation,
-    stance: Stance,
+    seen: StreamView,
+    mode: ServingMode,
     base_rate: float,
     audit: status.AuditStatus,
     shadows: dict[str, status.ShadowStatus],
@@ -39,9 +39,9 @@ def stream_facts(
     records = {name: experts.record_of(usable.scores[:, j], usable.side) for j, name in enumerate(policy.experts)}
     constant = constant_experts(usable.scores) & (len(usable) >= policy.minimum)
     return status.StreamFacts(
-        state=stance.state,
+        state=mode.state,
         unpaused_state=policy.condition(window, active.rule if active else None, state, seen.at),
-        withholds=stance.withholds,
+        withholds=mode.withholds,
         obstacle=policy.obstacle(window),
         **asdict(policy.terms),
         audit_rate=base_rate,
@@ -55,7 +55,7 @@ def stream_facts(
         drift=status.DriftStatus(**asdict(drift)) if drift else None,
         risk_drift=status.RiskDriftStatus(value=errors.value, threshold=errors.threshold) if errors else None,
         change=status.ChangeStatus(
-            cause=change.cause, at=moment(change.at), labels_after=window.labels_from(change.noticed)
+            cause=change.cause, at=utc_datetime(change.at), labels_after=window.labels_from(change.noticed)
         )
         if change
         else None,
@@ -73,10 +73,10 @@ class ShadowFacts:
     def __init__(self) -> None:
         self._last: dict[tuple[str, str], tuple[object, status.ShadowStatus]] = {}
 
-    def of(self, seen: Observation) -> dict[str, status.ShadowStatus]:
+    def of(self, seen: StreamView) -> dict[str, status.ShadowStatus]:
         return {name: self._one(seen, name, column) for column, name in enumerate(seen.snapshot.panel.shadows)}
 
-    def _one(self, seen: Observation, name: str, column: int) -> status.ShadowStatus:
+    def _one(self, seen: StreamView, name: str, column: int) -> status.ShadowStatus:
         policy, panel, usable = seen.policy, seen.snapshot.panel, seen.window.usable
         rows = seen.rows.at(usable.position)
         scored = np.flatnonzero(~seen.rows.missing[rows, len(policy.experts) + column])
@@ -108,14 +108,14 @@ def _labels(window: Window, minimum: int) -> status.LabelStatus:
         unscored=window.unscored,
         rescoring=window.awaiting,
         pending=len(window.pending),
-        oldest_pending_at=moment(window.pending.arrived_at.min()) if len(window.pending) else None,
+        oldest_pending_at=utc_datetime(window.pending.arrived_at.min()) if len(window.pending) else None,
         coverage=window.coverage(),
         accepted_coverage=window.coverage(accepted=True),
         deferred_coverage=window.coverage(accepted=False),
     )
 
 
-def _traffic(newest: list[Served]) -> status.TrafficStatus | None:
+def _traffic(newest: list[RecentDecision]) -> status.TrafficStatus | None:
     if not newest:
         return None
     deferred = sum(served.verdict == "defer" for served in newest)

@@ -13,10 +13,10 @@ from mc3d.daemon.service.rescorer import Backlog, Rescorer, lost_rows
 from mc3d.daemon.service.runtime import Runtime, Snapshot
 from mc3d.daemon.store import calibrations, decisions, models, pairs, streams
 from mc3d.daemon.store.database import Transaction
-from mc3d.daemon.store.decisions import Served
+from mc3d.daemon.store.decisions import RecentDecision
 from mc3d.daemon.store.sample_cache import SampleCache
-from mc3d.daemon.store.samples import Rows, Viewpoint
-from mc3d.daemon.store.streams import Standing
+from mc3d.daemon.store.samples import SampleFilter, SampleRows
+from mc3d.daemon.store.streams import StoredStream
 from mc3d.monitor.policy import Policy
 from mc3d.monitor.risk import Risk, risk_by_model
 from mc3d.monitor.warnings import RECENT_PAIRS, Traffic
@@ -27,23 +27,23 @@ MOST_MODELS = 50
 
 
 @dataclass(frozen=True)
-class Observation:
+class StreamView:
     snapshot: Snapshot
     stream: str
     at: float
     audit_mark: int
     policy: Policy
-    standing: Standing
-    rows: Rows
+    standing: StoredStream
+    rows: SampleRows
     window: Window
     traffic: Traffic
-    decided: list[Served]
+    decided: list[RecentDecision]
     """The newest, oldest first."""
     by_model: dict[str, Risk]
     changed_experts: list[str]
 
 
-class Observer:
+class StreamReader:
     """For one thread at a time."""
 
     def __init__(self, runtime: Runtime, rescorer: Rescorer) -> None:
@@ -52,7 +52,7 @@ class Observer:
         self._caches: dict[str, tuple[object, SampleCache]] = {}
         self._last: dict[str, tuple[int, list[Calibration]]] = {}
 
-    def look(self, snapshot: Snapshot, stream: str) -> Observation:
+    def look(self, snapshot: Snapshot, stream: str) -> StreamView:
         runtime = self._runtime
         runtime.changed.discard(stream)
         mark = runtime.auditor.mark(stream)
@@ -63,14 +63,14 @@ class Observer:
             runtime.changed.add(stream)
             raise
 
-    def ask_for_scores(self, seen: Observation) -> None:
+    def ask_for_scores(self, seen: StreamView) -> None:
         """Hand the rescorer whatever the window lacks."""
         if seen.rows.missing.any():
             rows = seen.rows.at(seen.window.once_rescored.position)
             backlog = Backlog(seen.snapshot.panel, seen.rows.pair[rows], seen.rows.missing[rows])
             self._rescorer.offer(seen.stream, backlog)
 
-    def _look(self, snapshot: Snapshot, stream: str, mark: int, now: float, transaction: Transaction) -> Observation:
+    def _look(self, snapshot: Snapshot, stream: str, mark: int, now: float, transaction: Transaction) -> StreamView:
         policy, panel = snapshot.policy(stream), snapshot.panel
         rows = self._cache(snapshot, stream, policy).read(transaction, now)
         self._runtime.auditor.open_ledger(stream, now, transaction, shared=self._runtime.store.shared)
@@ -82,7 +82,7 @@ class Observer:
         by_model = risk_by_model(window.served, MOST_MODELS, accepted_only=policy.terms.among_accepted)
         names = models.names(transaction, by_model)
         new_models = models.unexpected_since(transaction, stream, now - policy.boost_for)
-        return Observation(
+        return StreamView(
             snapshot=snapshot,
             stream=stream,
             at=now,
@@ -97,7 +97,7 @@ class Observer:
             changed_experts=[] if standing.calibration else self._changed(transaction, snapshot, stream, standing),
         )
 
-    def _changed(self, transaction: Transaction, snapshot: Snapshot, stream: str, standing: Standing) -> list[str]:
+    def _changed(self, transaction: Transaction, snapshot: Snapshot, stream: str, standing: StoredStream) -> list[str]:
         """Remembered, since the search for a stream's last calibration passes all the later ones of other streams."""
         if stream not in self._last or self._last[stream][0] != standing.version:
             self._last[stream] = standing.version, calibrations.history(transaction, stream, 1, None)
@@ -106,7 +106,7 @@ class Observer:
 
     def _cache(self, snapshot: Snapshot, stream: str, policy: Policy) -> SampleCache:
         panel = snapshot.panel
-        view = Viewpoint(
+        view = SampleFilter(
             panel.fingerprint,
             policy.alpha,
             policy.terms.guarantee,
@@ -120,13 +120,14 @@ class Observer:
 
 
 def _traffic(
-    transaction: Transaction, snapshot: Snapshot, policy: Policy, decided: list[Served], new_models: list[str]
+    transaction: Transaction, snapshot: Snapshot, policy: Policy, decided: list[RecentDecision], new_models: list[str]
 ) -> Traffic:
     experts = snapshot.panel.fingerprints
     recent = [
         served
         for served in decided[-RECENT_PAIRS:]
-        if served.arrived_at >= snapshot.tenure.panel_since and served.panel in (None, snapshot.panel.fingerprint)
+        if served.arrived_at >= snapshot.panel_history.panel_since
+        and served.panel in (None, snapshot.panel.fingerprint)
     ]
     shape = (len(recent), len(experts))
     scores = np.array([served.scores.get(name) for served in recent for name in experts], np.float64).reshape(shape)

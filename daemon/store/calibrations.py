@@ -10,7 +10,7 @@ from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import NotFound
 from mc3d.daemon.store import bulk
 from mc3d.daemon.store.labels import WITHDRAWN
-from mc3d.daemon.store.tables import calibration_labels, calibrations, labels, outcomes, pairs, sample, scores
+from mc3d.daemon.store.tables import calibration_labels, calibrations, labels, pairs, resolved_labels, sample, scores
 
 ADD_LABELS = bulk.Insert(calibration_labels, "calibration", "label_id")
 
@@ -48,13 +48,13 @@ def used_labels(connection: Connection, calibration_id: int, experts: Sequence[s
     joined = (
         calibration_labels.join(labels)
         .join(pairs, pairs.c.seq == labels.c.pair)
-        .outerjoin(outcomes, outcomes.c.pair == labels.c.pair)
+        .outerjoin(resolved_labels, resolved_labels.c.pair == labels.c.pair)
         .outerjoin(sample, sample.c.pair == labels.c.pair)
     )
     by_expert = [scores.alias() for _ in experts]
     for own, fingerprint in zip(by_expert, experts, strict=True):
         joined = joined.outerjoin(own, (own.c.pair == labels.c.pair) & (own.c.expert == fingerprint))
-    columns = [labels.c.id, labels.c.label, outcomes.c.label, WITHDRAWN | sample.c.pair.is_(None)]
+    columns = [labels.c.id, labels.c.label, resolved_labels.c.label, WITHDRAWN | sample.c.pair.is_(None)]
     scored = [column for own in by_expert for column in (own.c.value, own.c.logit, own.c.pair)]
     query = select(*columns, pairs.c.id, pairs.c.group_id, *scored).select_from(joined)
     rows = connection.execute(query.where(calibration_labels.c.calibration == calibration_id).order_by(labels.c.id))

@@ -31,7 +31,7 @@ ADD = bulk.Insert(
 BY_PAIR = select(pairs.c.id, decisions).join_from(decisions, pairs).where(decisions.c.pair.in_(bindparam("seqs")))
 
 
-class Served(NamedTuple):
+class RecentDecision(NamedTuple):
     verdict: Verdict
     scores: dict[str, float | None]
     group: str
@@ -101,12 +101,14 @@ def panel_verdict(connection: Connection, seq: int) -> Verdict:
     return found
 
 
-def newest(connection: Connection, stream: str, count: int) -> list[Served]:
+def newest(connection: Connection, stream: str, count: int) -> list[RecentDecision]:
     """Oldest first."""
     own = (decisions.c.verdict, decisions.c.scores, pairs.c.group_id, pairs.c.arrived_at, decisions.c.panel)
     query = select(*own, pairs.c.seq, pairs.c.id).join_from(decisions, pairs).where(decisions.c.stream == stream)
     rows = connection.execute(query.order_by(decisions.c.decided_at.desc(), decisions.c.pair.desc()).limit(count))
-    return [Served._make((verdict, _heard(scores), *rest, _skipped(scores))) for verdict, scores, *rest in rows][::-1]
+    return [
+        RecentDecision._make((verdict, _heard(scores), *rest, _skipped(scores))) for verdict, scores, *rest in rows
+    ][::-1]
 
 
 def tallies(connection: Connection, stream: str, start: float, end: float) -> list[Tally]:

@@ -52,7 +52,7 @@ def finish(connection: Connection, import_id: int, experts: Sequence[str], now: 
     _confirm_scores(connection, import_id, experts)
     audits = select(sample.c.pair).join(import_pairs, import_pairs.c.pair == sample.c.pair)
     audits = audits.where(import_pairs.c.import_id == import_id, sample.c.kind != "import")
-    labels.update_outcomes(connection, list(connection.scalars(audits)), now)
+    labels.resolve_and_settle(connection, list(connection.scalars(audits)), now)
     arrival = case((pairs.c.source == "live", pairs.c.arrived_at), else_=now)  # Labelling a pair makes it no newer.
     joining = (
         select(pairs.c.seq, pairs.c.stream, literal("import"), arrival)
@@ -77,7 +77,7 @@ def withdraw(connection: Connection, import_id: int, now: float) -> int:
         raise Conflict("That import is withdrawn already.")
     connection.execute(imports.update().where(imports.c.id == import_id).values(withdrawn_at=now))
     members = select(import_pairs.c.pair).where(import_pairs.c.import_id == import_id)
-    labels.update_outcomes(connection, list(connection.scalars(members)), now)
+    labels.resolve_and_settle(connection, list(connection.scalars(members)), now)
     standing = imports.c.random & imports.c.finished_at.is_not(None) & imports.c.withdrawn_at.is_(None)
     vouched = exists().where(import_pairs.c.pair == sample.c.pair, import_pairs.c.import_id == imports.c.id, standing)
     leaving = sample.delete().where(sample.c.kind == "import", sample.c.pair.in_(members), ~vouched.correlate(sample))

@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, Connection, exists, select
 
-from mc3d.daemon.records.labels import Entry, LabelReceipt, NewLabel, label_by, last_of_each, resolve, votes_in
+from mc3d.daemon.records.labels import LabelReceipt, LabelRow, NewLabel, label_by, last_of_each, resolve, votes_in
 from mc3d.daemon.store import bulk, pairs
 from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.settling import settle
-from mc3d.daemon.store.tables import import_pairs, imports, labels, outcomes, sample
+from mc3d.daemon.store.tables import import_pairs, imports, labels, resolved_labels, sample
 from mc3d.daemon.store.tables import pairs as pair_table
 
 ADD = bulk.Insert(
     labels, "pair", "label", "reviewer", "both_bad", "dimensions", "created_at", "imported", "token", "ruling"
 )
-ADD_OUTCOMES = bulk.Insert(outcomes, "pair", "label_id", "label", "disputed", "labelled_at", "first_label_id")
+ADD_RESOLVED = bulk.Insert(resolved_labels, "pair", "label_id", "label", "disputed", "labelled_at", "first_label_id")
 
 
 def _held_by_an_import(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
@@ -41,9 +41,9 @@ def labelled_by(reviewer: str, pair: ColumnElement[int]) -> ColumnElement[bool]:
     return exists().where(labels.c.pair == pair, labels.c.reviewer == reviewer, labels.c.undoes.is_(None), ~undone)
 
 
-def histories(connection: Connection, seqs: Sequence[int], *, whole: bool = False) -> defaultdict[int, list[Entry]]:
+def histories(connection: Connection, seqs: Sequence[int], *, whole: bool = False) -> defaultdict[int, list[LabelRow]]:
     """The labels that stand or, for the `whole` history, also those that were withdrawn or undone."""
-    found = defaultdict[int, list[Entry]](list)
+    found = defaultdict[int, list[LabelRow]](list)
     query = select(labels, WITHDRAWN.label("withdrawn"), PICKED.label("picked")).order_by(labels.c.id)
     for chunk in in_chunks(seqs):
         rows = connection.execute(query.where(labels.c.pair.in_(chunk))).all()
@@ -51,7 +51,7 @@ def histories(connection: Connection, seqs: Sequence[int], *, whole: bool = Fals
         for row in rows:
             if not row.undoes and (whole or not (row.withdrawn or row.id in undone)):
                 fields = row._asdict() | {"dimensions": row.dimensions or {}, "undone": row.id in undone}
-                found[row.pair].append(Entry._make(fields[name] for name in Entry._fields))
+                found[row.pair].append(LabelRow._make(fields[name] for name in LabelRow._fields))
     return found
 
 
@@ -86,7 +86,7 @@ def add(
     disputed = []
     if rows:
         ADD(connection, rows)
-        disputed = [changed[seq] for seq in update_outcomes(connection, list(changed), now)]
+        disputed = [changed[seq] for seq in resolve_and_settle(connection, list(changed), now)]
     unknown = [label.id for label in new if label.id not in known]
     receipt = LabelReceipt(
         stored=len(rows),
@@ -103,7 +103,7 @@ def undo(connection: Connection, label_id: int, now: float, token: str | None) -
     own = select(labels.c.pair, labels.c.label, labels.c.reviewer).where(labels.c.id == label_id)
     row = connection.execute(own).one()
     connection.execute(labels.insert().values(**row._asdict(), created_at=now, token=token, undoes=label_id))
-    update_outcomes(connection, [row.pair], now)
+    resolve_and_settle(connection, [row.pair], now)
 
 
 def newest_by(connection: Connection, seqs: Sequence[int]) -> dict[tuple[int, str | None], int]:
@@ -111,14 +111,18 @@ def newest_by(connection: Connection, seqs: Sequence[int]) -> dict[tuple[int, st
     return {(seq, own.reviewer): own.id for seq, history in histories(connection, seqs).items() for own in history}
 
 
-def reviewed_twice(connection: Connection, stream: str, count: int) -> list[list[Entry]]:
+def reviewed_twice(connection: Connection, stream: str, count: int) -> list[list[LabelRow]]:
     """The histories of the newest pairs that have a second reviewer."""
-    query = select(outcomes.c.pair).join(pair_table).where(outcomes.c.first_label_id > 0, pair_table.c.stream == stream)
-    seqs = list(connection.scalars(query.order_by(outcomes.c.first_label_id.desc()).limit(count)))
+    query = (
+        select(resolved_labels.c.pair)
+        .join(pair_table)
+        .where(resolved_labels.c.first_label_id > 0, pair_table.c.stream == stream)
+    )
+    seqs = list(connection.scalars(query.order_by(resolved_labels.c.first_label_id.desc()).limit(count)))
     return list(histories(connection, seqs).values())
 
 
-def update_outcomes(connection: Connection, seqs: Sequence[int], now: float) -> list[int]:
+def resolve_and_settle(connection: Connection, seqs: Sequence[int], now: float) -> list[int]:
     """Bring all that follows from these pairs' labels up to date. Returns those that are now disputed."""
     rows, disputes, found = [], [], histories(connection, seqs)
     counted = {seq: [entry for entry in found[seq] if not entry.picked] for seq in seqs}
@@ -131,11 +135,11 @@ def update_outcomes(connection: Connection, seqs: Sequence[int], now: float) -> 
         if disputed:
             disputes.append(seq)
     for chunk in in_chunks(seqs):
-        connection.execute(outcomes.delete().where(outcomes.c.pair.in_(chunk)))
-    ADD_OUTCOMES(connection, rows)
+        connection.execute(resolved_labels.delete().where(resolved_labels.c.pair.in_(chunk)))
+    ADD_RESOLVED(connection, rows)
     settle(connection, counted, now)
     return disputes
 
 
-def _substance(label: Entry | NewLabel) -> tuple[object, ...]:
+def _substance(label: LabelRow | NewLabel) -> tuple[object, ...]:
     return label.label, label.both_bad, label.dimensions

@@ -45,7 +45,7 @@ def newest(connection: Connection, stream: str, since: float, limit: int) -> Pla
     label = np.full(len(seq), np.nan)
     if len(seq):
         within = (sample.c.stream == stream, sample.c.kind != "import", sample.c.pair >= int(seq[0]))
-        audits = samples.load(connection, samples.Viewpoint(), *within)
+        audits = samples.load(connection, samples.SampleFilter(), *within)
         labelled = np.isin(audits.pair, seq) & ~np.isnan(audits.sample.labelled_at)
         label[np.searchsorted(seq, audits.pair[labelled])] = with_blind_reviews(audits.sample).side[labelled]
     matches = Matches(

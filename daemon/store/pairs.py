@@ -132,7 +132,7 @@ def logits(connection: Connection, seqs: Sequence[int]) -> dict[tuple[int, str],
     }
 
 
-def standing_scores(connection: Connection, seqs: Sequence[int]) -> set[tuple[int, str]]:
+def valid_scores(connection: Connection, seqs: Sequence[int]) -> set[tuple[int, str]]:
     """Which fingerprints have scored each pair, outages aside."""
     query = select(scores.c.pair, scores.c.expert).where(scores.c.failure.is_distinct_from(Failure.ERROR.value))
     return {

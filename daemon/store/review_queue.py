@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import ColumnElement, Connection, exists, func, select
 
 from mc3d.daemon.records.review import Backlog
-from mc3d.daemon.records.times import moment
+from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.store import bulk
 from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.tables import tasks, texts
@@ -129,5 +129,5 @@ def backlogs(connection: Connection) -> defaultdict[str, Backlog]:
         own, kind = found[stream], "disputes" if state == "disputed" else "audits" if audit else "deferred"
         setattr(own, kind, getattr(own, kind) + count)
         own.without_text += 0 if readable else count
-        own.oldest_at = min(own.oldest_at or moment(since), moment(since))
+        own.oldest_at = min(own.oldest_at or utc_datetime(since), utc_datetime(since))
     return found

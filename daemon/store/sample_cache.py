@@ -5,20 +5,20 @@ from sqlalchemy import Connection, func, select
 
 from mc3d.daemon.store import events, samples
 from mc3d.daemon.store.bulk import in_chunks
-from mc3d.daemon.store.samples import Rows, Viewpoint
-from mc3d.daemon.store.tables import labels, outcomes, rescorings, sample
+from mc3d.daemon.store.samples import SampleFilter, SampleRows
+from mc3d.daemon.store.tables import labels, rescorings, resolved_labels, sample
 from mc3d.monitor.window import HORIZON, first_needed
 
 
 class SampleCache:
     """For one thread at a time. It follows the store by ids, so it sees what other replicas write too."""
 
-    def __init__(self, stream: str, view: Viewpoint, size: int, expire_after: float) -> None:
+    def __init__(self, stream: str, view: SampleFilter, size: int, expire_after: float) -> None:
         self._stream, self._view, self._size, self._expire_after = stream, view, size, expire_after
-        self._rows: Rows | None = None
+        self._rows: SampleRows | None = None
         self._epoch = self._last_position = self._last_label = self._last_rescoring = 0
 
-    def read(self, connection: Connection, now: float) -> Rows:
+    def read(self, connection: Connection, now: float) -> SampleRows:
         rows, self._rows = self._rows, None  # A read that fails halfway leaves nothing to trust.
         epoch, self._epoch = self._epoch, events.epoch(connection)
         rows = self._updated(connection, rows) if rows and epoch == self._epoch else self._load(connection, now)
@@ -30,7 +30,7 @@ class SampleCache:
         self._rows = rows.take(slice(oldest, None))
         return self._rows
 
-    def _updated(self, connection: Connection, rows: Rows) -> Rows:
+    def _updated(self, connection: Connection, rows: SampleRows) -> SampleRows:
         labelled = select(labels.c.pair).where(labels.c.id > self._last_label)
         rescored = select(rescorings.c.pair).where(rescorings.c.id > self._last_rescoring)
         changed = [*connection.scalars(rescored), *connection.scalars(labelled)]
@@ -42,20 +42,24 @@ class SampleCache:
         )
         return rows.followed_by(new) if len(new.pair) else rows
 
-    def _load(self, connection: Connection, now: float) -> Rows:
+    def _load(self, connection: Connection, now: float) -> SampleRows:
         """As far back as `select_window` looks, and to the oldest audit that has not expired."""
         in_stream, imported = sample.c.stream == self._stream, sample.c.kind == "import"
         oldest = (
             select(sample.c.position)
-            .join(outcomes, outcomes.c.pair == sample.c.pair)
-            .where(in_stream, outcomes.c.label != "tie")
+            .join(resolved_labels, resolved_labels.c.pair == sample.c.pair)
+            .where(in_stream, resolved_labels.c.label != "tie")
             .order_by(sample.c.position.desc())
             .offset(HORIZON * self._size - 1)
             .limit(1)
         )
         imports_from, audits_from = (connection.scalar(query) or 0 for query in (oldest, oldest.where(~imported)))
-        waiting = select(func.min(sample.c.position)).outerjoin_from(sample, outcomes, outcomes.c.pair == sample.c.pair)
-        waiting = waiting.where(in_stream, sample.c.arrived_at > now - self._expire_after, outcomes.c.pair.is_(None))
+        waiting = select(func.min(sample.c.position)).outerjoin_from(
+            sample, resolved_labels, resolved_labels.c.pair == sample.c.pair
+        )
+        waiting = waiting.where(
+            in_stream, sample.c.arrived_at > now - self._expire_after, resolved_labels.c.pair.is_(None)
+        )
         start = min(audits_from, connection.scalar(waiting) or audits_from)
         recent = (sample.c.position >= start, ~imported | (sample.c.position >= imports_from))
         return samples.load(connection, self._view, in_stream, *recent)

@@ -18,9 +18,9 @@ from mc3d.daemon.store.tables import (
     decisions,
     labels,
     models,
-    outcomes,
     pairs,
     rescorings,
+    resolved_labels,
     sample,
     scores,
 )
@@ -32,7 +32,7 @@ ROWS_AT_ONCE = 2000
 """Converting more in one call would hold the interpreter lock, and so every request, for a noticeable time."""
 
 
-class Viewpoint(NamedTuple):
+class SampleFilter(NamedTuple):
     """Whose scores to read, and which calibrations made today's promise."""
 
     panel: str = ""
@@ -43,7 +43,7 @@ class Viewpoint(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Rows:
+class SampleRows:
     sample: Sample
     pair: Integers
     missing: Flags
@@ -81,7 +81,9 @@ def audits_between(connection: Connection, stream: str, start: float, end: float
     within = select(decided.c.pair).where(
         decided.c.pair == sample.c.pair, decided.c.decided_at >= start, decided.c.decided_at < end
     )
-    return load(connection, Viewpoint(), sample.c.stream == stream, sample.c.kind != "import", within.exists()).sample
+    return load(
+        connection, SampleFilter(), sample.c.stream == stream, sample.c.kind != "import", within.exists()
+    ).sample
 
 
 def audits_since(connection: Connection, stream: str, since: float) -> tuple[int, int]:
@@ -92,7 +94,7 @@ def audits_since(connection: Connection, stream: str, since: float) -> tuple[int
     return audits, extras
 
 
-def load(connection: Connection, view: Viewpoint, *conditions: ColumnElement[bool]) -> Rows:
+def load(connection: Connection, view: SampleFilter, *conditions: ColumnElement[bool]) -> SampleRows:
     query, numbers = _query(view)
     tables, names = [np.empty((0, len(query.selected_columns) - 2))], [np.empty((0, 2), dtype=np.int64)]
     for rows in connection.execute(query.where(*conditions)).partitions(ROWS_AT_ONCE):
@@ -105,13 +107,13 @@ def load(connection: Connection, view: Viewpoint, *conditions: ColumnElement[boo
 
 
 @lru_cache
-def _query(view: Viewpoint) -> tuple[Select[*tuple[Any, ...]], tuple[str, ...]]:
+def _query(view: SampleFilter) -> tuple[Select[*tuple[Any, ...]], tuple[str, ...]]:
     """Of the id, the group, the named numbers and the scores. Building it takes longer than most reads."""
     first, writers = labels.alias(), (models.alias(), models.alias())
     joined = (
         sample.join(pairs)
-        .outerjoin(outcomes, outcomes.c.pair == sample.c.pair)
-        .outerjoin(first, first.c.id == outcomes.c.first_label_id)
+        .outerjoin(resolved_labels, resolved_labels.c.pair == sample.c.pair)
+        .outerjoin(first, first.c.id == resolved_labels.c.first_label_id)
         .outerjoin(decisions, (decisions.c.pair == sample.c.pair) & (sample.c.kind == "audit"))
         .outerjoin(rescorings, (rescorings.c.pair == sample.c.pair) & (rescorings.c.scorer == view.panel))
     )
@@ -135,10 +137,10 @@ def _query(view: Viewpoint) -> tuple[Select[*tuple[Any, ...]], tuple[str, ...]]:
         "verdict": _side(decisions.c.panel_verdict),
         "withheld": decisions.c.reason.in_(WITHHOLDING),
         "lost": rescorings.c.lost,
-        "side": _side(outcomes.c.label),
-        "label_id": func.coalesce(outcomes.c.label_id, 0),
-        "labelled_at": outcomes.c.labelled_at,
-        "first_side": _side(func.coalesce(first.c.label, outcomes.c.label)),
+        "side": _side(resolved_labels.c.label),
+        "label_id": func.coalesce(resolved_labels.c.label_id, 0),
+        "labelled_at": resolved_labels.c.labelled_at,
+        "first_side": _side(func.coalesce(first.c.label, resolved_labels.c.label)),
         "first_label_id": func.coalesce(first.c.id, 0),
     }
     scored = [column for own in by_expert.values() for column in (own.c.value, own.c.logit, own.c.pair)]
@@ -146,7 +148,7 @@ def _query(view: Viewpoint) -> tuple[Select[*tuple[Any, ...]], tuple[str, ...]]:
     return query.order_by(sample.c.position), tuple(numbers)
 
 
-def _promising(connection: Connection, view: Viewpoint, ids: Sequence[int]) -> list[int]:
+def _promising(connection: Connection, view: SampleFilter, ids: Sequence[int]) -> list[int]:
     """Those of these calibrations that made today's promise."""
     guarantee = func.coalesce(calibrations.c.body["guarantee"].as_string(), "expected")
     query = select(calibrations.c.id).where(
@@ -155,7 +157,7 @@ def _promising(connection: Connection, view: Viewpoint, ids: Sequence[int]) -> l
     return [own for chunk in in_chunks(ids) for own in connection.scalars(query.where(calibrations.c.id.in_(chunk)))]
 
 
-def _as_rows(names: Sequence[str], table: Floats, key_and_group: Integers, voters: int) -> Rows:
+def _as_rows(names: Sequence[str], table: Floats, key_and_group: Integers, voters: int) -> SampleRows:
     column = {name: values.copy() for name, values in zip(names, table.T, strict=False)}
     values, logits, present = (table[:, len(names) + offset :: 3] for offset in range(3))
     missing = np.isnan(present)
@@ -190,7 +192,7 @@ def _as_rows(names: Sequence[str], table: Floats, key_and_group: Integers, voter
         first_side=column["first_side"],
         first_label_id=whole("first_label_id"),
     )
-    return Rows(found, whole("pair"), missing, values[:, voters:].copy(), logits[:, voters:].copy())
+    return SampleRows(found, whole("pair"), missing, values[:, voters:].copy(), logits[:, voters:].copy())
 
 
 def _side(letter: ColumnElement[str]) -> ColumnElement[object]:

@@ -5,16 +5,16 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy import Connection, select
 
 from mc3d.crc import Verdict
-from mc3d.daemon.records.labels import Entry, resolve, ruling_in, votes_in
+from mc3d.daemon.records.labels import LabelRow, resolve, ruling_in, votes_in
 from mc3d.daemon.store import outcomes, review_queue
 from mc3d.daemon.store.bulk import in_chunks
-from mc3d.daemon.store.outcomes import PENDING, Final
+from mc3d.daemon.store.outcomes import PENDING, OutcomeRow
 from mc3d.daemon.store.review_queue import WAITING, NewTask, State
 from mc3d.daemon.store.tables import decisions
 from mc3d.daemon.store.tables import tasks as task_table
 
 
-def settle(connection: Connection, histories: Mapping[int, Sequence[Entry]], now: float) -> None:
+def settle(connection: Connection, histories: Mapping[int, Sequence[LabelRow]], now: float) -> None:
     """A pair that was only imported has neither."""
     own = (decisions.c.pair, decisions.c.stream, decisions.c.verdict, task_table.c.state, task_table.c.reviewers)
     query = select(*own).outerjoin_from(decisions, task_table, task_table.c.pair == decisions.c.pair)
@@ -35,7 +35,7 @@ def settle(connection: Connection, histories: Mapping[int, Sequence[Entry]], now
         outcomes.add(connection, changed, now)
 
 
-def _state(history: Sequence[Entry], reviewers: int) -> State:
+def _state(history: Sequence[LabelRow], reviewers: int) -> State:
     votes = votes_in(history)
     if ruling_in(history):
         return "done"
@@ -44,7 +44,7 @@ def _state(history: Sequence[Entry], reviewers: int) -> State:
     return "disputed" if len({vote.label for vote in votes}) > 1 else "done"
 
 
-def _final(history: Sequence[Entry], verdict: Verdict, state: State) -> Final:
+def _final(history: Sequence[LabelRow], verdict: Verdict, state: State) -> OutcomeRow:
     if state == "disputed":
         return PENDING
     ruling = ruling_in(history)
@@ -52,6 +52,6 @@ def _final(history: Sequence[Entry], verdict: Verdict, state: State) -> Final:
     if history and state not in WAITING:
         counting, disputed = resolve(history)
         if not disputed:
-            return Final("person", counting.label, both_bad)
+            return OutcomeRow("person", counting.label, both_bad)
     final = outcomes.without_people(verdict, queued=state in WAITING)
     return final if final == PENDING else final._replace(both_bad=both_bad)

@@ -14,17 +14,17 @@ from mc3d.monitor.state import OF_THE_TRAFFIC, State
 STATE = TypeAdapter(State)
 
 
-class Standing(NamedTuple):
+class StoredStream(NamedTuple):
     calibration: Calibration | None
     state: State
     version: int
     epoch: int
 
 
-def load(connection: Connection, stream: str, panel: str) -> Standing:
+def load(connection: Connection, stream: str, panel: str) -> StoredStream:
     traffic = connection.execute(select(stream_states).where(stream_states.c.name == stream)).first()
     own = connection.execute(select(streams).where(streams.c.name == stream, streams.c.panel == panel)).first()
-    return Standing(
+    return StoredStream(
         calibrations.get(connection, own.calibration) if own else None,
         STATE.validate_python((traffic.state if traffic else {}) | (own.state if own else {})),
         traffic.version if traffic else 0,
@@ -32,7 +32,7 @@ def load(connection: Connection, stream: str, panel: str) -> Standing:
     )
 
 
-def save(connection: Connection, stream: str, panel: str, standing: Standing) -> Standing:
+def save(connection: Connection, stream: str, panel: str, standing: StoredStream) -> StoredStream:
     """Refused if the stream has changed since `standing` was loaded, or an import has been finished or withdrawn."""
     traffic = STATE.dump_python(standing.state, mode="json", include=set(OF_THE_TRAFFIC))
     version, named = standing.version + 1, stream_states.c.name == stream

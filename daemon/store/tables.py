@@ -197,7 +197,7 @@ labels = Table(
 )
 
 # Each labelled pair's one label that counts.
-outcomes = Table(
+resolved_labels = Table(
     "outcomes",
     metadata,
     _pair(primary_key=True),
@@ -242,7 +242,7 @@ tickets = Table(
 )
 
 # Only ever added to. A pair's newest row is its final outcome.
-finals = Table(
+final_outcomes = Table(
     "finals",
     metadata,
     _required("id", Serial, primary_key=True),

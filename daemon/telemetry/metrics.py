@@ -11,7 +11,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from mc3d.daemon.records.decisions import Decision, Reason
 from mc3d.daemon.telemetry.gauges import StreamGauges
 from mc3d.daemon.telemetry.replica import ReplicaGauges
-from mc3d.judges.expert import Failure, Outcome
+from mc3d.judges.expert import ExpertResult, Failure
 from mc3d.monitor.actions import Trigger
 from mc3d.monitor.state import WarningKind
 
@@ -82,7 +82,7 @@ class Metrics:
             for expert in skipped:
                 self.expert_skips.labels(stream, expert).inc(count)
 
-    def count_failures(self, stream: str, outcomes: Mapping[str, Outcome]) -> None:
+    def count_failures(self, stream: str, outcomes: Mapping[str, ExpertResult]) -> None:
         for expert, outcome in outcomes.items():
             if isinstance(outcome, Failure):
                 self.expert_failures.labels(stream, expert, outcome.value).inc()

@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
-from mc3d.judges.expert import PROBE, Failure, JudgeError, Outcome, Pair, Score, Turn, fingerprint_of
+from mc3d.judges.expert import PROBE, ExpertResult, Failure, JudgeError, Pair, Score, Turn, fingerprint_of
 from mc3d.judges.prompts import CHARACTERS_PER_TOKEN
 from mc3d.judges.runner import Classifier, Models, Passage
 from mc3d.judges.specs import LocalSpec
@@ -57,7 +57,7 @@ class CausalExpert:
         if not self._fits(PROBE.response_a):
             raise JudgeError(f"{self._max_tokens} tokens leave no room for a turn and a reply.")
 
-    def score(self, pairs: Sequence[Pair]) -> list[Outcome]:
+    def score(self, pairs: Sequence[Pair]) -> list[ExpertResult]:
         sides = [
             [(tuple(utterances(pair.context)[-MOST_TURNS:]), reply) for reply in (pair.response_a, pair.response_b)]
             for pair in pairs

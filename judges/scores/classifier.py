@@ -8,7 +8,7 @@ import numpy as np
 
 from mc3d.judges import prompts
 from mc3d.judges.batches import once_each
-from mc3d.judges.expert import PROBE, Failure, JudgeError, Outcome, Pair, Score, Turn, fingerprint_of
+from mc3d.judges.expert import PROBE, ExpertResult, Failure, JudgeError, Pair, Score, Turn, fingerprint_of
 from mc3d.judges.runner import Models, Passage
 from mc3d.judges.specs import LocalSpec
 from mc3d.judges.turns import transcript
@@ -37,10 +37,10 @@ class ClassifierExpert:
         if self.prepare(PROBE) is None:
             raise JudgeError(f"It has no room for replies within {self._max_tokens} tokens.")
 
-    def score(self, pairs: Sequence[Pair]) -> list[Outcome]:
+    def score(self, pairs: Sequence[Pair]) -> list[ExpertResult]:
         return self.finish([self.prepare(pair) for pair in pairs])
 
-    def finish(self, fitted: Sequence[Sequence[Passage] | None]) -> list[Outcome]:
+    def finish(self, fitted: Sequence[Sequence[Passage] | None]) -> list[ExpertResult]:
         passages = [passage for both in fitted for passage in both or ()]
         ratings = map(self._rating, once_each(self._model.logits, passages, lambda passage: tuple(passage.tokens)))
         return [_outcome(next(ratings) - next(ratings)) if both else Failure.TOO_LONG for both in fitted]
@@ -65,7 +65,7 @@ class ClassifierExpert:
         return logits[self._good] - (float(np.logaddexp.reduce(others)) if len(others) else 0.0)
 
 
-def _outcome(difference: float) -> Outcome:
+def _outcome(difference: float) -> ExpertResult:
     return Score.of(difference) if math.isfinite(difference) else Failure.NOT_FINITE
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from mc3d.judges import builtin_prompts
 from mc3d.judges.agreement import Agreement, NoAgreement
-from mc3d.judges.expert import Failure, JudgeError, Outcome, Pair, Score
+from mc3d.judges.expert import ExpertResult, Failure, JudgeError, Pair, Score
 from mc3d.judges.runner import Decoding, Draw, Models, Tokens
 from mc3d.judges.scores.prompted import Prompter
 from mc3d.judges.specs import LocalSpec
@@ -45,8 +45,8 @@ class ConsistencyExpert(Prompter[Tokens]):
     def inputs(self, pair: Pair, context: str) -> list[Tokens]:
         return [self.encoder.continuation(self.render(context), "").prompt]
 
-    def score(self, pairs: Sequence[Pair]) -> list[Outcome]:
-        outcomes: list[Outcome] = [Failure.TOO_LONG] * len(pairs)
+    def score(self, pairs: Sequence[Pair]) -> list[ExpertResult]:
+        outcomes: list[ExpertResult] = [Failure.TOO_LONG] * len(pairs)
         by_prompt: dict[tuple[int, ...], list[int]] = {}
         for row, pair in enumerate(pairs):
             if fitted := self.fitted(pair):
@@ -76,7 +76,7 @@ class ConsistencyExpert(Prompter[Tokens]):
         except NoAgreement as error:
             return error.failure
 
-    def _outcome(self, a: int | Failure, b: int | Failure) -> Outcome:
+    def _outcome(self, a: int | Failure, b: int | Failure) -> ExpertResult:
         if isinstance(a, Failure):
             return a
         return b if isinstance(b, Failure) else Score.of((a - b) / self.spec.samples)

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Generic, TypeVar
 
 from mc3d.judges import prompts
-from mc3d.judges.expert import PROBE, Failure, JudgeError, Outcome, Pair, Score, fingerprint_of
+from mc3d.judges.expert import PROBE, ExpertResult, Failure, JudgeError, Pair, Score, fingerprint_of
 from mc3d.judges.runner import Models
 from mc3d.judges.specs import LocalSpec
 from mc3d.judges.turns import transcript
@@ -75,20 +75,20 @@ class PromptedExpert(Prompter[Input]):
     def combine(self, measures: list[float]) -> Score:
         """One pair's score, from the numbers for its sequences."""
 
-    def score(self, pairs: Sequence[Pair]) -> list[Outcome]:
+    def score(self, pairs: Sequence[Pair]) -> list[ExpertResult]:
         return self.finish([self.prepare(pair) for pair in pairs])
 
     def prepare(self, pair: Pair) -> Sequence[Input] | None:
         return self.fitted(pair)
 
-    def finish(self, fitted: Sequence[Sequence[Input] | None]) -> list[Outcome]:
+    def finish(self, fitted: Sequence[Sequence[Input] | None]) -> list[ExpertResult]:
         measures = iter(self.measure([sequence for inputs in fitted for sequence in inputs or ()]))
         return [
             Failure.TOO_LONG if inputs is None else self._outcome(list(islice(measures, len(inputs))))
             for inputs in fitted
         ]
 
-    def _outcome(self, measures: list[float | Failure]) -> Outcome:
+    def _outcome(self, measures: list[float | Failure]) -> ExpertResult:
         numbers = []
         for measure in measures:
             if isinstance(measure, Failure):

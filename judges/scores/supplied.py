@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mc3d.judges.expert import Failure, Outcome, Pair, fingerprint_of
+from mc3d.judges.expert import ExpertResult, Failure, Pair, fingerprint_of
 from mc3d.judges.specs import SuppliedSpec
 
 
@@ -14,5 +14,5 @@ class SuppliedExpert:
         self._key = spec.name.casefold()
         self.fingerprint = fingerprint_of({"score": "supplied", "name": self._key, "version": spec.version})
 
-    def score(self, pairs: Sequence[Pair]) -> list[Outcome]:
+    def score(self, pairs: Sequence[Pair]) -> list[ExpertResult]:
         return [pair.supplied.get(self._key, Failure.ERROR) for pair in pairs]

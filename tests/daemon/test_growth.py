@@ -44,7 +44,7 @@ def steps():
 
 def costs(api, steps):
     service, [pair, *batch] = api.service, [own | {"model_a": "bot"} for own in panels.pairs(11)]
-    service.runtime.auditor.random = random.Random(0)
+    api.runtime.auditor.random = random.Random(0)
     api.check()
     work = {
         "a pair": lambda: api.post("/v1/pairs", pair),
@@ -59,7 +59,7 @@ def costs(api, steps):
         "pending audits": lambda: api.http.get("/v1/audits").raise_for_status(),
         "a claim": lambda: api.post("/v1/review/claims", {"reviewer": "ann"}),
         "a page of outcomes": lambda: api.http.get("/v1/outcomes?after=5&limit=10").raise_for_status(),
-        "tending the queue": service.queue.tend,
+        "tending the queue": service.review_queue.expire_overdue,
         "a sweep": service.retention.sweep,
         "a scrape": lambda: api.metric("mc3d_risk"),
         "health": lambda: api.http.get("/-/healthy"),
@@ -70,8 +70,8 @@ def costs(api, steps):
 @pytest.mark.parametrize("shared", [False, True], ids=["alone", "as one of several replicas"])
 def test_requests_checks_and_scrapes_take_no_more_steps_on_a_longer_log(steps, tmp_path, shared):
     with harness.daemon(tmp_path, **SETTINGS) as api:
-        api.service.schedule.stop()
-        api.service.runtime.store.shared = shared
+        api.service.scheduler.stop()
+        api.runtime.store.shared = shared
         api.import_pairs(panels.pairs(WINDOW))
         api.traffic(panels.pairs(RECENT_PAIRS, 1))
         costs(api, steps)
@@ -92,7 +92,7 @@ def test_requests_checks_and_scrapes_take_no_more_steps_on_a_longer_log(steps, t
 
 def test_the_desk_takes_no_more_steps_on_a_longer_backlog(steps, tmp_path):
     with harness.daemon(tmp_path, **SETTINGS) as api:
-        api.service.schedule.stop()
+        api.service.scheduler.stop()
         found = []
         for _ in range(2):
             api.judge(spoken(2 * ADDED))

@@ -56,7 +56,7 @@ def wait_for_scrapes(prometheus, replicas):
 def agrees_with_status(prometheus, *leaders, **variables):
     expected = {}
     for api in leaders:
-        status, panel = api.status(), f"panel {api.service.runtime.snapshot.panel.fingerprint[:6]}"
+        status, panel = api.status(), f"panel {api.runtime.snapshot.panel.fingerprint[:6]}"
         risk, labels = status["risk"] or {}, status["labels"]
         figures = {
             "State": {panel: status["state"]},

@@ -5,7 +5,7 @@ import pytest
 
 from mc3d.crc.rule import settled_sides
 from mc3d.monitor.state import Warned
-from mc3d.monitor.warnings import Traffic, standing_warnings
+from mc3d.monitor.warnings import Traffic, current_warnings
 
 import panels
 
@@ -14,7 +14,7 @@ def warnings_for(rng, alter=lambda scores: scores, *, before=(), group=None, cha
     labels = panels.simulate(rng, 500)
     scores = alter(panels.simulate(rng, 500, **change)[0])
     traffic = Traffic(np.zeros(500), panels.labelled(scores, np.zeros(500), group))
-    found = standing_warnings(
+    found = current_warnings(
         before, traffic, panels.sample(*labels), panels.EXPERTS, panels.fitted(*labels), changed_at, 9
     )
     return {(warning.kind, warning.subject): warning.at for warning in found}
@@ -73,7 +73,7 @@ def warnings_while_skipping(rng, alter=lambda scores: scores, *, alpha_then=0.1,
     skipped = unknown & ~np.isnan(settled_sides(then, scores, unknown, np.zeros(500)))[:, None]
     assert skipped.sum() > 100
     traffic = Traffic(np.zeros(500), panels.labelled(np.where(skipped, math.nan, scores), np.zeros(500)), (), skipped)
-    found = standing_warnings((), traffic, panels.sample(*labels), panels.EXPERTS, panels.fitted(*labels), 0, 9)
+    found = current_warnings((), traffic, panels.sample(*labels), panels.EXPERTS, panels.fitted(*labels), 0, 9)
     return {(warning.kind, warning.subject) for warning in found}
 
 

@@ -116,7 +116,7 @@ def test_no_score_of_a_new_model_meets_the_old_calibration(vllm, start, served, 
     calibration, old, local = (
         calibrated(api),
         decided(api)["scores"]["far"],
-        api.service.runtime.snapshot.panel._experts[1],
+        api.runtime.snapshot.panel._experts[1],
     )
     api.config.write_text("half an edit: [")
     seen = []
@@ -134,7 +134,7 @@ def test_no_score_of_a_new_model_meets_the_old_calibration(vllm, start, served, 
     assert {None if score is None else round(score - old, 4) for score in under_old} == {0, None}
     assert decided(api)["scores"]["far"] != pytest.approx(old, abs=0.01)
     assert all(own["scores"]["near"] is not None for own in seen)
-    assert api.service.runtime.snapshot.panel._experts[1] is local
+    assert api.runtime.snapshot.panel._experts[1] is local
     [event] = api.events("reload")
     assert (event["by"], event["detail"]["changed"]) == ("daemon", ["the model of expert far"])
 

@@ -136,8 +136,9 @@ def text_pairs(n):
 
 
 class Api:
-    def __init__(self, http, config, service=None):
-        self.http, self.config, self.service = http, Path(config), service
+    def __init__(self, http, config, daemon=None):
+        self.http, self.config = http, Path(config)
+        self.service, self.runtime = (daemon.service, daemon.runtime) if daemon else (None, None)
         store = load_settings(self.config).store
         self.store = sqlite_path(store) or store
         self.url = str(http.base_url)
@@ -164,7 +165,7 @@ class Api:
         return self.http.get("/v1/calibrations").json()["calibrations"]
 
     def check(self, stream="default", *, later=0):
-        self.service.runtime.clock = lambda: time.time() + later
+        self.runtime.clock = lambda: time.time() + later
         return self.service.monitor.check(stream)
 
     def reload(self, **changes):
@@ -213,8 +214,8 @@ def daemon(folder, stand_ins=None, **overrides):
         return Panel([by_name[expert.name] for expert in settings.experts], shadows)
 
     with lifecycle.running(lambda: load_settings(config), load) as running, client(running.url) as http:
-        running.service.runtime.auditor.random = random.Random(0)
-        yield Api(http, config, running.service)
+        running.runtime.auditor.random = random.Random(0)
+        yield Api(http, config, running)
 
 
 @contextmanager

@@ -41,7 +41,7 @@ def with_scores(
     rows: Sequence[FilePair], experts: Sequence[str], settings: Settings | None, checkpoint: Path | None
 ) -> Sequence[FilePair]:
     """A model runs only where some row lacks its score."""
-    everywhere = set.intersection(*({name.casefold() for name in row.pair.outcomes_as_named()} for row in rows))
+    everywhere = set.intersection(*({name.casefold() for name in row.pair.supplied_results()} for row in rows))
     lacking = [
         expert.model_copy(update={"shadow": False})
         for expert in (settings.experts if settings else ())

@@ -16,19 +16,19 @@ class CalibrationList(BaseModel):
 @router.post("/calibrations")
 def recalibrate(service: Ready, order: DatedBody) -> Calibration:
     """Calibrate a stream on its window now, or on the labels of pairs that came `since`. 409 when they will not do."""
-    return service.steering.recalibrate(order)
+    return service.operations.recalibrate(order)
 
 
 @router.post("/calibrations/preview")
 def preview_calibration(service: Ready, order: DatedBody) -> Preview:
     """The calibration that the same request would make, beside the active one. Nothing is stored."""
-    return service.steering.preview(order)
+    return service.operations.preview(order)
 
 
 @router.post("/calibrations/{id}/rollback")
 def roll_back(id: Number, service: Ready, signed: SignedBody) -> Calibration:
     """Make a copy of an earlier calibration the active one."""
-    return service.steering.roll_back(id, signed)
+    return service.operations.roll_back(id, signed)
 
 
 @router.get("/calibrations", openapi_extra=roles("submit"))
@@ -36,4 +36,4 @@ def list_calibrations(
     service: Ready, stream: str | None = None, limit: Limit = 1000, before: Before = None
 ) -> CalibrationList:
     """Calibrations, newest first."""
-    return CalibrationList(calibrations=service.inspecting.history(stream, limit, before))
+    return CalibrationList(calibrations=service.history.history(stream, limit, before))

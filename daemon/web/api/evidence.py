@@ -23,7 +23,7 @@ class EventList(BaseModel):
 @router.get("/events")
 def list_events(service: Ready, stream: str | None = None, limit: Limit = 1000, before: Before = None) -> EventList:
     """Who changed what, when and why, newest first."""
-    return EventList(events=service.inspecting.events(stream, limit, before))
+    return EventList(events=service.history.events(stream, limit, before))
 
 
 @router.get("/report")

@@ -30,28 +30,28 @@ class ImportList(BaseModel):
 @router.post("/imports")
 def start_import(new: NewImport, service: Ready) -> OpenImport:
     """Start an import."""
-    return OpenImport(id=service.importing.start(random=new.random))
+    return OpenImport(id=service.imports.start(random=new.random))
 
 
 @router.post("/imports/{id}/pairs")
 async def add_to_import(id: Number, batch: LabelledBatch, service: Ready, token: Token, gone: Gone) -> ImportReceipt:
     """Score and store labelled pairs. Live pairs go first."""
-    return await service.importing.add(id, batch.pairs, token, gone)
+    return await service.imports.add(id, batch.pairs, token, gone)
 
 
 @router.post("/imports/{id}/finish")
 def finish_import(id: Number, service: Ready, signed: SignedBody) -> ImportResult:
     """Make the import's labels count, and calibrate each stream that gained some and has enough."""
-    return service.importing.finish(id, signed)
+    return service.imports.finish(id, signed)
 
 
 @router.post("/imports/{id}/withdraw")
 def withdraw_import(id: Number, service: Ready, signed: SignedBody) -> Withdrawal:
     """Stop its labels from counting, and replace or retire each calibration that rests on them."""
-    return service.importing.withdraw(id, signed)
+    return service.imports.withdraw(id, signed)
 
 
 @router.get("/imports")
 def list_imports(service: Ready) -> ImportList:
     """Imports, newest first."""
-    return ImportList(imports=service.importing.summaries())
+    return ImportList(imports=service.imports.summaries())

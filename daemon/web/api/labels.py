@@ -20,10 +20,10 @@ class AuditList(BaseModel):
 @router.post("/labels", openapi_extra=roles("review"))
 def add_labels(batch: LabelBatch, service: Ready, token: Token) -> LabelReceipt:
     """Store labels. They may come late, twice, or corrected."""
-    return service.labelling.label(batch.labels, token)
+    return service.labels.label(batch.labels, token)
 
 
 @router.get("/audits", openapi_extra=roles("review"))
 def list_audits(service: Ready, stream: str | None = None, limit: Limit = 1000) -> AuditList:
     """The audits that wait for a label, oldest first."""
-    return AuditList(audits=service.inspecting.pending_audits(stream, limit))
+    return AuditList(audits=service.history.pending_audits(stream, limit))

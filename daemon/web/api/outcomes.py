@@ -19,7 +19,7 @@ Last = Annotated[int, Query(gt=0, le=MOST_PAIRS, description="How many of the ne
 @router.get("/outcomes", openapi_extra=roles("submit"))
 def list_outcomes(service: Ready, after: After = 0, stream: str | None = None, limit: Limit = 1000) -> OutcomePage:
     """Final outcomes, in the order in which they came about."""
-    return service.results.outcomes(after, stream, limit)
+    return service.outcomes.outcomes(after, stream, limit)
 
 
 @router.get("/outcomes/with-text")
@@ -27,7 +27,7 @@ def list_outcomes_with_text(
     service: Ready, after: After = 0, stream: str | None = None, limit: Limit = 1000
 ) -> OutcomePageWithText:
     """The same, with each pair's text, models and notes."""
-    return service.results.outcomes_with_text(after, stream, limit)
+    return service.outcomes.outcomes_with_text(after, stream, limit)
 
 
 @router.get("/leaderboard", openapi_extra=roles("submit", "review"))
@@ -35,4 +35,4 @@ def get_leaderboard(
     service: Ready, stream: str | None = None, since: Moment | None = None, last: Last = DEFAULT_PAIRS
 ) -> Leaderboard:
     """Each model's win rate: the panel's verdicts, corrected by the audits."""
-    return service.results.leaderboard(stream, since, last)
+    return service.outcomes.leaderboard(stream, since, last)

@@ -25,7 +25,7 @@ class DecisionBatch(BaseModel):
 async def decide_pair(pair: Pair, service: Ready, gone: Gone) -> Decision:
     """Decide one pair. The same id with the same content gets the stored decision; with other content, 409."""
     try:
-        return (await service.deciding.decide([pair], gone))[0]
+        return (await service.decisions.decide([pair], gone))[0]
     except Refusal as refusal:
         for fault in refusal.faults:
             fault.row = None
@@ -35,22 +35,22 @@ async def decide_pair(pair: Pair, service: Ready, gone: Gone) -> Decision:
 @traffic.post("/pairs/batch", openapi_extra=roles("submit"))
 async def decide_batch(batch: PairBatch, service: Ready, gone: Gone) -> DecisionBatch:
     """Decide pairs, in order. All are stored, or none."""
-    return DecisionBatch(decisions=await service.deciding.decide(batch.pairs, gone))
+    return DecisionBatch(decisions=await service.decisions.decide(batch.pairs, gone))
 
 
 @router.post("/pairs/check", status_code=204, openapi_extra=roles("submit"))
 def check_batch(batch: PairBatch, service: Ready) -> None:
     """Refuse what a batch or an import would refuse, without scoring or storing anything."""
-    service.deciding.check(batch.pairs)
+    service.decisions.check(batch.pairs)
 
 
 @router.get("/pairs/{id:path}", openapi_extra=roles("submit"))
 def get_pair(id: str, service: Ready) -> PairHistory:
     """A pair's decision and its labels."""
-    return service.labelling.history(id)
+    return service.labels.history(id)
 
 
 @router.get("/explanations/{id:path}", openapi_extra=roles("submit"))
 def explain_pair(id: str, service: Ready) -> Explanation:
     """Each expert's score against its threshold, under the calibration that decided the pair."""
-    return service.inspecting.explain(id)
+    return service.history.explain(id)

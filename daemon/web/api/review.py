@@ -17,40 +17,40 @@ REVIEWERS = roles("review")
 @desk.post("/claims", openapi_extra=REVIEWERS)
 def claim_pairs(claim: review.Claim, service: Ready, token: Token) -> review.Hand:
     """Lease pairs to a reviewer, blind and with the sides in random order."""
-    return service.desk.claim(claim, token)
+    return service.review_desk.claim(claim, token)
 
 
 @desk.post("/answers", openapi_extra=REVIEWERS)
 def answer_ticket(answer: review.Answer, service: Ready, token: Token) -> review.AnswerReceipt:
     """Label a ticket's pair. Only its first answer is stored, so repeating one is safe."""
-    return service.desk.answer(answer, token)
+    return service.review_desk.answer(answer, token)
 
 
 @desk.post("/skips", status_code=204, openapi_extra=REVIEWERS)
 def skip_ticket(skipped: review.OneTicket, service: Ready) -> None:
     """Pass the pair on to the others. It returns to this reviewer in an hour."""
-    service.desk.skip(skipped.ticket)
+    service.review_desk.skip(skipped.ticket)
 
 
 @desk.post("/undos", openapi_extra=REVIEWERS)
 def undo_ticket(undone: review.OneTicket, service: Ready, token: Token) -> review.Card:
     """Take an answer or a skip back, and get the pair again."""
-    return service.desk.undo(undone.ticket, token)
+    return service.review_desk.undo(undone.ticket, token)
 
 
 @desk.post("/releases", status_code=204, openapi_extra=REVIEWERS)
 def release_tickets(release: review.Release, service: Ready) -> None:
     """End these leases."""
-    service.desk.release(release.tickets)
+    service.review_desk.release(release.tickets)
 
 
 @router.post("/review/exports", openapi_extra=REVIEWERS)
 def export_pending(order: review.ExportOrder, service: Ready) -> review.PendingPairs:
     """Pairs that wait for a label, with their text. Send the labels to /v1/labels."""
-    return service.queue.export(order)
+    return service.review_queue.export(order)
 
 
 @router.get("/review", openapi_extra=roles("submit", "review"))
 def review_status(service: Ready) -> review.ReviewStatus:
     """The backlog, and how far reviewers agree."""
-    return service.queue.status()
+    return service.review_queue.status()

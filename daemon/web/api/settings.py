@@ -9,4 +9,4 @@ router = api_router(prefix="/-")
 @router.post("/reload")
 def reload_settings(service: Ready, signed: SignedBody) -> Reloaded:
     """Read the settings file again. 422 when it is bad: the old settings then stay in force."""
-    return service.configuring.reload(signed)
+    return service.reloader.reload(signed)

@@ -16,19 +16,19 @@ def get_status(service: Ready) -> Status:
 @router.post("/changes")
 def mark_change(service: Ready, order: DatedBody) -> Status:
     """Announce that the traffic changes now, or did `since`. Older labels no longer calibrate."""
-    service.steering.mark_change(order)
+    service.operations.mark_change(order)
     return service.status()
 
 
 @router.post("/pause")
 def pause(service: Ready, order: StreamBody) -> Status:
     """Defer every pair of a stream."""
-    service.steering.set_paused(order, paused=True)
+    service.operations.set_paused(order, paused=True)
     return service.status()
 
 
 @router.post("/resume")
 def resume(service: Ready, order: StreamBody) -> Status:
     """Let the panel decide a paused stream's pairs again."""
-    service.steering.set_paused(order, paused=False)
+    service.operations.set_paused(order, paused=False)
     return service.status()

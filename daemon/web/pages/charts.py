@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from mc3d.daemon.records.status import DriftStatus, StreamFacts
-from mc3d.daemon.records.times import moment
+from mc3d.daemon.records.times import utc_datetime
 
 COLUMNS = 500
 TIME_TICKS = 3
@@ -65,5 +65,5 @@ def drift_chart(readings: Sequence[Reading], calibrated_at: Sequence[float]) -> 
         lower=steps(lambda drift: -drift.threshold),
         recalibrations=[across(at) for at in calibrated_at if at >= start],
         reach=reach,
-        times=[f"{moment(start + span * tick / (TIME_TICKS - 1)):{form}}" for tick in range(TIME_TICKS)],
+        times=[f"{utc_datetime(start + span * tick / (TIME_TICKS - 1)):{form}}" for tick in range(TIME_TICKS)],
     )

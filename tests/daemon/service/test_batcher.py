@@ -7,7 +7,7 @@ import pytest
 
 from mc3d.daemon.records.errors import StoreDown
 from mc3d.daemon.records.pairs import Arrival, Pair
-from mc3d.daemon.service.decision_writer import Entry
+from mc3d.daemon.service.decision_writer import DecisionWriter
 from mc3d.daemon.store import pairs as pair_store
 from mc3d.daemon.store import texts
 
@@ -20,21 +20,23 @@ pytestmark = pytest.mark.both_stores
 @pytest.fixture
 def groups(monkeypatch):
     """How many requests were in each try at a commit."""
-    sizes, enter = [], Entry.__init__
-    monkeypatch.setattr(Entry, "__init__", lambda self, requests: sizes.append(len(requests)) or enter(self, requests))
+    sizes, enter = [], DecisionWriter.__init__
+    monkeypatch.setattr(
+        DecisionWriter, "__init__", lambda self, requests: sizes.append(len(requests)) or enter(self, requests)
+    )
     return sizes
 
 
 def in_one_group(api, groups, batches, *, first=lambda _: None, between=lambda: None):
     """The answers to batches that gather behind one more request, while the writer waits and then runs `first`."""
-    api.service.schedule.stop()  # A check would bring a new snapshot, and each snapshot's requests are counted apart.
-    gate, waiting = threading.Event(), api.service.deciding._commits._waiting
+    api.service.scheduler.stop()  # A check would bring a new snapshot, and each snapshot's requests are counted apart.
+    gate, waiting = threading.Event(), api.service.decisions._commits._waiting
 
     def send(batch):
         with client(api.url) as http:
             return http.post("/v1/pairs/batch", json={"pairs": batch})
 
-    api.service.runtime.store.write(lambda db: gate.wait(60) and first(db))
+    api.runtime.store.write(lambda db: gate.wait(60) and first(db))
     groups.clear()
     with ThreadPoolExecutor(len(batches) + 1) as pool:
         ahead, sent = pool.submit(send, panels.pairs(1)), []
@@ -105,9 +107,9 @@ def test_a_request_that_fails_halfway_through_the_commit_fails_alone_unless_the_
 def test_each_request_in_a_group_keeps_the_snapshot_that_admitted_it(start, groups):
     api = start()
     api.import_pairs(panels.pairs(100))
-    runtime, before = api.service.runtime, api.service.runtime.snapshot
+    runtime, before = api.runtime, api.runtime.snapshot
     api.post("/v1/calibrations")
-    api.service.schedule.stop()
+    api.service.scheduler.stop()
     snapshots = iter([before, runtime.snapshot, runtime.snapshot])
     batches = [panels.pairs(1, seed) for seed in range(3)]
     answers = in_one_group(api, groups, batches, between=lambda: setattr(runtime, "snapshot", next(snapshots)))

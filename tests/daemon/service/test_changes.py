@@ -208,10 +208,10 @@ def test_a_replay_does_what_the_daemon_did(start):
     api = start(audit={"rate": 0.2}, calibration={"window": 200})
     scores = np.array([list(pair["scores"].values()) for pair in pairs])
     sides = np.array([1.0 if pair["label"] == "A" else -1.0 for pair in pairs])
-    policy = api.service.runtime.snapshot.policy("default")
+    policy = api.runtime.snapshot.policy("default")
     log = panels.log(np.arange(5000.0), scores, sides)
     replay = Replay(log, policy, AuditTerms(rate=0.2, boost=4), Reviewers(), 0)
-    api.service.runtime.auditor.random = draws = random.Random()
+    api.runtime.auditor.random = draws = random.Random()
     draws.random = np.random.default_rng(0).random
     decisions = []
     for end in range(100, 5001, 100):

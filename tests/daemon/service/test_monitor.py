@@ -100,7 +100,7 @@ def test_a_switch_that_fails_halfway_leaves_the_old_calibration_whole(start, mon
     api.traffic(panels.pairs(500, 1, stretch=(6, 1, 1)))
     before = query(api.store, "select * from streams")
     monkeypatch.setattr(events, "record", lambda *_, **__: 1 / 0)
-    api.service.schedule.tick(time.monotonic() + 7200)
+    api.service.scheduler.tick(time.monotonic() + 7200)
     assert (query(api.store, "select * from streams"), api.count("calibration_labels")) == (before, 500)
     assert (api.triggers(), api.metric("mc3d_monitor_failures_total")) == (["import"], 1)
     assert api.metric("mc3d_recalibration_failures_total") == 1
@@ -122,7 +122,7 @@ def health(api):
 def test_a_dead_scheduler_fails_the_health_check(start):
     api = start()
     assert health(api) == 200
-    api.service.schedule.stop()
+    api.service.scheduler.stop()
     assert health(api) == 503
 
 

@@ -30,7 +30,7 @@ def test_each_pair_ends_with_the_panel_a_person_or_unresolved(start, share, leas
 
     api.label(pairs[::7])
     api.check(later=15 * DAY)
-    api.service.queue.tend()
+    api.service.review_queue.expire_overdue()
     expected = {
         own["id"]: ("unresolved", None) if own["verdict"] == "defer" else ("panel", own["verdict"]) for own in decisions
     }
@@ -48,7 +48,7 @@ def test_what_expires_half_reviewed_keeps_its_label_and_what_is_disputed_has_non
     api.label([split | {"label": "tie"}], reviewer="bo")
     for day, ending in ((4, []), (6, [("unresolved", None)])):
         api.check(later=day * DAY)
-        api.service.queue.tend()
+        api.service.review_queue.expire_overdue()
         assert (story_of(api, half), story_of(api, split)) == ([("person", half["label"])], ending)
     api.label([late], reviewer="ann")
     assert story_of(api, late) == [("unresolved", None), ("person", late["label"])]
@@ -69,7 +69,7 @@ def test_a_person_overrules_the_panel_until_the_label_is_disputed_or_withdrawn(s
     ruling.undo(ruling.label_next(WORSE))
     assert (review_of(api)["backlog"]["disputes"], record_of(api, disputed)["outcome"]["source"]) == (1, "pending")
     api.check(later=15 * DAY)
-    api.service.queue.tend()
+    api.service.review_queue.expire_overdue()
     assert story_of(api, disputed)[-1] == ("panel", "A")
 
 

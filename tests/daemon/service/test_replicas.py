@@ -137,11 +137,11 @@ def test_a_calibration_on_labels_that_were_withdrawn_meanwhile_is_refused(replic
     leader, other = replica(), replica()
     leader.import_pairs(panels.pairs(200))
     with leader.service.monitor.lock:
-        seen = leader.service.monitor.observer.look(leader.service.runtime.snapshot, "default")
+        seen = leader.service.monitor.observer.look(leader.runtime.snapshot, "default")
         other.post("/v1/imports/1/withdraw")
         step = seen.policy.recalibrate(seen.window, seen.standing.state, "refresh", seen.at)
         with pytest.raises(Outdated):
-            monitor_actions.carry_out(leader.service.runtime, seen, step)
+            monitor_actions.carry_out(leader.runtime, seen, step)
     assert query(leader.store, "select * from streams") == []
 
 

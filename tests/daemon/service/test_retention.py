@@ -32,7 +32,7 @@ def ids(pairs):
 
 def sweep(api, days):
     api.check(later=days * DAY)
-    api.service.queue.tend()
+    api.service.review_queue.expire_overdue()
     api.service.retention.sweep()
     return with_text(api)
 
@@ -158,7 +158,7 @@ def test_text_is_encrypted_when_a_key_comes_and_again_when_it_is_replaced(start)
     api.import_pairs(pairs[50:])
     first = eventually(lambda: under_one_new_key([(None,)]))
     eventually(lambda: MARKER.encode() not in bodies() + in_the_files())
-    assert api.service.runtime.store.hash_key not in query(api.store, "select value from keys")[0][0]
+    assert api.runtime.store.hash_key not in query(api.store, "select value from keys")[0][0]
 
     api = start([StandIn("first")], text=keys("b", "a"))
     eventually(lambda: under_one_new_key(first))
@@ -182,7 +182,7 @@ def test_encrypted_text_does_not_open_as_another_pairs(start):
     api = start([StandIn()], text=keys("a"))
     api.judge([text_pair(), text_pair()])
     query(api.store, "update texts set body = (select body from texts where pair = 1) where pair = 2")
-    store = api.service.runtime.store
+    store = api.runtime.store
     assert store.read(lambda db: next(texts.contents(db, store.cipher, [1])))[2].response_b == "short"
     with pytest.raises(InvalidTag):
         store.read(lambda db: list(texts.contents(db, store.cipher, [2])))
@@ -190,7 +190,7 @@ def test_encrypted_text_does_not_open_as_another_pairs(start):
 
 def test_erasing_empties_the_prefix_cache(start, tiny):
     api = start(experts=[{"name": "judge", "model": tiny("llama")}])
-    cache = api.service.runtime.snapshot.panel._experts[0].runner._reader._cache
+    cache = api.runtime.snapshot.panel._experts[0].runner._reader._cache
     [decision] = api.judge([{"context": "My name is Quill.", "response_a": "Hello.", "response_b": "No."}])
     assert cache.states[:, : (used := len(cache.index))].any()
     api.post("/v1/erasures", {"ids": [decision["id"]]})

@@ -21,7 +21,7 @@ DAY = 86_400
 def calibrated(start):
     def begin(rate=0.0, review=None, **settings):
         api = start(audit={"rate": rate}, review=review or {}, **settings)
-        api.service.desk.random = random.Random(0)
+        api.service.review_desk.random = random.Random(0)
         for stream in ("default", *settings.get("streams", ())):
             api.import_pairs(panels.pairs(200, stream=stream))
         return api
@@ -180,7 +180,7 @@ def test_agreement_is_reported_by_question_and_by_reviewer(calibrated):
         "empathy": {"pairs": 4, "share": 1, "alpha": None},
     }
     assert found["reviewers"] == {name: {"pairs": 4, "share": 0.75} for name in ("ann", "bo")}
-    api.service.queue.tend()
+    api.service.review_queue.expire_overdue()
     assert api.metric("mc3d_review_backlog", kind="disputes") == 1
 
 

@@ -105,7 +105,7 @@ def test_a_database_that_will_not_do_is_refused_without_showing_the_password(pos
 def test_a_switch_from_a_stale_look_at_the_stream_is_refused(start):
     api = start()
     api.import_pairs(panels.pairs(100))
-    store, panel = api.service.runtime.store, api.service.runtime.snapshot.panel.fingerprint
+    store, panel = api.runtime.store, api.runtime.snapshot.panel.fingerprint
     stale = store.read(lambda db: streams.load(db, "default", panel))
     api.post("/v1/calibrations")
     with pytest.raises(Conflict):

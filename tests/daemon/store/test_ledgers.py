@@ -13,13 +13,13 @@ pytestmark = pytest.mark.both_stores
 
 def test_a_ledger_that_follows_the_store_counts_as_a_fresh_read_does(start):
     api = start(audit={"rate": 0.2}, streams={"other": {}})
-    store, noon = api.service.runtime.store, (day_of(time.time()) + 1.5) * DAY
+    store, noon = api.runtime.store, (day_of(time.time()) + 1.5) * DAY
     api.import_pairs(panels.pairs(100))
     followed = store.read(partial(ledgers.load, stream="default", now=time.time()))
-    api.service.runtime.clock = lambda: noon  # A change boosts audits for a day only.
+    api.runtime.clock = lambda: noon  # A change boosts audits for a day only.
     api.post("/v1/changes")
     for now in (noon, noon + 60, noon + DAY):
-        api.service.runtime.clock = lambda now=now: now
+        api.runtime.clock = lambda now=now: now
         api.service.monitor.check("default")
         api.judge(panels.pairs(60) + panels.pairs(7, stream="other"))
         api.import_pairs(panels.pairs(3))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from mc3d.daemon.service.review_queue import Queue
+from mc3d.daemon.service.review_queue import ReviewQueue
 from mc3d.daemon.store import maintenance, schema
 
 import panels
@@ -97,7 +97,7 @@ def test_a_store_of_the_second_schema_keeps_its_rows_pause_and_text(opened):
 
 
 def test_a_store_of_the_third_schema_gets_its_outcomes_and_its_queue(opened, monkeypatch):
-    monkeypatch.setattr(Queue, "tend", lambda _: None)  # By now its pairs would have expired.
+    monkeypatch.setattr(ReviewQueue, "expire_overdue", lambda _: None)  # By now its pairs would have expired.
     api = opened(3)
     assert pending(api) == 3
     assert review_of(api)["backlog"].items() >= {"audits": 3, "deferred": 7, "disputes": 1, "without_text": 0}.items()

@@ -19,7 +19,7 @@ def sheet(pending: PendingPairs, reviewer: str | None, *, for_people: bool) -> R
     blanks = dict.fromkeys([*pending.dimensions, "label", "both_bad", "note"])
     name = {"reviewer": reviewer} if reviewer else {}
     return [
-        pair.model_dump() | ({"context": _readable(pair.context)} if for_people else {}) | blanks | name
+        pair.model_dump() | ({"context": readable_context(pair.context)} if for_people else {}) | blanks | name
         for pair in pending.pairs
     ]
 
@@ -31,7 +31,7 @@ def label_studio_tasks(pending: PendingPairs) -> Rows:
             "data": {
                 OWN_ID: pair.id,
                 "question": f"Which reply is {pending.criterion}?",
-                "prompt": _readable(pair.context) or "",
+                "prompt": readable_context(pair.context) or "",
                 "answer1": pair.response_a or "",
                 "answer2": pair.response_b or "",
             }
@@ -67,5 +67,6 @@ def _why_not(outcome: OutcomeWithText) -> str | None:
     return "without text" if outcome.response_a is None or outcome.response_b is None else None
 
 
-def _readable(context: Context | None) -> str | None:
+def readable_context(context: Context | None) -> str | None:
+    """Return a context as text that a person can read: a conversation becomes a transcript."""
     return transcript([Turn(turn.role, turn.content) for turn in context]) if isinstance(context, list) else context

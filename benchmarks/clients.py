@@ -1,4 +1,7 @@
-"""HTTP clients on bare sockets. A library's would cost as much as the server that they measure, on the same cores."""
+"""HTTP clients on bare sockets.
+
+A client library would use as much CPU as the server under test, which shares its cores.
+"""
 
 import itertools
 import json
@@ -12,14 +15,17 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from urllib.parse import urlsplit
 
+import use_test_support  # noqa: F401
+
 import panels
 
-LENGTH = re.compile(rb"content-length: (\d+)")
+CONTENT_LENGTH = re.compile(rb"content-length: (\d+)")
 BLANK_ID = "#" * 32
 TEXT = {"context": "Some words. " * 30, "response_a": "One reply. " * 12, "response_b": "The other. " * 12}
 
 
 def request(path: str, body: object = None) -> bytes:
+    """Return the bytes of a GET, or of a POST if there is a body."""
     if body is None:
         return f"GET {path} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n".encode()
     text = json.dumps(body)
@@ -28,22 +34,25 @@ def request(path: str, body: object = None) -> bytes:
 
 
 def new_pairs(batch: int = 1) -> Iterator[bytes]:
-    """Requests without end. Ids are random, which is the worst order for an index."""
+    """Return an endless series of requests, each with `batch` new pairs.
+
+    Ids are random, which is the worst order for an index.
+    """
     pairs = [{"id": BLANK_ID, "scores": pair["scores"], **TEXT} for pair in panels.pairs(2000, seed=1)]
     requests = [
         request("/v1/pairs/batch", {"pairs": pairs[row : row + batch]}) if batch > 1 else request("/v1/pairs", pair)
         for row, pair in list(enumerate(pairs))[::batch]
     ]
-    forms = [own.replace(BLANK_ID.encode(), b"%032x") for own in requests]
-    return (form % tuple(random.getrandbits(128) for _ in range(batch)) for form in itertools.cycle(forms))
+    templates = itertools.cycle([message.replace(BLANK_ID.encode(), b"%032x") for message in requests])
+    return (template % tuple(random.getrandbits(128) for _ in range(batch)) for template in templates)
 
 
 def drive(url: str, requests: Iterator[bytes], clients: int, seconds: float = math.inf) -> tuple[float, list[float]]:
-    """Each client sends again as soon as it is answered, until the time or the requests run out.
+    """Send requests until they or the time run out, and return the answers a second and each one's latency.
 
-    Returns the answers a second, and how long each took.
+    Each client sends again as soon as it is answered.
     """
-    address, waits = urlsplit(url), []
+    address, latencies = urlsplit(url), []
     with ExitStack() as opened, selectors.DefaultSelector() as ready:
         began = time.perf_counter()
         sent_at, received = {}, {}
@@ -63,12 +72,12 @@ def drive(url: str, requests: Iterator[bytes], clients: int, seconds: float = ma
         while ready.get_map():
             for key, _ in ready.select():
                 client = key.fileobj
-                more = client.recv(1 << 16)
-                assert more, "the server closed the connection"
-                received[client] += more
-                head, whole, body = received[client].partition(b"\r\n\r\n")
-                if whole and len(body) == int(LENGTH.search(head)[1]):
+                chunk = client.recv(1 << 16)
+                assert chunk, "the server closed the connection"
+                received[client] += chunk
+                head, end_of_head, body = received[client].partition(b"\r\n\r\n")
+                if end_of_head and len(body) == int(CONTENT_LENGTH.search(head)[1]):
                     assert head.startswith(b"HTTP/1.1 200"), received[client]
-                    waits.append(time.perf_counter() - sent_at[client])
+                    latencies.append(time.perf_counter() - sent_at[client])
                     send(client)
-        return len(waits) / (time.perf_counter() - began), waits
+        return len(latencies) / (time.perf_counter() - began), latencies

@@ -1,6 +1,6 @@
-"""The daemon with supplied scores on SQLite, beside a FastAPI route that only parses the body and sends it back.
+"""The daemon's throughput with supplied scores on SQLite, compared with a FastAPI route that only echoes the body.
 
-PYTHONPATH=tests/support python benchmarks/daemon_speed.py
+python benchmarks/daemon_speed.py
 """
 
 import multiprocessing
@@ -11,6 +11,7 @@ from contextlib import chdir, contextmanager
 from statistics import median
 
 import numpy as np
+import use_test_support  # noqa: F401
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 
@@ -23,10 +24,11 @@ from clients import drive, new_pairs
 
 ROUNDS, SECONDS = 5, 4
 LOADS = [(1, 32), (1, 1), (100, 8), (1000, 2)]
-"""Pairs to a request, and clients."""
+"""The loads that are measured: pairs in a request, and number of clients."""
 
 
 def serve_echoes(urls: multiprocessing.SimpleQueue) -> None:
+    """Serve routes that parse a JSON body and send it back, and put their URL in the queue."""
     app = FastAPI(telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False})
 
     @app.post("/v1/pairs/batch")
@@ -42,34 +44,38 @@ def serve_echoes(urls: multiprocessing.SimpleQueue) -> None:
 
 @contextmanager
 def bare_route() -> Iterator[str]:
+    """Run the echo server in another process, and yield its URL."""
     urls = multiprocessing.SimpleQueue()
-    (child := multiprocessing.Process(target=serve_echoes, args=[urls])).start()
+    child = multiprocessing.Process(target=serve_echoes, args=[urls])
+    child.start()
     try:
         yield urls.get()
     finally:
         child.kill()
 
 
-def main(bare: str, api: harness.Api) -> None:
+def main(echo_url: str, api: harness.Api) -> None:
+    """Print both servers' rates, and the daemon's latency, under each load."""
     api.import_pairs(panels.pairs(500))
     answered = 500
     for batch, clients in LOADS:
-        requests, rates, waits = new_pairs(batch), [], []
-        began, used = time.perf_counter(), time.process_time()
-        for _ in range(ROUNDS):  # In turns, so that a busy moment of the machine's does not fall on one of them.
-            echoes, _ = drive(bare, requests, clients, SECONDS)
-            rate, own = drive(api.url, requests, clients, SECONDS)
-            rates.append((batch * rate, batch * echoes, rate / echoes))
-            waits += own
-        share = (time.process_time() - used) / (time.perf_counter() - began)
-        ours, theirs, ratios = zip(*rates, strict=True)
-        middle, tail = 1000 * np.quantile(waits, [0.5, 0.99])
+        requests, rates, latencies = new_pairs(batch), [], []
+        began, cpu_before = time.perf_counter(), time.process_time()
+        for _ in range(ROUNDS):  # The servers take turns, so that a busy spell on the machine slows both.
+            echo_rate, _ = drive(echo_url, requests, clients, SECONDS)
+            rate, round_latencies = drive(api.url, requests, clients, SECONDS)
+            rates.append((batch * rate, batch * echo_rate, rate / echo_rate))
+            latencies += round_latencies
+        cpu_share = (time.process_time() - cpu_before) / (time.perf_counter() - began)
+        daemon_rates, echo_rates, ratios = zip(*rates, strict=True)
+        middle, tail = 1000 * np.quantile(latencies, [0.5, 0.99])
         print(
-            f"{batch} to a request, {clients} clients: {median(ours):.0f} pairs/s, bare {median(theirs):.0f}, "
+            f"{batch} to a request, {clients} clients: "
+            f"{median(daemon_rates):.0f} pairs/s, bare {median(echo_rates):.0f}, "
             f"ratio {median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f}); "
-            f"median {middle:.1f} ms, 99th percentile {tail:.1f} ms; the clients used {share:.0%} of a core"
+            f"median {middle:.1f} ms, 99th percentile {tail:.1f} ms; the clients used {cpu_share:.0%} of a core"
         )
-        answered += batch * len(waits)
+        answered += batch * len(latencies)
         assert api.count("pairs") == answered
     assert api.status()["state"] == "calibrated"
 
@@ -78,7 +84,7 @@ if __name__ == "__main__":
     with (
         tempfile.TemporaryDirectory() as scratch,
         chdir(scratch),
-        bare_route() as bare,
+        bare_route() as echo_url,
         harness.process(harness.write_settings(drift={})) as (_, api, _),
     ):
-        main(bare, api)
+        main(echo_url, api)

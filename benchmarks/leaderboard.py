@@ -1,15 +1,19 @@
-"""How often the leaderboard's intervals cover the win rates by all of a file's labels, and how wide they are.
+"""How wide the leaderboard's intervals are, and how often they cover the win rates that all of a file's labels give.
 
-PYTHONPATH=tests/support python benchmarks/leaderboard.py SCORES.jsonl
+python benchmarks/leaderboard.py SCORES.jsonl
 """
 
-import sys
+import argparse
 from pathlib import Path
+
+import use_test_support  # noqa: F401
 
 from tournaments import trial_on_file
 
 if __name__ == "__main__":
-    found = trial_on_file(Path(sys.argv[1]))
-    for name, figure in found.items():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path, help="Labelled pairs with scores and the names of their models.")
+    figures = trial_on_file(parser.parse_args().file)
+    for name, figure in figures.items():
         print(f"{name}: {figure:.4f}")
-    print(f"narrower by {1 - found['width'] / found['width of audits alone']:.1%}")
+    print(f"narrower by {1 - figures['width'] / figures['width of audits alone']:.1%}")

@@ -1,6 +1,6 @@
-"""A daemon that has stored 1,000,000 pairs beside one that has stored 100,000, both filled through the API.
+"""The latency and memory of a daemon that has stored 1,000,000 pairs, compared with one that has stored 100,000.
 
-PYTHONPATH=tests/support python benchmarks/long_log.py [--unlabelled] [--keep FOLDER]
+python benchmarks/long_log.py [--unlabelled] [--keep FOLDER]
 """
 
 import argparse
@@ -17,6 +17,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+import use_test_support  # noqa: F401
 
 import harness
 import panels
@@ -29,6 +30,7 @@ BATCH, ROUNDS = 1000, 10
 
 @contextmanager
 def daemon(folder: Path) -> Iterator[tuple[int, harness.Api]]:
+    """Run `mc3d serve` on the store in `folder`, and yield its process id and its API."""
     folder.mkdir(parents=True, exist_ok=True)
     config = harness.write_settings(folder / "mc3d.yaml", store=f"sqlite:///{folder}/mc3d.db", drift={})
     with harness.process(config) as (child, api, _):
@@ -38,24 +40,35 @@ def daemon(folder: Path) -> Iterator[tuple[int, harness.Api]]:
 
 
 def fill(folder: Path, size: int, *, labelled: bool) -> None:
-    """Ids are random, which is the worst order for an index."""
+    """Send pairs through the API until the store in `folder` holds `size` decisions.
+
+    Ids are random, which is the worst order for an index.
+    """
     with daemon(folder) as (_, api):
         if not api.count("pairs"):
             api.import_pairs(panels.pairs(500))
         for seed in range(api.count("decisions") // BATCH + 1, size // BATCH + 1):
             ids = np.random.default_rng([seed, 1]).bytes(16 * BATCH).hex(" ", 16).split()
-            pairs = [pair | TEXT | {"id": own} for pair, own in zip(panels.pairs(BATCH, seed), ids, strict=True)]
-            (api.traffic if labelled else api.judge)(pairs)
-            if labelled and seed % 5 == 0:  # As often as the monitor would, were the traffic slower.
+            scored = panels.pairs(BATCH, seed)
+            pairs = [pair | TEXT | {"id": pair_id} for pair, pair_id in zip(scored, ids, strict=True)]
+            if labelled:
+                api.traffic(pairs)
+            else:
+                api.judge(pairs)
+            if labelled and seed % 5 == 0:  # As often as the monitor would recalibrate under slower traffic.
                 api.post("/v1/calibrations")
 
 
 def megabytes(pid: int, field: str) -> float:
+    """Return one of a process's memory figures from /proc."""
     return int(re.search(rf"{field}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
 def one_round(api: harness.Api, lone: Iterator[bytes], batches: Iterator[bytes]) -> dict[str, list[float]]:
-    """Counted in requests and not in seconds, so that the smaller store stays small."""
+    """Return the latencies of each kind of request.
+
+    A round is a number of requests and not of seconds, so that the smaller store stays small.
+    """
 
     def status_after_a_pair() -> float:
         api.judge(panels.pairs(1))
@@ -71,14 +84,17 @@ def one_round(api: harness.Api, lone: Iterator[bytes], batches: Iterator[bytes])
 
 
 def compare(daemons: list[tuple[int, harness.Api]]) -> None:
-    lone, batches, waits = new_pairs(), new_pairs(100), defaultdict(lambda: ([], []))
-    for _, (side, (_, api)) in itertools.product(range(ROUNDS), enumerate(daemons)):
-        for name, own in one_round(api, lone, batches).items():
-            waits[name][side].extend(own)
-        time.sleep(1)  # Its monitor catches up, in its own turn.
-    figures = {f"{name}, median ms": [1000 * median(own) for own in both] for name, both in waits.items()}
+    """Measure the two daemons in turns, and print each figure for both."""
+    lone, batches = new_pairs(), new_pairs(100)
+    latencies = defaultdict(lambda: ([], []))
+    for _ in range(ROUNDS):
+        for index, (_, api) in enumerate(daemons):
+            for name, seconds in one_round(api, lone, batches).items():
+                latencies[name][index].extend(seconds)
+            time.sleep(1)  # Let this daemon's monitor catch up before the other daemon is timed.
+    figures = {f"{name}, median ms": [1000 * median(seconds) for seconds in both] for name, both in latencies.items()}
     for name in ("a lone pair, 1 client", "a lone pair, 32 clients"):
-        figures[f"{name}, 99th percentile ms"] = [1000 * np.quantile(own, 0.99) for own in waits[name]]
+        figures[f"{name}, 99th percentile ms"] = [1000 * np.quantile(seconds, 0.99) for seconds in latencies[name]]
     for name, field in (("memory, MB", "VmRSS"), ("peak memory, MB", "VmHWM")):
         figures[name] = [megabytes(pid, field) for pid, _ in daemons]
     figures["pairs at the end"] = [api.count("pairs") for _, api in daemons]
@@ -89,13 +105,15 @@ def compare(daemons: list[tuple[int, harness.Api]]) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--unlabelled", action="store_true", help="nobody labels the audits")
-    parser.add_argument("--keep", type=Path, help="where the filled stores stay for the next run")
+    parser.add_argument("--unlabelled", action="store_true", help="Leave the audits unlabelled.")
+    parser.add_argument("--keep", type=Path, help="Keep the filled stores in this folder for the next run.")
     options = parser.parse_args()
+    kind = "unlabelled" if options.unlabelled else "labelled"
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as running:
         for size in SIZES:
-            filled = (options.keep or Path(scratch)).resolve() / f"{size}-{'un' * options.unlabelled}labelled"
+            filled = (options.keep or Path(scratch)).resolve() / f"{size}-{kind}"
             fill(filled, size, labelled=not options.unlabelled)
-            (shutil.copytree if options.keep else shutil.move)(filled, Path(scratch, str(size)))
+            transfer = shutil.copytree if options.keep else shutil.move
+            transfer(filled, Path(scratch, str(size)))
         os.sync()
         compare([running.enter_context(daemon(Path(scratch, str(size)))) for size in SIZES])

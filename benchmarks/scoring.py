@@ -1,11 +1,11 @@
-"""What `mc3d score` takes with the `cpu` panel, beside each model alone and all of them held at once.
+"""The time and memory of `mc3d score` with the `cpu` panel, compared with each model alone and all loaded at once.
 
 python benchmarks/scoring.py PAIRS.jsonl [N]
 """
 
+import argparse
 import multiprocessing
 import resource
-import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
@@ -23,6 +23,8 @@ PANEL = Path(__file__).parents[1] / "config" / "panels" / "cpu.yaml"
 
 
 def measure(rows, settings, checkpoint: Path | None, together: bool) -> tuple[float, float]:
+    """Score the rows, and return the seconds that it took and the process's peak memory in GiB."""
+
     def work() -> None:
         if together:
             with closing(load_panel(settings)) as panel:
@@ -34,6 +36,7 @@ def measure(rows, settings, checkpoint: Path | None, together: bool) -> tuple[fl
 
 
 def main(file: Path, size: int, checkpoint: Path) -> None:
+    """Measure each way of scoring in a fresh process, and print its figures relative to the first."""
     rows, panel = sample_rows(read_pairs(file), size, seed=0).rows, load_settings(PANEL)
     runs = {
         "all at once": (panel, None, True),
@@ -52,5 +55,9 @@ def main(file: Path, size: int, checkpoint: Path) -> None:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path, help="Pairs with their text.")
+    parser.add_argument("size", type=int, nargs="?", default=32, help="How many of them to score.")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 32, Path(scratch))
+        main(options.file, options.size, Path(scratch))

@@ -1,6 +1,8 @@
-"""SmolLM2 on a real llama-server beside transformers: the scores, and how well one model is told from another.
+"""SmolLM2's scores on a real llama-server compared with transformers, and how well mc3d tells served models apart.
 
 python benchmarks/servers.py [PAIRS]
+
+It needs llama-server and llama-quantize on the PATH.
 """
 
 import os
@@ -12,6 +14,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+import use_test_support  # noqa: F401
 
 from mc3d.cli.offline.demo.traffic import built_in_rounds
 from mc3d.judges.loader import load_experts
@@ -26,23 +29,25 @@ EXACT = ("--cache-type-k", "f32", "--cache-type-v", "f32", "--flash-attn", "off"
 
 
 def quantised(source: Path, kind: str) -> Path:
+    """Quantise a GGUF file, and return the new file's path."""
     path = source.with_name(f"{kind}.gguf")
     subprocess.run(["llama-quantize", source, path, kind], check=True, capture_output=True)
     return path
 
 
 def main(size: int, folder: Path) -> None:
+    """Serve each variant of the model, and print how far it is from the local model and from the first variant."""
     pairs = [row.pair.for_experts() for row in built_in_rounds()[0][:size]]
     local = load_experts([JUDGE], 2048)[0].score(pairs)
-    whole = llama_cpp.write_gguf(MODEL, folder / "f32.gguf", pre_tokenizer="smollm")
+    unquantised = llama_cpp.write_gguf(MODEL, folder / "f32.gguf", pre_tokenizer="smollm")
     runs = {
-        "float32, cache in float32": (whole, EXACT),
-        "float32": (whole, ()),
-        "Q8_0": (quantised(whole, "Q8_0"), ()),
-        "Q4_0": (quantised(whole, "Q4_0"), ()),
+        "float32, cache in float32": (unquantised, EXACT),
+        "float32": (unquantised, ()),
+        "Q8_0": (quantised(unquantised, "Q8_0"), ()),
+        "Q4_0": (quantised(unquantised, "Q4_0"), ()),
         "the base model": (llama_cpp.write_gguf(BASE, folder / "base.gguf", pre_tokenizer="smollm"), ()),
     }
-    print(f"{len(pairs)} pairs. The logits' standard deviation is {np.std([own.logit for own in local]):.3f}.")
+    print(f"{len(pairs)} pairs. The logits' standard deviation is {np.std([score.logit for score in local]):.3f}.")
     first = None
     for name, (file, flags) in runs.items():
         with llama_cpp.server(file, *flags) as (url, _):
@@ -54,7 +59,12 @@ def main(size: int, folder: Path) -> None:
                 checks.append(timed(lambda: expert.server.confirm(looks[0])))  # noqa: B023
                 looks.append(expert.server.look().result())
         first = first or looks[0]
-        gaps = np.abs([(own.value - ref.value, own.logit - ref.logit) for own, ref in zip(served, local, strict=True)])
+        gaps = np.abs(
+            [
+                (score.value - reference.value, score.logit - reference.logit)
+                for score, reference in zip(served, local, strict=True)
+            ]
+        )
         renamed = replace(first, answer=looks[0].answer)
         print(
             f"{name}: scores differ by up to {gaps[:, 0].max():.1e} and logits by {gaps[:, 1].max():.1e}; "

@@ -1,11 +1,12 @@
 """True risk and acceptance over many calibrations, by strategy and by guarantee, on the tests' simulated panel.
 
-PYTHONPATH=tests/support python benchmarks/simulated_risk.py
+python benchmarks/simulated_risk.py
 """
 
 from typing import get_args
 
 import numpy as np
+import use_test_support  # noqa: F401
 
 from mc3d.crc import Strategy, calibrate
 
@@ -21,6 +22,7 @@ GUARANTEES = [
 
 
 def print_row(labels: int, terms: dict) -> None:
+    """Calibrate many times on that many labels, test each rule on fresh pairs, and print a row of the table."""
     rng, errors, acceptances = np.random.default_rng(0), [], []
     experts = panels.EXPERTS[:1] if terms.get("strategy") == "single" else panels.EXPERTS
     for _ in range(CALIBRATIONS):
@@ -40,6 +42,9 @@ def print_row(labels: int, terms: dict) -> None:
     )
 
 
-print("| terms | labels | mean risk | nine in ten between | above α | acceptance |\n" + "| --- " * 6 + "|")
-for labels, terms in [*((500, {"strategy": strategy}) for strategy in get_args(Strategy)), *GUARANTEES]:
-    print_row(labels, terms)
+if __name__ == "__main__":
+    print("| terms | labels | mean risk | nine in ten between | above α | acceptance |\n" + "| --- " * 6 + "|")
+    for strategy in get_args(Strategy):
+        print_row(500, {"strategy": strategy})
+    for labels, terms in GUARANTEES:
+        print_row(labels, terms)

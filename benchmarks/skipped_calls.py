@@ -1,12 +1,14 @@
-"""The share of expert calls that skipping saves on a file of labelled scores, for each order of cost.
+"""The share of expert calls that skipping saves on a file of labelled scores, with each expert as the dearest.
 
-PYTHONPATH=tests/support python benchmarks/skipped_calls.py SCORES.jsonl
+python benchmarks/skipped_calls.py SCORES.jsonl
 """
 
+import argparse
 import random
-import sys
 from collections import Counter
 from pathlib import Path
+
+import use_test_support  # noqa: F401
 
 from mc3d.cli.files.pairs import read_pairs
 from mc3d.cli.offline.calibrate import calibrate_rows, experts_in
@@ -19,23 +21,24 @@ SPLITS, AUDIT_RATE = 100, 0.05
 
 
 def main(file: Path) -> None:
+    """Calibrate on half of the conversations, decide the rest with and without skipping, and print the savings."""
     rows, rng = read_pairs(file), random.Random(0)
     experts, groups = list(experts_in(rows).values()), sorted({row.pair.group for row in rows})
     skipped, changed, pairs = Counter(), Counter(), 0
     for _ in range(SPLITS):
         half = set(rng.sample(groups, len(groups) // 2))
-        made = calibrate_rows([row for row in rows if row.pair.group in half], experts, Terms())
+        calibration = calibrate_rows([row for row in rows if row.pair.group in half], experts, Terms())
         traffic = [row.pair.for_experts().supplied for row in rows if row.pair.group not in half]
         pairs += len(traffic)
         ids, audits = [str(number) for number in range(len(traffic))], [False] * len(traffic)
-        in_full = verdicts.decide(made, "default", ids, traffic, audits)
+        in_full = verdicts.decide(calibration, "default", ids, traffic, audits)
         for dearest in experts:
-            found = in_stages(made.rule, traffic, sorted(experts, key=dearest.__eq__))
-            for some, whole in zip(
-                verdicts.decide(made, "default", ids, [*found.values()], audits), in_full, strict=True
-            ):
-                skipped[dearest] += len(some.skipped)
-                changed[dearest] += (some.verdict, some.reason) != (whole.verdict, whole.reason)
+            by_cost = [*(name for name in experts if name != dearest), dearest]
+            results = in_stages(calibration.rule, traffic, by_cost)
+            with_skipping = verdicts.decide(calibration, "default", ids, list(results.values()), audits)
+            for decision, reference in zip(with_skipping, in_full, strict=True):
+                skipped[dearest] += len(decision.skipped)
+                changed[dearest] += (decision.verdict, decision.reason) != (reference.verdict, reference.reason)
     print(
         f"| the dearest expert | calls saved | with {AUDIT_RATE:.0%} audits | verdicts changed |\n" + "| --- " * 4 + "|"
     )
@@ -45,4 +48,6 @@ def main(file: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path, help="Labelled pairs with scores.")
+    main(parser.parse_args().file)

@@ -1,11 +1,12 @@
-"""Finds the next label at which the policy could act, so that the checks before it need not be run.
+"""A forecast of the next label at which the policy could act, so that the checks before it can be skipped.
 
-It decides nothing, and holds only where every pair is labelled at once. The benchmark checks it against a plain replay.
+It decides nothing, and is valid only if every pair is labelled at once. run.py checks it against a plain replay.
 """
 
 import math
 
 import numpy as np
+import use_test_support  # noqa: F401
 from numpy.lib.stride_tricks import sliding_window_view
 
 from mc3d.crc import thresholds
@@ -19,12 +20,14 @@ SLACK = 1e-6
 
 
 def labels_until_an_action(replay: Replay) -> int:
+    """Return how many more labels can come before the policy must check, at most AHEAD."""
     ahead = min(AHEAD, len(replay.log) - replay.done, max(1, _until_a_count_is_reached(replay)))
     due = _risk_alarms(replay, ahead) | _ratio_alarms(replay, ahead)
     return int(np.flatnonzero(due).min(initial=ahead - 1)) + 1
 
 
 def _until_a_count_is_reached(replay: Replay) -> float:
+    """Return the labels until a count triggers a recalibration: a refresh, a doubled window or a recovery's end."""
     policy, state, labels = replay.policy, replay.state, replay.window.usable
     waits = [math.inf]
     if policy.refresh_every:
@@ -37,6 +40,7 @@ def _until_a_count_is_reached(replay: Replay) -> float:
 
 
 def _risk_alarms(replay: Replay, ahead: int) -> np.ndarray:
+    """Return, for each of the next labels, whether risk drift could raise an alarm there."""
     if not replay.policy.watches_risk:
         return np.zeros(ahead, bool)
     coming, past = slice(replay.done, replay.done + ahead), replay.window.evidence
@@ -46,6 +50,7 @@ def _risk_alarms(replay: Replay, ahead: int) -> np.ndarray:
 
 
 def _ratio_alarms(replay: Replay, ahead: int) -> np.ndarray:
+    """Return, for each of the next labels, whether ratio drift could raise an alarm there."""
     policy, log, state = replay.policy, replay.log, replay.state
     if policy.drift_threshold != "auto":
         return np.zeros(ahead, bool)

@@ -1,11 +1,11 @@
-"""The monitors that are compared. Each takes a stream, and says which rule was in force when."""
+"""The monitors that are compared. Each takes a stream, and returns which rule was in force when."""
 
 import math
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from mapie.exchangeability_testing import RiskMonitoring
+import use_test_support  # noqa: F401
 
 from mc3d.crc import Rule
 from mc3d.crc.terms import Terms
@@ -15,19 +15,25 @@ from mc3d.monitor.policy import Policy
 from mc3d.monitor.replay import Replay
 
 import panels
-from lookahead import labels_until_an_action
+from lookahead import AHEAD, labels_until_an_action
 from streams import WINDOW, Stream
 
 MINIMUM = 100
 
 
 class Course(NamedTuple):
+    """What a monitor did over a stream."""
+
     rules: list[tuple[int, Rule]]
+    """Each rule, with the first pair that it decided."""
     alarms: list[int]
+    """The first pair after each alarm."""
     labelled: np.ndarray
+    """Whether each pair got a label."""
 
 
 def default_policy(alpha: float) -> Policy:
+    """Return mc3d's default policy, for the simulated panel."""
     return Policy(
         experts=panels.EXPERTS,
         terms=Terms(alpha=alpha),
@@ -39,7 +45,11 @@ def default_policy(alpha: float) -> Policy:
 
 
 def by_policy(policy: Policy, stream: Stream, seed: int, *, look_ahead: bool = True, every: int = 1) -> Course:
-    """Every pair is an audit, so warnings could add no label."""
+    """Replay the stream under one of mc3d's policies.
+
+    Warnings are off: every pair is already an audit, so they could add no label. Where it cannot or may not look
+    ahead, it checks after each `every` labels.
+    """
     reviewers = stream.change.reviewers
     replay = Replay(stream.log, policy, AuditTerms(rate=1), reviewers, seed, warns=False)
     replay.advance(WINDOW)
@@ -49,9 +59,9 @@ def by_policy(policy: Policy, stream: Stream, seed: int, *, look_ahead: bool = T
         replay.done < len(stream.log) and np.isfinite(labelled[stream.start : replay.done]).sum() < stream.change.labels
     ):
         if rule is not replay.rule:
-            coming = np.append(
-                np.flatnonzero(_labelled(stream, rule := replay.rule, seed)), [len(stream.log) - 1] * 250
-            )
+            rule = replay.rule
+            padding = [len(stream.log) - 1] * AHEAD  # Looking ahead may reach past the last label.
+            coming = np.append(np.flatnonzero(_labelled(stream, rule, seed)), padding)
         labels = labels_until_an_action(replay) if look_ahead and reviewers.accepted_share == 1 else every
         replay.advance(int(coming[np.searchsorted(coming, replay.done) + labels - 1]) + 1)
         replay.check(replay.done - 1)
@@ -64,11 +74,12 @@ def by_policy(policy: Policy, stream: Stream, seed: int, *, look_ahead: bool = T
 
 
 def ratio_alone(alpha: float) -> Policy:
+    """Return the policy that recalibrates on ratio drift only, with no risk drift and no refresh."""
     return replace(default_policy(alpha), watches_risk=False, refresh_every=None)
 
 
 def policies(alpha: float) -> dict[str, Policy]:
-    """The monitors that can start from no labels."""
+    """Return the monitors that can start from no labels, by name."""
     return {
         "mc3d": default_policy(alpha),
         "ratio drift alone": ratio_alone(alpha),
@@ -77,15 +88,16 @@ def policies(alpha: float) -> dict[str, Policy]:
 
 
 def never(stream: Stream, alpha: float, seed: int) -> Course:
+    """Calibrate on the first window, and never again."""
     rule = panels.fitted(stream.log.scores[:WINDOW], stream.log.side[:WINDOW], alpha=alpha)
     return Course([(WINDOW, rule)], [], _labelled(stream, rule, seed))
 
 
 def mapie(stream: Stream, alpha: float, seed: int) -> Course:
-    """RiskMonitoring with α as its threshold, at its default level, on the labels as people give them.
+    """Watch the stream with MAPIE's RiskMonitoring, at its default level and with α as its threshold.
 
-    It only raises alarms. After each it gets a new monitor, and a recalibration on the newest 100 labels and then as
-    they double.
+    It gets the labels as people give them, and only raises alarms. After each alarm this function starts a new monitor,
+    and recalibrates on the newest 100 labels and again each time that they double.
     """
     log, course = stream.log, never(stream, alpha, seed)
     rules, alarms, labelled = course.rules, course.alarms, course.labelled
@@ -101,7 +113,8 @@ def mapie(stream: Stream, alpha: float, seed: int) -> Course:
             rows = np.flatnonzero(labelled)
             rows = rows[np.searchsorted(rows, watched_from) - MINIMUM :][:size]
             if len(rows) == size:
-                rules.append((first := int(rows[-1]) + 1, rule := calibrate(rows)))
+                first, rule = int(rows[-1]) + 1, calibrate(rows)
+                rules.append((first, rule))
                 labelled[first:] = _labelled(stream, rule, seed)[first:]
         for first, rule in rules:
             wrong[first:] = (-log.side * rule.margin(panels.columns(log.scores)) > rule.t)[first:]
@@ -110,18 +123,23 @@ def mapie(stream: Stream, alpha: float, seed: int) -> Course:
         if (alarm := _first_alarm(wrong[rows], alpha)) is None:
             return Course(rules, alarms, labelled)
         watched_from, planned = int(rows[alarm]) + 1, [2 * MINIMUM, 4 * MINIMUM, WINDOW]
-        rules = [made for made in rules if made[0] < watched_from]
+        rules = [(first, rule) for first, rule in rules if first < watched_from]
         rules.append((watched_from, calibrate(np.flatnonzero(labelled[:watched_from])[-MINIMUM:])))
         alarms.append(watched_from)
 
 
 def end_of(stream: Stream, labelled: np.ndarray) -> int:
-    """Just past the last of the labels that follow the change."""
+    """Return the position just past the last label that is counted after the change."""
     return stream.start + int(np.flatnonzero(labelled[stream.start :])[: stream.change.labels][-1]) + 1
 
 
 def _first_alarm(wrong: np.ndarray, alpha: float) -> int | None:
-    """Its bound after each label. It starts from scratch at every update, so it is fed ever longer prefixes."""
+    """Return the first label at which MAPIE's lower bound on the risk passes α, if any.
+
+    MAPIE starts from scratch at every update, so it is fed ever longer prefixes and not one label at a time.
+    """
+    from mapie.exchangeability_testing import RiskMonitoring
+
     # The bound lies about 4.5 standard errors or more under the running mean, which rules most labels out cheaply.
     n = np.arange(1, len(wrong) + 1)
     mean = np.cumsum(wrong) / n
@@ -138,6 +156,7 @@ def _first_alarm(wrong: np.ndarray, alpha: float) -> int | None:
 
 
 def _labelled(stream: Stream, rule: Rule, seed: int) -> np.ndarray:
+    """Return whether the reviewers would label each pair under this rule. They label every deferred pair."""
     diligent = stream.change.reviewers.diligent(len(stream.log), seed)
     diligent[:WINDOW] = True
     return diligent | (abs(rule.margin(panels.columns(stream.log.scores))) <= rule.t)

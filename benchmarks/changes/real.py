@@ -1,8 +1,8 @@
-"""Human-labelled data through the same monitors, with the conversations in random orders.
+"""Risk and acceptance under each monitor on human-labelled data, with the conversations in random orders.
 
-PYTHONPATH=tests/support python benchmarks/changes/real.py FILE [LATER_FILE] --expert NAME...
+python benchmarks/changes/real.py FILE [LATER_FILE] --expert NAME...
 
-The files carry scores. With two, the second follows the first, and the figures are for the second alone.
+The files must hold scores. With two files, the second follows the first, and the figures are for the second alone.
 """
 
 import argparse
@@ -22,35 +22,37 @@ from monitors import policies
 
 
 def shuffled(log: Log, boundary: int, rng: np.random.Generator) -> Log:
-    """A conversation stays together, and on its side of the boundary."""
+    """Return the log with its conversations in random order. Each stays together, and on its side of `boundary`."""
     conversation = resampling_units(log.group)
     order = np.lexsort((rng.random(conversation.max() + 1)[conversation], np.arange(len(log)) >= boundary))
     return replace(log.take(order), arrived_at=log.arrived_at)
 
 
 def main() -> None:
+    """Replay the files many times under each monitor, and print the means."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="+")
     parser.add_argument("--expert", action="append", required=True)
     parser.add_argument("--audit-rate", type=float, default=1)
     parser.add_argument("--runs", type=int, default=100)
-    asked = parser.parse_args()
-    parts = [read_pairs(path) for path in asked.files]
-    whole = log_of([row for part in parts for row in part], asked.expert, None, 1000)
+    options = parser.parse_args()
+    parts = [read_pairs(path) for path in options.files]
+    whole = log_of([row for part in parts for row in part], options.expert, None, 1000)
     boundary = len(whole) - len(parts[-1])
     print("| monitor | risk | acceptance | labels | runs with an alarm | runs with a warning |\n" + "| --- " * 6 + "|")
-    for name, policy in policies(0.1).items():
+    terms = AuditTerms(rate=options.audit_rate, boost=4)
+    for name, simulated_policy in policies(0.1).items():
+        policy = replace(simulated_policy, experts=tuple(options.expert))
         results = []
-        for seed in range(asked.runs):
+        for seed in range(options.runs):
             log = shuffled(whole, boundary, np.random.default_rng([seed, 1]))
-            terms, own = AuditTerms(rate=asked.audit_rate, boost=4), replace(policy, experts=tuple(asked.expert))
-            replay = Replay(log, own, terms, Reviewers(), seed, warns=name == "mc3d")
-            outcome = replay.run(check_every=10 * log.arrived_at[1] / asked.audit_rate)
-            first = max(boundary, outcome.states[1][0])
+            replay = Replay(log, policy, terms, Reviewers(), seed, warns=name == "mc3d")
+            replayed = replay.run(check_every=10 * log.arrived_at[1] / options.audit_rate)
+            first = max(boundary, replayed.states[1][0])
             decisive = log.side[first:] != 0
-            verdict, side = outcome.verdict[first:][decisive], log.side[first:][decisive]
-            kinds = {type(event.action) for event in outcome.events if event.pair > first}
-            labels = outcome.audited[first:].sum()
+            verdict, side = replayed.verdict[first:][decisive], log.side[first:][decisive]
+            kinds = {type(event.action) for event in replayed.events if event.pair > first}
+            labels = replayed.audited[first:].sum()
             results.append((np.mean(verdict == -side), np.mean(verdict != 0), labels, Alarm in kinds, Warn in kinds))
         risk, acceptance, labels, alarmed, warned = np.transpose(results)
         print(

@@ -1,6 +1,6 @@
-"""A year from an empty start: 20,000 pairs and a budget of 150 labels a day, and a change each month.
+"""A simulated year from an empty store: 20,000 pairs and a budget of 150 labels a day, and a change each month.
 
-PYTHONPATH=tests/support python benchmarks/changes/year.py [RUNS]
+python benchmarks/changes/year.py [RUNS]
 """
 
 import os
@@ -12,6 +12,7 @@ from itertools import cycle
 from multiprocessing import Pool
 
 import numpy as np
+import use_test_support  # noqa: F401
 
 from mc3d.monitor.actions import Alarm
 from mc3d.monitor.audits import DAY, AuditTerms
@@ -26,6 +27,7 @@ POLICIES = policies(0.1)
 
 
 def one_year(seed: int) -> list[tuple[float, ...]]:
+    """Replay one year under each policy, and return a row of the table for each."""
     rng, month = np.random.default_rng([seed, 1]), PAIRS_A_DAY * DAYS_A_MONTH
     parts = [panels.simulate(rng, month, **change) for _, change in zip(range(MONTHS), cycle(TRAFFIC))]
     scores, sides = map(np.concatenate, zip(*parts, strict=True))
@@ -33,26 +35,27 @@ def one_year(seed: int) -> list[tuple[float, ...]]:
     results = []
     for name, policy in POLICIES.items():
         terms = AuditTerms(rate=1, per_day=150, boost=4)
-        outcome = Replay(log, policy, terms, Reviewers(delay=DAY / 4), seed, warns=name == "mc3d").run(2 * 3600)
-        cold = outcome.states[1][0]
-        wrong, audits = outcome.verdict == -sides, outcome.audited.reshape(-1, PAIRS_A_DAY).sum(axis=1)
+        replayed = Replay(log, policy, terms, Reviewers(delay=DAY / 4), seed, warns=name == "mc3d").run(2 * 3600)
+        calibrated_from = replayed.states[1][0]
+        wrong, audits = replayed.verdict == -sides, replayed.audited.reshape(-1, PAIRS_A_DAY).sum(axis=1)
         results.append(
             (
-                wrong[cold:].mean(),
+                wrong[calibrated_from:].mean(),
                 wrong.reshape(MONTHS, -1).mean(axis=1).max(),
-                np.mean(outcome.verdict[cold:] != 0),
+                np.mean(replayed.verdict[calibrated_from:] != 0),
                 audits.mean(),
                 audits.max(),
-                sum(isinstance(event.action, Alarm) for event in outcome.events),
-                24 * cold / PAIRS_A_DAY,
+                sum(isinstance(event.action, Alarm) for event in replayed.events),
+                24 * calibrated_from / PAIRS_A_DAY,
             )
         )
     return results
 
 
 if __name__ == "__main__":
+    seeds = range(int(sys.argv[1]) if sys.argv[1:] else 10)
     with Pool() as pool:
-        years = np.array(pool.map(one_year, range(int(sys.argv[1]) if sys.argv[1:] else 10), chunksize=1))
+        years = np.array(pool.map(one_year, seeds, chunksize=1))
     print("| monitor | risk | worst month | acceptance | labels a day | most in a day | alarms | cold start, hours |")
     print("| --- " * 8 + "|")
     for name, runs in zip(POLICIES, years.swapaxes(0, 1), strict=True):

@@ -1,4 +1,4 @@
-"""The ways to judge pairs. Each kind lives in a process of its own, so that its memory is its own."""
+"""The ways of judging pairs that are compared. Each runs in a separate process, so that its memory can be measured."""
 
 import asyncio
 import logging
@@ -33,6 +33,8 @@ SHAPES = {
 
 
 class Setup(NamedTuple):
+    """The model that both contenders load: a name on the hub, or one of SHAPES with random weights."""
+
     model: str
     tokenizer: str
     dtype: str
@@ -40,15 +42,19 @@ class Setup(NamedTuple):
 
 
 class Run(NamedTuple):
+    """The measurements from judging one list of pairs."""
+
     seconds: float
     latencies: list[float]
     logits: list[float]
     operations: float
-    """In the layers' matrix products, padding included."""
+    """The floating-point operations in the layers' matrix products, padding included."""
     peak_bytes: int
 
 
 class Contender:
+    """A loaded model. Subclasses add methods that judge pairs and return each pair's latency and logit."""
+
     def __init__(self, setup: Setup) -> None:
         logging.disable(logging.WARNING)
         hf.logging.disable_progress_bar()
@@ -70,11 +76,13 @@ class Contender:
                 layer.register_forward_hook(self._count)
 
     def run(self, method: str, pairs: list[Pair], *arguments) -> Run:
-        on_gpu, self._operations = self.device.type == "cuda", 0
+        """Judge the pairs with the named method, and measure its time, work and peak memory."""
+        on_gpu = self.device.type == "cuda"
+        self._operations = 0
         if on_gpu:
             torch.cuda.reset_peak_memory_stats()
         else:
-            Path("/proc/self/clear_refs").write_text("5")
+            Path("/proc/self/clear_refs").write_text("5")  # Resets the peak resident size, VmHWM.
         began = time.perf_counter()
         latencies, logits = getattr(self, method)(pairs, *arguments)
         seconds = time.perf_counter() - began
@@ -84,7 +92,7 @@ class Contender:
         )
 
     def matmul_rate(self) -> float:
-        """The best of ten products of square matrices, in operations a second."""
+        """Return the device's operations a second, from the fastest of ten products of square matrices."""
         size = 2048 if self.device.type == "cpu" else 8192
         matrix, best = torch.randn(size, size, dtype=self.model.dtype, device=self.device), float("inf")
         for _ in range(10):
@@ -98,7 +106,10 @@ class Contender:
 
 
 class Transformers(Contender):
+    """The baselines: plain loops over a transformers model."""
+
     def one_at_a_time(self, pairs):
+        """Run each prompt alone."""
         latencies, margins = [], []
         for pair in pairs:
             began = time.perf_counter()
@@ -107,6 +118,7 @@ class Transformers(Contender):
         return latencies, _swapped(margins)
 
     def batched(self, pairs, size):
+        """Run the prompts in padded batches, sorted by length."""
         began, prompts = time.perf_counter(), self._prompts(pairs)
         order = sorted(range(len(prompts)), key=lambda row: len(prompts[row]))
         margins, done = [0.0] * len(prompts), [0.0] * len(pairs)
@@ -134,7 +146,7 @@ class Transformers(Contender):
 
 
 class Mc3d(Contender):
-    """Through the panel and its device's thread, as in the daemon, with the default limits."""
+    """mc3d's panel with its device thread and default limits, as in the daemon."""
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
@@ -143,22 +155,24 @@ class Mc3d(Contender):
         self._panel = Panel([PreferenceExpert(spec, SimpleNamespace(runner=lambda _: runner))])
 
     def run(self, method: str, pairs: list[Pair], *arguments) -> Run:
-        """Of what an earlier run has read, only the instruction stays cached."""
+        """Measure a run that starts with only the prompt's instruction cached, and no text of earlier runs."""
         forget_text()
         self.together([PROBE])
         return super().run(method, pairs, *arguments)
 
     def together(self, pairs):
+        """Send all the pairs to the panel in one call."""
         began = time.perf_counter()
         rows = asyncio.run(self._panel.score(pairs))
         return [time.perf_counter() - began] * len(pairs), [row["judge"].logit for row in rows]
 
     def in_turn(self, pairs):
+        """Send the pairs to the panel one after another."""
         latencies, logits = zip(*(self.together([pair]) for pair in pairs), strict=True)
-        return [own for [own] in latencies], [own for [own] in logits]
+        return [latency for [latency] in latencies], [logit for [logit] in logits]
 
 
 def _swapped(margins: list[float]) -> list[float]:
-    """The logit of the mean probability over each pair's two orders."""
+    """Return the logit of the mean probability over each pair's two orders."""
     both = torch.tensor(margins, dtype=torch.float64).view(-1, 2) * torch.tensor([1, -1])
     return both.sigmoid().mean(dim=1).logit().tolist()

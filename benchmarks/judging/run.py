@@ -1,6 +1,8 @@
-"""One `preference` expert with `swap`, beside two transformers loops. It takes a GPU if there is one.
+"""The speed of one `preference` expert with `swap`, compared with two transformers loops.
 
 python benchmarks/judging/run.py [--model NAME ...] [--rounds N]
+
+It uses a GPU if there is one. Of mc3d's dependencies, it needs only torch, transformers and NumPy.
 """
 
 import argparse
@@ -21,21 +23,25 @@ HEADER = ("", "pairs a second", "ratio", "p50", "p95", "peak memory", "of matmul
 
 @cache
 def contender(kind, setup):
+    """Return this process's contender, and load it on first use."""
     return kind(setup)
 
 
 def call(kind, setup, name, *arguments):
+    """Call a method of this process's contender."""
     return getattr(contender(kind, setup), name)(*arguments)
 
 
 def measure(setup: Setup, rounds: int) -> None:
+    """Time every method on both workloads, and print a table for each workload."""
     writer = Writer(AutoTokenizer.from_pretrained(setup.tokenizer))
     scale, sizes = (8, (4, 16, 32, 96)) if torch.cuda.is_available() else (1, (2, 4, 12))
     spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, spawn) as theirs, ProcessPoolExecutor(1, spawn) as ours:
+    with ProcessPoolExecutor(1, spawn) as baseline_process, ProcessPoolExecutor(1, spawn) as mc3d_process:
 
         def run(kind, *arguments, name="run"):
-            return (ours if kind is Mc3d else theirs).submit(call, kind, setup, name, *arguments).result()
+            process = mc3d_process if kind is Mc3d else baseline_process
+            return process.submit(call, kind, setup, name, *arguments).result()
 
         rate, warm_up = run(Transformers, name="matmul_rate"), writer.conversations(scale, 4)
         run(Mc3d, "together", warm_up)
@@ -57,29 +63,39 @@ def measure(setup: Setup, rounds: int) -> None:
             show(title, runs, rate)
 
 
-def show(title: str, runs: dict[str, list[Run]], rate: float) -> None:
-    speed = {name: statistics.median(len(run.logits) / run.seconds for run in own) for name, own in runs.items()}
-    fastest_baseline, plain = max(list(speed.values())[:2]), [run.logits for run in next(iter(runs.values()))]
+def show(title: str, by_method: dict[str, list[Run]], rate: float) -> None:
+    """Print one workload's table. The first two methods are the baselines, and the first gives the reference logits."""
+    speed = {name: statistics.median(len(run.logits) / run.seconds for run in runs) for name, runs in by_method.items()}
+    fastest_baseline = max(list(speed.values())[:2])
+    reference = [run.logits for run in next(iter(by_method.values()))]
     print(f"\n| {title}{' | '.join(HEADER)} |\n" + "| --- " * len(HEADER) + "|")
-    for name, own in runs.items():
+    for name, runs in by_method.items():
         cells = (
             f"{speed[name]:.2f}",
             f"{speed[name] / fastest_baseline:.2f}×",
-            *(f"{seconds:.2f} s" for seconds in np.percentile([run.latencies for run in own], [50, 95])),
-            f"{max(run.peak_bytes for run in own) / 2**30:.2f} GiB",
-            f"{statistics.median(run.operations / run.seconds for run in own) / rate:.0%}",
-            f"{np.abs(np.subtract([run.logits for run in own], plain)).max():.0e}",
+            *(f"{seconds:.2f} s" for seconds in np.percentile([run.latencies for run in runs], [50, 95])),
+            f"{max(run.peak_bytes for run in runs) / 2**30:.2f} GiB",
+            f"{statistics.median(run.operations / run.seconds for run in runs) / rate:.0%}",
+            f"{np.abs(np.subtract([run.logits for run in runs], reference)).max():.0e}",
         )
         print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", nargs="+", default=[SMOLLM2], help=f"Or, with random weights: {', '.join(SHAPES)}.")
-    parser.add_argument("--tokenizer", default=SMOLLM2, help="For the models with random weights.")
-    parser.add_argument("--layers", type=int, help="Fewer than their own, for a small device.")
+    parser.add_argument(
+        "--model",
+        nargs="+",
+        default=[SMOLLM2],
+        help=f"Models on the hub, or shapes with random weights: {', '.join(SHAPES)}.",
+    )
+    parser.add_argument("--tokenizer", default=SMOLLM2, help="The tokenizer for models with random weights.")
+    parser.add_argument(
+        "--layers", type=int, help="Give models with random weights this many layers, for a small device."
+    )
     parser.add_argument("--dtype", default="auto")
     parser.add_argument("--rounds", type=int, default=5)
-    asked = parser.parse_args()
-    for model in asked.model:
-        measure(Setup(model, asked.tokenizer if model in SHAPES else model, asked.dtype, asked.layers), asked.rounds)
+    options = parser.parse_args()
+    for model in options.model:
+        tokenizer = options.tokenizer if model in SHAPES else model
+        measure(Setup(model, tokenizer, options.dtype, options.layers), options.rounds)

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, BadParameter, Option
 
 from mc3d.cli.files.fields import known_name, plain_name
-from mc3d.cli.files.labels import spelling
+from mc3d.cli.files.labels import normal_spelling
 from mc3d.cli.files.layouts import LAYOUTS, MAPPABLE
 from mc3d.cli.files.source import DecimalMark, LayoutName, Source
 from mc3d.crc import Label
@@ -118,7 +118,7 @@ def _labels(given: list[str]) -> dict[str, Label]:
         value, meaning = (left, right) if right.lower() in LABELS else (right, left)
         if not (label := LABELS.get(meaning.lower())):
             raise BadParameter(f"in {left}={right}, the label must be A, B or tie.", param_hint="--label-map")
-        if labels.setdefault(spelling(value), label) != label:
+        if labels.setdefault(normal_spelling(value), label) != label:
             raise BadParameter(f"{value} is given two meanings.", param_hint="--label-map")
     return labels
 

@@ -45,7 +45,7 @@ def export(
         if label_studio:
             write_rows(out, handouts.label_studio_tasks(pending))
         else:
-            write_rows(out, handouts.sheet(pending, order.reviewer, for_people=in_cells))
+            write_rows(out, handouts.review_sheet(pending, order.reviewer, for_people=in_cells))
     without_text = sum(pair.response_a is None for pair in pending.pairs)
     if as_json:
         print_json({"pairs": count, "without_text": without_text, "criterion": pending.criterion})

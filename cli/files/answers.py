@@ -1,66 +1,97 @@
-"""People's labels from a file."""
+"""Reading people's labels from a file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import get_args
 
-from mc3d.cli.files.fields import Fields, Place, plain_name, shown
-from mc3d.cli.files.labels import spelling
-from mc3d.cli.files.layouts.label_studio import OWN_ID, SELECTED
-from mc3d.cli.files.pairs import identified, label_at, validated
+from mc3d.cli.files.fields import Fields, Place, plain_name, printable
+from mc3d.cli.files.labels import normal_spelling
+from mc3d.cli.files.layouts.label_studio import MC3D_ID, SELECTED
+from mc3d.cli.files.pairs import identify_pairs, parse_label_at, validated
 from mc3d.cli.files.readers import read_rows
 from mc3d.cli.files.source import Source, source_of
 from mc3d.config.review import Dimension
+from mc3d.crc import Label
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.records.labels import NewLabel
 
-FLAGS = dict.fromkeys(("true", "yes", "y", "x", "1"), True) | dict.fromkeys(("false", "no", "n", "0", ""), False)
+YES_OR_NO = dict.fromkeys(("true", "yes", "y", "x", "1"), True) | dict.fromkeys(("false", "no", "n", "0", ""), False)
+"""The ways to write yes and no in the `both_bad` column."""
 
 
 def read_labels(file: Source | Path, stream: str | None, reviewer: str | None) -> tuple[list[NewLabel], int]:
-    """The file's labels, and how many of its rows have none. A row with no id is known by its content."""
-    rows, meanings = read_rows(source := source_of(file)), dict(SELECTED)
-    meanings |= {spelling(written): label for written, label in source.labels.items()}
-    nameless = [(place, fields) for place, fields in rows if fields.get("id") in (None, "")]
-    made_up = {row.place: row.id for row in identified(nameless, stream)}
-    labels, blank = [], 0
-    for place, fields in rows:
-        own = {plain_name(name): value for name, value in fields.items()}
-        given = {"id": own.get(OWN_ID) or made_up.get(place, own.get("id"))} | _remarks(place, own)
-        given["dimensions"] = {
-            name: label
-            for name in get_args(Dimension)
-            if (label := meanings.get(spelling(own.get(name))) or label_at(place, own.get(name), name))
-        }
-        found = [
-            validated(NewLabel, place, given | {"label": label, "reviewer": who or reviewer})
-            for who, written in _votes(own)
-            if (label := label_at(place, meanings.get(spelling(written), written) if own.get("voters") else written))
-        ]
-        if not found and (given["both_bad"] or given["note"]):
-            raise place.problem(
-                "it has a note or `both_bad`, but no label. Give it one: `tie` will do if both are bad."
-            )
-        labels += found
-        blank += not found
+    """Return the file's labels, and the number of rows that have none.
+
+    A row with no id gets the id that `read_pairs` derives from its content and `stream`.
+    `reviewer` is for the rows that name none.
+    """
+    source = source_of(file)
+    rows = read_rows(source)
+    meanings = SELECTED | {normal_spelling(written): label for written, label in source.labels.items()}
+    rows_without_id = [(place, fields) for place, fields in rows if fields.get("id") in (None, "")]
+    derived_ids = {row.place: row.id for row in identify_pairs(rows_without_id, stream)}
+    labels, unlabelled = [], 0
+    for place, written_fields in rows:
+        fields = {plain_name(name): value for name, value in written_fields.items()}
+        pair_id = fields.get(MC3D_ID) or derived_ids.get(place, fields.get("id"))
+        row_labels = _labels_in_row(place, fields, pair_id, reviewer, meanings)
+        labels += row_labels
+        if not row_labels:
+            unlabelled += 1
     if not labels:
         raise Problem(
             f"{file} has no labels. It needs a `label` of A, B or tie beside each `id`, or --map label=COLUMN."
         )
-    return labels, blank
+    return labels, unlabelled
+
+
+def _labels_in_row(
+    place: Place, fields: Fields, pair_id: object, default_reviewer: str | None, meanings: Mapping[str, Label]
+) -> list[NewLabel]:
+    """Return one label for each reviewer who answered in this row."""
+    remarks = _remarks(place, fields)
+    shared = {"id": pair_id, "dimensions": _dimensions(place, fields, meanings)} | remarks
+    labels = []
+    for reviewer, written in _votes(fields):
+        if fields.get("voters"):  # `read_rows` has translated only the row's `label`, and not each vote.
+            written = meanings.get(normal_spelling(written), written)
+        if label := parse_label_at(place, written):
+            answer = {"label": label, "reviewer": reviewer or default_reviewer}
+            labels.append(validated(NewLabel, place, shared | answer))
+    if not labels and (remarks["both_bad"] or remarks["note"]):
+        raise place.problem("it has a note or `both_bad`, but no label. Give it one: use `tie` if both are bad.")
+    return labels
+
+
+def _dimensions(place: Place, fields: Fields, meanings: Mapping[str, Label]) -> dict[str, Label]:
+    """Return the row's answers to the extra questions, such as empathy."""
+    answers = {}
+    for name in get_args(Dimension):
+        written = fields.get(name)
+        if label := meanings.get(normal_spelling(written)) or parse_label_at(place, written, name):
+            answers[name] = label
+    return answers
 
 
 def _votes(fields: Fields) -> Iterator[tuple[object, object]]:
-    """Each reviewer, if named, with what they wrote. Label Studio numbers its users."""
-    if voters := fields.get("voters") and fields.get(OWN_ID) and zip(fields["voters"], fields["votes"], strict=True):
-        yield from ((who and f"label-studio-{who}", vote) for who, vote in voters)
+    """Yield each reviewer of the row, if named, with the label that they wrote."""
+    if not fields.get(MC3D_ID):
+        yield fields.get("reviewer"), fields.get("label")
+    elif fields.get("voters"):
+        for voter, vote in zip(fields["voters"], fields["votes"], strict=True):
+            yield _label_studio_reviewer(voter), vote
     else:
-        annotator = fields.get(OWN_ID) and fields.get("annotator")
-        yield fields.get("reviewer") or (annotator and f"label-studio-{annotator}"), fields.get("label")
+        yield fields.get("reviewer") or _label_studio_reviewer(fields.get("annotator")), fields.get("label")
+
+
+def _label_studio_reviewer(user: object) -> str | None:
+    """Return a reviewer's name for a user of Label Studio, which exports only their number."""
+    return f"label-studio-{user}" if user else None
 
 
 def _remarks(place: Place, fields: Fields) -> Fields:
-    if (flag := spelling(fields.get("both_bad"))) not in FLAGS:
-        raise place.problem(f'both_bad: "{shown(flag)}" is neither yes nor no.')
+    """Return the row's `both_bad` and `note`."""
+    if (flag := normal_spelling(fields.get("both_bad"))) not in YES_OR_NO:
+        raise place.problem(f'both_bad: "{printable(flag)}" is neither yes nor no.')
     note = fields.get("note")
-    return {"both_bad": FLAGS[flag], "note": None if note in (None, "") else str(note)}
+    return {"both_bad": YES_OR_NO[flag], "note": None if note in (None, "") else str(note)}

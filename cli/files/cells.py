@@ -1,4 +1,4 @@
-"""Values into spreadsheet cells, and back."""
+"""Converting values to the cells of a table, and back."""
 
 import ast
 import json
@@ -14,12 +14,15 @@ PRINTED_BY_PYTHON = re.compile(r"\[?\{'")
 TURNS = re.compile(r"""\s*\[\s*\{\s*["'“](role|content)["'”]\s*:""")
 
 
-class Converted(str):
-    """A workbook's cell that is not text, written out. A spreadsheet converts whatever looks like a number or date."""
+class ConvertedCell(str):
+    """The text of a workbook cell that holds a number, a date or a boolean.
+
+    A spreadsheet converts whatever looks like one of those, even in a column that is meant for text.
+    """
 
     number: float | None
     as_typed: bool
-    """Whether this is also what somebody typed. Of a date, say, that is lost."""
+    """Whether this text is what the user typed. For a date, say, the typed text is lost."""
 
     def __new__(cls, text: str, number: float | None = None, *, as_typed: bool) -> Self:
         cell = super().__new__(cls, text)
@@ -28,33 +31,40 @@ class Converted(str):
 
 
 def as_text(value: object) -> object:
-    """What a cell cannot hold goes in as JSON."""
+    """Return a boolean, list or dict as JSON, since a cell cannot hold one. Other values are unchanged."""
     return json.dumps(value, ensure_ascii=False) if isinstance(value, bool | list | dict) else value
 
 
 def to_cell(value: object) -> object:
-    """Text that a spreadsheet would run as a formula gets an apostrophe, which `from_cell` takes off."""
+    """Return a value as a CSV cell.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe, which `from_cell` removes.
+    """
     return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else as_text(value)
 
 
 def from_cell(cell: str) -> str:
+    """Remove the apostrophe that `to_cell` puts before text that looks like a formula."""
     return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
 def turns_in(cell: Any, name: str) -> Any:
-    """The list of turns that a cell holds. A damaged one must not pass for the conversation's text."""
+    """Return the list of turns that a cell holds, or else the cell unchanged.
+
+    A damaged list raises ValueError, so that it is not mistaken for the text of the conversation.
+    """
     if not isinstance(cell, str):
         return cell
-    found = structure_in(cell)
-    if isinstance(found, list) and found and all(isinstance(turn, dict) and "role" in turn for turn in found):
-        return found
+    parsed = structure_in(cell)
+    if isinstance(parsed, list) and parsed and all(isinstance(turn, dict) and "role" in turn for turn in parsed):
+        return parsed
     if TURNS.match(cell):
-        raise ValueError(f"{name}: it begins as a JSON list of turns, but is cut short or damaged. Mend the JSON.")
+        raise ValueError(f"{name}: it begins as a JSON list of turns, but is cut short or damaged. Fix the JSON.")
     return cell
 
 
 def structure_in(cell: Any) -> Any:
-    """The list or object that a cell holds, as JSON or as pandas prints one. Any other value stays as it is."""
+    """Parse a list or dict that is written as JSON, or as pandas prints one. Other values are unchanged."""
     if not isinstance(cell, str) or not (text := cell.strip()).startswith(("[", "{")):
         return cell
     with suppress(ValueError, SyntaxError, TypeError, MemoryError, RecursionError):

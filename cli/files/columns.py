@@ -1,9 +1,9 @@
-"""--map: fields that go by other names in a file."""
+"""Applying --map, which takes mc3d's fields from columns with other names."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from mc3d.cli.files.fields import Fields, Row, known_name, listed, names_in, plain_name
+from mc3d.cli.files.fields import Fields, Row, known_name, list_names, names_in, plain_name
 from mc3d.cli.files.source import Source
 from mc3d.daemon.records.errors import Problem
 
@@ -12,18 +12,21 @@ Steps = tuple[str, ...]
 
 
 def mapped_names(names: Sequence[str], source: Source) -> set[str]:
-    """The file's fields as they will be named, with scores for scores.NAME."""
-    taken = set(map(plain_name, source.columns.values()))
-    kept = [name for name in names if plain_name(name) not in taken]
+    """Return the names that the file's fields will have after --map. Any scores.NAME counts as `scores`."""
+    mapped_columns = set(map(plain_name, source.columns.values()))
+    kept = [name for name in names if plain_name(name) not in mapped_columns]
     return {plain_name((known_name(name) or name).partition(".")[0]) for name in (*kept, *source.columns)}
 
 
-def mapped(rows: list[Row], source: Source) -> list[Row]:
-    """A field that a mapped one displaces is kept as metadata."""
+def apply_map(rows: list[Row], source: Source) -> list[Row]:
+    """Return the rows with --map applied.
+
+    A column that a mapped field displaces is kept as metadata, under the name original_NAME.
+    """
     if not source.columns:
         return rows
     names = names_in(rows)
-    paths = {field: _path(column, names, rows, source) for field, column in source.columns.items()}
+    paths = {field: _steps_to(column, names, rows, source) for field, column in source.columns.items()}
     moved = {steps[0] for steps in paths.values() if len(steps) == 1}
     filled = {field.casefold() for field in paths}
     renamed = {
@@ -32,26 +35,29 @@ def mapped(rows: list[Row], source: Source) -> list[Row]:
         if name not in moved
     }
 
-    def of_row(fields: Fields) -> Fields:
-        found = {field: value for field, steps in paths.items() if (value := _at(fields, steps)) is not ABSENT}
-        return {renamed[name]: value for name, value in fields.items() if name in renamed} | found
+    def map_row(fields: Fields) -> Fields:
+        mapped = {field: value for field, steps in paths.items() if (value := _value_at(fields, steps)) is not ABSENT}
+        return {renamed[name]: value for name, value in fields.items() if name in renamed} | mapped
 
-    return [(place, of_row(fields)) for place, fields in rows]
+    return [(place, map_row(fields)) for place, fields in rows]
 
 
-def _path(column: str, names: Sequence[str], rows: Sequence[Row], source: Source) -> Steps:
-    """A column in any letter case, or else a dotted path into nested fields."""
+def _steps_to(column: str, names: Sequence[str], rows: Sequence[Row], source: Source) -> Steps:
+    """Return the keys that lead to a column: its name in any letter case, or else a dotted path into nested fields."""
     alike = [name for name in names if plain_name(name) == plain_name(column)]
-    if column in alike or len(alike) == 1:
-        return (column if column in alike else alike[0],)
+    if column in alike:
+        return (column,)
+    if len(alike) == 1:
+        return (alike[0],)
     # Label Studio's `data` has been unpacked by now.
     for steps in (tuple(column.split(".")), tuple(column.removeprefix("data.").split("."))):
-        if any(_at(fields, steps) is not ABSENT for _, fields in rows):
+        if any(_value_at(fields, steps) is not ABSENT for _, fields in rows):
             return steps
-    raise Problem(f"{source} has no column {column}, which --map names. It has {listed(names)}.")
+    raise Problem(f"{source} has no column {column}, which --map names. It has {list_names(names)}.")
 
 
-def _at(value: Any, steps: Steps) -> Any:
+def _value_at(value: Any, steps: Steps) -> Any:
+    """Follow the steps into nested dicts and lists. Return ABSENT if one of them leads nowhere."""
     for step in steps:
         if isinstance(value, list) and step.isdecimal() and int(step) < len(value):
             value = value[int(step)]

@@ -1,4 +1,4 @@
-"""Writing results, whole or not at all."""
+"""Writing output files atomically: a file is replaced whole, or not at all."""
 
 import os
 import tempfile
@@ -16,7 +16,10 @@ __all__ = ["check_destination", "check_rows_destination", "replacing", "write_li
 
 
 def check_destination(path: Path, source: Path | None = None) -> None:
-    """Find out before the long work, not after it."""
+    """Raise a Problem if `path` cannot be written, or is the input file `source`.
+
+    Call it before the long work, so that the work is not lost.
+    """
     if path.is_dir() or not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise Problem(f"{path} cannot be written. Name a file in a folder that you may write to.")
     if source and path.resolve() == source.resolve():
@@ -24,25 +27,27 @@ def check_destination(path: Path, source: Path | None = None) -> None:
 
 
 def check_rows_destination(path: Path, source: Path | None = None) -> None:
-    """The same for `write_rows`, which must also know the format."""
+    """Check as `check_destination` does, and also that `write_rows` knows the file's format."""
     formats.format_of(path)
     check_destination(path, source)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[str]]:
+    """Open a text file that replaces `path` when the block ends without an error."""
     with _drafting(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
         yield file
 
 
 def write_rows(path: Path, rows: Records) -> None:
-    """In the format that the name shows."""
+    """Write rows to `path`, in the format that its extension names."""
     with _drafting(path) as draft:
         formats.format_of(path).write(draft, rows)
 
 
 @contextmanager
 def _drafting(path: Path) -> Iterator[Path]:
+    """Yield a temporary path, and move it to `path` when the block ends without an error."""
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder) / path.name
         yield draft

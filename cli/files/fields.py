@@ -1,4 +1,4 @@
-"""Field names as people type them, and rows as files hold them."""
+"""Field names, rows and their places in a file, and helpers that quote them in messages."""
 
 import re
 import unicodedata
@@ -14,6 +14,7 @@ from mc3d.daemon.records.pairs import Pair
 
 NUMERIC = ("scores", "probabilities", "logits")
 BY_EXPERT = (*NUMERIC, "abstentions", "fingerprints")
+"""The fields that hold one value for each expert. A table has them in columns such as scores.NAME."""
 REPLIES = ("response_a", "response_b")
 TEXT = ("context", *REPLIES)
 KNOWN = {*Pair.model_fields, *BY_EXPERT, "label", "reviewer"}
@@ -22,13 +23,16 @@ MOST_NAMES_SHOWN = 12
 
 @dataclass(frozen=True, slots=True)
 class Place:
+    """The file, sheet and row that something was read from."""
+
     path: Path
     row: int
-    """As an editor or a spreadsheet numbers it. In a JSON list or a Parquet file, counted from 1."""
+    """The number that an editor or a spreadsheet shows. In a JSON list or a Parquet file, the position from 1."""
     sheet: str | None = None
-    """Where the workbook has several."""
+    """The sheet's name, if the workbook has several."""
 
     def problem(self, message: object) -> Problem:
+        """Return an error whose message starts with this place."""
         sheet = f", sheet {self.sheet}" if self.sheet else ""
         return Problem(f"{self.path}{sheet}, row {self.row}: {message}")
 
@@ -39,12 +43,16 @@ Row = tuple[Place, Fields]
 
 @lru_cache(maxsize=4096)
 def plain_name(name: str) -> str:
+    """Return a name in lower case, with underscores for its spaces and hyphens."""
     return re.sub(r"[\s-]+", "_", unicodedata.normalize("NFC", name).strip().lower())
 
 
 @lru_cache(maxsize=4096)
 def known_name(name: str) -> str | None:
-    """`Response A` is response_a, and `Scores.Gemma` is scores.Gemma. None for any other field."""
+    """Return the mc3d field that a column's name stands for, or None.
+
+    `Response A` is response_a, and `Scores.Gemma` is scores.Gemma.
+    """
     written, dot, expert = name.partition(".")
     field = plain_name(written)
     if dot:
@@ -53,18 +61,23 @@ def known_name(name: str) -> str | None:
 
 
 def names_in(rows: Iterable[Row]) -> list[str]:
+    """Return every field name in the rows, in order of first appearance."""
     return list(dict.fromkeys(name for _, fields in rows for name in fields))
 
 
-def shown(text: str) -> str:
-    """For a message: short, and with nothing that a terminal would act on."""
+def printable(text: str) -> str:
+    """Return text fit for a message: shortened, and with anything that a terminal would act on escaped."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text[:40])
 
 
 def first_few(names: Iterable[str], most: int) -> str:
+    """Join the first `most` names with commas, and add an ellipsis if there are more."""
     first = list(islice(names, most + 1))
-    return ", ".join(first[:most]) + ", …" * (len(first) > most)
+    if len(first) > most:
+        return ", ".join(first[:most]) + ", …"
+    return ", ".join(first)
 
 
-def listed(names: Iterable[str]) -> str:
-    return first_few(map(shown, names), MOST_NAMES_SHOWN)
+def list_names(names: Iterable[str]) -> str:
+    """Join the first few names for a message, each made `printable`."""
+    return first_few(map(printable, names), MOST_NAMES_SHOWN)

@@ -1,10 +1,10 @@
-"""Rows for other tools: pairs to label, and outcomes to train on."""
+"""Building rows for other tools: pairs to label, and outcomes to train on."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
-from mc3d.cli.files.layouts.label_studio import OWN_ID
+from mc3d.cli.files.layouts.label_studio import MC3D_ID
 from mc3d.daemon.records.outcomes import OutcomeWithText
 from mc3d.daemon.records.pairs import Context
 from mc3d.daemon.records.review import PendingPairs
@@ -14,22 +14,29 @@ from mc3d.judges.turns import transcript
 Rows = list[dict[str, Any]]
 
 
-def sheet(pending: PendingPairs, reviewer: str | None, *, for_people: bool) -> Rows:
-    """With columns to fill in. People get each conversation as a transcript."""
+def review_sheet(pending: PendingPairs, reviewer: str | None, *, for_people: bool) -> Rows:
+    """Return a row for each pair, with empty columns for a reviewer to fill in.
+
+    With `for_people`, a conversation is written as a transcript instead of a list of turns.
+    """
     blanks = dict.fromkeys([*pending.dimensions, "label", "both_bad", "note"])
-    name = {"reviewer": reviewer} if reviewer else {}
-    return [
-        pair.model_dump() | ({"context": readable_context(pair.context)} if for_people else {}) | blanks | name
-        for pair in pending.pairs
-    ]
+    rows = []
+    for pair in pending.pairs:
+        row = pair.model_dump() | blanks
+        if for_people:
+            row["context"] = readable_context(pair.context)
+        if reviewer:
+            row["reviewer"] = reviewer
+        rows.append(row)
+    return rows
 
 
 def label_studio_tasks(pending: PendingPairs) -> Rows:
-    """Under the names of its stock pairwise template."""
+    """Return the pairs as Label Studio tasks, with the field names of its stock pairwise template."""
     return [
         {
             "data": {
-                OWN_ID: pair.id,
+                MC3D_ID: pair.id,
                 "question": f"Which reply is {pending.criterion}?",
                 "prompt": readable_context(pair.context) or "",
                 "answer1": pair.response_a or "",
@@ -41,23 +48,30 @@ def label_studio_tasks(pending: PendingPairs) -> Rows:
 
 
 def preferences(outcomes: Iterable[OutcomeWithText]) -> tuple[Rows, Counter[str]]:
-    """As TRL reads them: text for a context that is text, and else messages. Also counts what is left out, by why."""
+    """Return rows of prompt, chosen and rejected as TRL reads them, and the number left out for each reason."""
     rows, left_out = [], Counter[str]()
-    for own in outcomes:
-        if reason := _why_not(own):
+    for outcome in outcomes:
+        if reason := _why_left_out(outcome):
             left_out[reason] += 1
-            continue
-        replies: Sequence[object] = [own.response_a, own.response_b][:: 1 if own.verdict == "A" else -1]
-        if isinstance(own.context, list):
-            replies = [[{"role": "assistant", "content": reply}] for reply in replies]
-        prompt = "" if own.context is None else own.model_dump(include={"context"})["context"]
-        rows.append(
-            {"prompt": prompt, "chosen": replies[0], "rejected": replies[1], "id": own.id, "source": own.source}
-        )
+        else:
+            rows.append(_preference(outcome))
     return rows, left_out
 
 
-def _why_not(outcome: OutcomeWithText) -> str | None:
+def _preference(outcome: OutcomeWithText) -> dict[str, Any]:
+    """Return one row for TRL. The replies are messages if the context is a list of turns, and otherwise text."""
+    chosen: object = outcome.response_a
+    rejected: object = outcome.response_b
+    if outcome.verdict != "A":
+        chosen, rejected = rejected, chosen
+    if isinstance(outcome.context, list):
+        chosen = [{"role": "assistant", "content": chosen}]
+        rejected = [{"role": "assistant", "content": rejected}]
+    prompt = "" if outcome.context is None else outcome.model_dump(include={"context"})["context"]
+    return {"prompt": prompt, "chosen": chosen, "rejected": rejected, "id": outcome.id, "source": outcome.source}
+
+
+def _why_left_out(outcome: OutcomeWithText) -> str | None:
     if outcome.verdict is None:
         return outcome.source
     if outcome.both_bad:

@@ -1,4 +1,4 @@
-"""Pairs from a file. The whole file is checked before any of it is used."""
+"""Reading pairs from a file. The whole file is checked before any of it is used."""
 
 import hashlib
 from collections import Counter
@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from mc3d.cli.files.fields import NUMERIC, REPLIES, Place, Row, listed, names_in
-from mc3d.cli.files.labels import checked
+from mc3d.cli.files.fields import NUMERIC, REPLIES, Place, Row, list_names, names_in
+from mc3d.cli.files.labels import parse_label
 from mc3d.cli.files.readers import read_rows
 from mc3d.cli.files.source import Source, source_of
 from mc3d.crc import Label
@@ -22,71 +22,84 @@ Record = TypeVar("Record", bound=BaseModel)
 
 
 class Logits(BaseModel):
+    """The `logits` field of a row, as a model so that pydantic validates it."""
+
     logits: dict[str, Number | None] | None
 
 
 @dataclass(frozen=True, slots=True)
 class FilePair:
+    """A pair that was read from a file, with its place there and its label."""
+
     place: Place
     id: str
     pair: Pair
     written_label: object
-    """A, B or tie where --label-map or the layout explains it, and else as the file has it."""
+    """The label as the file has it, or A, B or tie if --label-map or the layout translates it."""
     logits: Mapping[str, float] = field(default_factory=dict)
-    """By case-folded expert name: the score before the softmax, which a probability near 0 or 1 has lost."""
+    """Each expert's score before the softmax, by case-folded name. A probability near 0 or 1 has lost its precision."""
 
     @property
     def label(self) -> Label | None:
-        """Checked on use: a command that needs no labels does not mind what the column holds."""
-        return label_at(self.place, self.written_label)
+        """The row's label, or None if it has none.
+
+        It is validated only on use, so that a command that needs no labels accepts anything in that column.
+        """
+        return parse_label_at(self.place, self.written_label)
 
     @property
     def fingerprints(self) -> dict[str, str]:
-        """Who made this row's scores, where `mc3d score` did."""
-        found = (self.pair.model_extra or {}).get("fingerprints")
-        return found if isinstance(found, dict) else {}
+        """The fingerprint of each expert that scored this row, if `mc3d score` wrote it."""
+        fingerprints = (self.pair.model_extra or {}).get("fingerprints")
+        return fingerprints if isinstance(fingerprints, dict) else {}
 
     @property
     def conversation(self) -> str | bytes:
-        """Equal for the rows that the daemon would put in one group."""
+        """A key that is equal for the rows that the daemon would put in one group."""
         return self.pair.group or (self.pair.context_content() if self.pair.context else self.id)
 
     def as_json(self) -> dict[str, Any]:
+        """Return the pair as the API takes it, without its label."""
         return self.pair.model_dump(exclude_unset=True)
 
     def problem(self, message: object) -> Problem:
+        """Return an error that names this row."""
         return self.place.problem(message)
 
 
 def read_pairs(file: Source | Path, stream: str | None = None) -> list[FilePair]:
-    """`stream` is for the rows that name none."""
+    """Return the file's pairs, without repeats of an id. `stream` is for the rows that name none."""
     rows = read_rows(source_of(file))
-    pairs = _distinct(identified(rows, stream))
-    if {*REPLIES, *NUMERIC, "abstentions"}.isdisjoint(names := names_in(rows)):
+    pairs = _distinct(identify_pairs(rows, stream))
+    names = names_in(rows)
+    if {*REPLIES, *NUMERIC, "abstentions"}.isdisjoint(names):
         raise Problem(f"{file} has no response_a, response_b or scores.NAME. {_advice(names)}")
     return pairs
 
 
 def read_contexts(file: Source | Path) -> list[FilePair]:
-    """Rows that need only a context. Whatever else they hold is read as usual."""
+    """Return the file's rows, which need a context but no replies. Their other fields are read as usual."""
     rows = read_rows(source_of(file))
     for place, fields in rows:
         if not fields.get("context"):
-            raise place.problem(f"it has no `context`, but {listed(fields)}. Name one with --map context=COLUMN.")
-    return _distinct(identified(rows, None, contexts_suffice=True))
+            raise place.problem(f"it has no `context`, but {list_names(fields)}. Name one with --map context=COLUMN.")
+    return _distinct(identify_pairs(rows, None, contexts_suffice=True))
 
 
 def _distinct(rows: Iterator[FilePair]) -> list[FilePair]:
+    """Keep the first row with each id. Raise a Problem if a later one differs from it."""
     pairs: dict[str, FilePair] = {}
     for row in rows:
         first = pairs.setdefault(row.id, row)
         if first is not row and (first.pair.content(), first.label) != (row.pair.content(), row.label):
-            raise row.place.problem(f"row {first.place.row} has the same id, and other content or another label.")
+            raise row.place.problem(
+                f"row {first.place.row} has the same id, but different content or a different label."
+            )
     return list(pairs.values())
 
 
 def read_stream(file: Source | Path, stream: str | None) -> list[FilePair]:
-    """The rows of one stream. It need not be named where the file has no other."""
+    """Return the pairs of one stream. `stream` may be None if the file has only one."""
     rows = [row for row in read_pairs(file) if stream in (None, row.pair.stream_name)]
     streams = sorted({row.pair.stream_name for row in rows})
     if not streams:
@@ -97,6 +110,7 @@ def read_stream(file: Source | Path, stream: str | None) -> list[FilePair]:
 
 
 def require_labels(rows: Sequence[FilePair]) -> None:
+    """Raise a Problem for the first row that has no label."""
     for row in rows:
         if row.label is None:
             raise row.place.problem(
@@ -104,51 +118,62 @@ def require_labels(rows: Sequence[FilePair]) -> None:
             )
 
 
-def identified(rows: Sequence[Row], stream: str | None, *, contexts_suffice: bool = False) -> Iterator[FilePair]:
-    seen, so_far = Counter[str](), hashlib.sha256()
+def identify_pairs(rows: Sequence[Row], stream: str | None, *, contexts_suffice: bool = False) -> Iterator[FilePair]:
+    """Validate each row as a pair, and derive an id from the content of any row that has none.
+
+    The same file gives the same ids again. Rows with equal content get the suffixes -2, -3 and so on.
+    """
+    occurrences, hash_so_far = Counter[str](), hashlib.sha256()
     for place, fields in rows:
-        given = {name: value for name, value in fields.items() if name != "label" and (name, value) != ("id", "")}
-        logits = _logits(place, given.pop("logits", None))
-        if stream and not given.get("stream"):
-            given["stream"] = stream
-        pair = validated(Pair, place, given)
+        pair_fields = {name: value for name, value in fields.items() if name != "label" and (name, value) != ("id", "")}
+        logits = _logits(place, pair_fields.pop("logits", None))
+        if stream and not pair_fields.get("stream"):
+            pair_fields["stream"] = stream
+        pair = validated(Pair, place, pair_fields)
         if pair.id is None:
-            if not contexts_suffice and pair.response_a is pair.response_b is None and not pair.supplied_results():
+            has_no_reply = pair.response_a is None and pair.response_b is None
+            if not contexts_suffice and has_no_reply and not pair.supplied_results():
                 raise place.problem(f"it has no id, no response_a or response_b, and no scores. {_advice(fields)}")
-            so_far.update(content := pair.content())
-            digest = (hashlib.sha256(content) if _is_distinctive(pair) else so_far).hexdigest()[:24]
-            seen[digest] += 1
-            pair.id = digest if seen[digest] == 1 else f"{digest}-{seen[digest]}"
+            content = pair.content()
+            hash_so_far.update(content)
+            row_hash = hashlib.sha256(content) if _is_distinctive(pair) else hash_so_far
+            digest = row_hash.hexdigest()[:24]
+            occurrences[digest] += 1
+            pair.id = digest if occurrences[digest] == 1 else f"{digest}-{occurrences[digest]}"
         yield FilePair(place, pair.id, pair, fields.get("label"), logits)
 
 
 def _advice(names: Iterable[str]) -> str:
-    return f"It has {listed(names) or 'no fields'}. Name them with --map FIELD=COLUMN, or the layout with --layout."
+    return f"It has {list_names(names) or 'no fields'}. Name them with --map FIELD=COLUMN, or the layout with --layout."
 
 
 def _logits(place: Place, written: object) -> dict[str, float]:
-    logits = written is not None and validated(Logits, place, {"logits": written}).logits
-    return {name.casefold(): value for name, value in (logits or {}).items() if value is not None}
+    if written is None:
+        return {}
+    logits = validated(Logits, place, {"logits": written}).logits or {}
+    return {name.casefold(): value for name, value in logits.items() if value is not None}
 
 
 def _is_distinctive(pair: Pair) -> bool:
-    """Whether equal content means the same pair.
+    """Return whether another row with equal content must be the same pair.
 
-    Coarse scores with no text recur by chance in every file, so such a row is known by the rows above it too.
+    Coarse scores with no text recur by chance in every file, so the id of such a row also depends on the rows above it.
     """
-    values = [outcome.value for outcome in pair.supplied_results().values() if isinstance(outcome, Score)]
-    fine = any(abs(value - round(value, 3)) > 1e-9 for value in values)
-    return fine or any((pair.context, pair.response_a, pair.response_b, pair.group))
+    scores = [result.value for result in pair.supplied_results().values() if isinstance(result, Score)]
+    has_precise_score = any(abs(score - round(score, 3)) > 1e-9 for score in scores)
+    return has_precise_score or any((pair.context, pair.response_a, pair.response_b, pair.group))
 
 
-def label_at(place: Place, written: object, column: str | None = None) -> Label | None:
+def parse_label_at(place: Place, written: object, column: str | None = None) -> Label | None:
+    """Return a label as `parse_label` does, or raise a Problem that names the row and the column."""
     try:
-        return checked(written)
+        return parse_label(written)
     except ValueError as error:
         raise place.problem(f"{column}: {error}" if column else error) from None
 
 
 def validated(kind: type[Record], place: Place, fields: dict[str, Any]) -> Record:
+    """Return the fields as a `kind`, or raise a Problem that names the row and its first bad field."""
     try:
         return kind.model_validate(fields)
     except ValidationError as error:

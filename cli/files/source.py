@@ -1,4 +1,4 @@
-"""A file, and how to read it."""
+"""An input file, and the options for reading it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,18 +13,20 @@ DecimalMark = Literal["point", "comma"]
 
 @dataclass(frozen=True, slots=True)
 class Source:
+    """An input file, with the options that say how to read it."""
+
     path: Path
     columns: Mapping[str, str] = field(default_factory=dict)
-    """For each of mc3d's fields that goes by another name in the file, that name."""
+    """The file's column for each mc3d field that has another name there (--map)."""
     labels: Mapping[str, Label] = field(default_factory=dict)
-    """What the file's own labels mean."""
+    """The label that each value in the file stands for (--label-map)."""
     layout: LayoutName | None = None
-    """None for the layout that the file's fields show."""
+    """The layout, or None to detect it from the file's fields."""
     sheet: str | None = None
     sides_seed: int = 0
-    """Decides which reply is A, in a layout that puts the winner first."""
+    """The seed that picks which reply is A, in a layout that always puts the winner first."""
     decimal_mark: DecimalMark | None = None
-    """None for the mark that the file's numbers show."""
+    """The decimal mark, or None to detect it from the file's numbers."""
     encoding: str = "utf-8"
 
     def __str__(self) -> str:
@@ -32,4 +34,5 @@ class Source:
 
 
 def source_of(file: Source | Path) -> Source:
+    """Return a Source unchanged, or a path as a Source with the default options."""
     return file if isinstance(file, Source) else Source(file)

@@ -1,4 +1,4 @@
-"""File formats, each known by the end of a file's name."""
+"""The file formats that mc3d reads and writes, chosen by a file's extension."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mc3d.cli.files.fields import Row
 from mc3d.cli.files.formats import delimited, json_files, parquet, workbooks
-from mc3d.cli.files.formats.flat import Expected, Records
+from mc3d.cli.files.formats.flat import IsKnownColumn, Records
 from mc3d.cli.files.formats.text import is_gzipped, suffix_of
 from mc3d.cli.files.source import Source
 from mc3d.daemon.records.errors import Problem
@@ -14,10 +14,12 @@ from mc3d.daemon.records.errors import Problem
 
 @dataclass(frozen=True, slots=True)
 class Format:
-    read: Callable[[Source, Expected], Iterator[Row]]
+    """The reader and the writer of one file format."""
+
+    read: Callable[[Source, IsKnownColumn], Iterator[Row]]
     write: Callable[[Path, Records], None]
     has_cells: bool
-    """Whether an empty text stands for a missing value, and a list may be written as text."""
+    """Whether it is a table, in which empty text means a missing value and a list may be written as text."""
 
 
 JSON = Format(json_files.read, json_files.write, has_cells=False)
@@ -30,8 +32,10 @@ FORMATS = TEXT_FORMATS | {
 
 
 def format_of(path: Path) -> Format:
-    if found := (TEXT_FORMATS if is_gzipped(path) else FORMATS).get(suffix_of(path)):
-        return found
+    """Return the format that a file's extension names, or raise a Problem."""
+    formats = TEXT_FORMATS if is_gzipped(path) else FORMATS
+    if file_format := formats.get(suffix_of(path)):
+        return file_format
     raise Problem(
         f"{path}: mc3d reads and writes .jsonl, .json, .csv and .tsv (each also as .gz), .xlsx and .parquet. "
         "Use one of those."

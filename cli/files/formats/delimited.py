@@ -1,4 +1,4 @@
-"""CSV and TSV as spreadsheets save them: any usual separator, a title above the header, empty rows."""
+"""CSV and TSV files as spreadsheets save them: any usual separator, a title above the header, empty rows."""
 
 import csv
 from collections.abc import Iterator
@@ -16,16 +16,17 @@ from mc3d.cli.files.source import Source
 SEPARATORS = ",;\t|"
 
 
-def read(source: Source, expected: flat.Expected) -> Iterator[Row]:
+def read(source: Source, is_known: flat.IsKnownColumn) -> Iterator[Row]:
+    """Return the rows below the header. The separator is the one that gives the most known column names."""
     csv.field_size_limit(MOST_BYTES)
     if not (text := read_text(source)).strip():
         return iter(())
     lines = lines_of(text)
-    readings = {separator: _first_records(lines, separator, flat.TITLE_ROWS) for separator in SEPARATORS}
-    separator = max(readings, key=lambda separator: flat.find_header(readings[separator], expected)[0])
-    known, index = flat.find_header(readings[separator], expected)
-    if not known:
-        widest = max((records[0] for records in readings.values()), key=len)
+    top_by_separator = {separator: _first_records(lines, separator, flat.TITLE_ROWS) for separator in SEPARATORS}
+    separator = max(top_by_separator, key=lambda separator: flat.find_header(top_by_separator[separator], is_known)[0])
+    known_count, index = flat.find_header(top_by_separator[separator], is_known)
+    if not known_count:
+        widest = max((records[0] for records in top_by_separator.values()), key=len)
         raise flat.no_header(source, widest)
     header = Place(source.path, index + 1)
     titles = _first_records(lines, separator, header.row)[-1]
@@ -35,6 +36,7 @@ def read(source: Source, expected: flat.Expected) -> Iterator[Row]:
 
 
 def write(path: Path, rows: flat.Records) -> None:
+    """Write rows with commas to a .csv, and with tabs to any other file."""
     columns, records = flat.flattened(rows)
     with create(path) as file:
         writer = csv.writer(file, delimiter="," if suffix_of(path) == ".csv" else "\t")
@@ -47,7 +49,7 @@ def _first_records(lines: IO[str], separator: str, count: int, *, skip_spaces: b
 
 
 def _has_spaces_after_separators(lines: IO[str], separator: str, header_row: int) -> bool:
-    """Leaves `lines` below the header."""
+    """Return whether a space follows every separator in the header. This leaves `lines` just below the header."""
     _, *later = _first_records(lines, separator, header_row, skip_spaces=False)[-1]
     return bool(later) and all(title.startswith(" ") for title in later)
 
@@ -56,7 +58,8 @@ def _records(header: Place, lines: IO[str], separator: str, spaced: bool) -> Ite
     number = header.row
     try:
         for record in csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=True):
-            check_rows(header.path, number := number + 1)
+            number += 1
+            check_rows(header.path, number)
             yield list(map(from_cell, record))
     except csv.Error:
         place = Place(header.path, number + 1)

@@ -1,31 +1,33 @@
-"""What tables share: a header to find, and rows to flatten under one."""
+"""What the table formats share: finding the header, reading the rows below it, and flattening rows to write."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from mc3d.cli.files.fields import BY_EXPERT, Place, Row, known_name, listed
+from mc3d.cli.files.fields import BY_EXPERT, Place, Row, known_name, list_names
 from mc3d.daemon.records.errors import Problem
 
 TITLE_ROWS = 20
+"""The number of rows at the top of a table that are searched for its header."""
 TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
 
 Records = Sequence[Mapping[str, Any]]
-Expected = Callable[[str], bool]
-"""Whether a column's name is one that mc3d, a layout or --map knows."""
+IsKnownColumn = Callable[[str], bool]
+"""A test of whether mc3d, a layout or --map knows a column's name."""
 
 
-def find_header(records: Sequence[Sequence[str]], expected: Expected) -> tuple[int, int]:
-    """The most expected names in any of these first records, and the index of the first that has so many."""
-    counts = [len(set(filter(expected, record))) for record in records] or [0]
+def find_header(records: Sequence[Sequence[str]], is_known: IsKnownColumn) -> tuple[int, int]:
+    """Find the first record with the most known column names. Return that count, and the record's index."""
+    counts = [len(set(filter(is_known, record))) for record in records] or [0]
     return max(counts), counts.index(max(counts))
 
 
 def no_header(file: object, first: Iterable[str]) -> Problem:
+    """Return the error for a table with no known column. `first` is the table's first record."""
     return Problem(
         f"{file} has no header with a column that mc3d knows, such as id, context, response_a, response_b, "
-        f"scores.NAME or label. It begins with: {listed(filter(None, first))}. "
+        f"scores.NAME or label. It begins with: {list_names(filter(None, first))}. "
         "Name its columns with --map FIELD=COLUMN."
     )
 
@@ -33,23 +35,28 @@ def no_header(file: object, first: Iterable[str]) -> Problem:
 def rows_under(
     header: Place, titles: Sequence[str], records: Iterable[Sequence[str]], advice: str = ""
 ) -> Iterator[Row]:
-    """The records below a header, less empty ones and repeats of the header."""
+    """Yield the records below a header as rows, skipping empty records and repeats of the header.
+
+    `advice` ends the error for a record with too many cells. A last row of totals is an error too.
+    """
     names = [title.strip() or f"column_{number}" for number, title in enumerate(titles, 1)]
-    if twice := [name for name, count in Counter(known_name(name) or name for name in names).items() if count > 1]:
-        raise header.problem(f"two columns are named {twice[0]}.")
+    name_counts = Counter(known_name(name) or name for name in names)
+    if repeated := [name for name, count in name_counts.items() if count > 1]:
+        raise header.problem(f"two columns are named {repeated[0]}.")
     last: Row | None = None
     for number, record in enumerate(records, header.row + 1):
         if any(map(str.strip, record)) and record != titles:
             place = Place(header.path, number, header.sheet)
             if any(map(str.strip, record[len(names) :])):
                 raise place.problem(f"it has more cells than the header. {advice}")
-            yield (last := (place, dict(zip(names, record, strict=False))))
+            last = place, dict(zip(names, record, strict=False))
+            yield last
     if last and _is_total(list(filter(str.strip, last[1].values()))):
         raise last[0].problem("it looks like a row of totals, not a pair. Delete it.")
 
 
 def flattened(rows: Records) -> tuple[list[str], list[list[Any]]]:
-    """The columns, with scores as scores.NAME, and each row's values under them."""
+    """Return the column names, with `scores` spread over scores.NAME, and each row's values in that order."""
     flat = [dict(_by_column(row)) for row in rows]
     columns = list(dict.fromkeys(name for row in flat for name in row))
     return columns, [[row.get(name) for name in columns] for row in flat]

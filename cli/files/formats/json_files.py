@@ -1,4 +1,4 @@
-"""JSON Lines, and JSON. Either name is used for both, so the content decides."""
+"""JSON Lines and JSON files. People use either extension for both, so the content decides how one is read."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from typing import IO, Any
 from pydantic_core import from_json
 
 from mc3d.cli.files.fields import Place, Row
-from mc3d.cli.files.formats.flat import Expected, Records
+from mc3d.cli.files.formats.flat import IsKnownColumn, Records
 from mc3d.cli.files.formats.limits import DEEPEST_JSON, check_rows
 from mc3d.cli.files.formats.text import create, lines_of, read_text, suffix_of
 from mc3d.cli.files.source import Source
@@ -19,16 +19,18 @@ LIST = re.compile(r"\s*\[")
 OBJECT_ON_EACH_LINE = re.compile(r"\s*\{[^\r\n]*\}[ \t]*[\r\n]\s*\{")
 
 
-def read(source: Source, expected: Expected) -> Iterator[Row]:
+def read(source: Source, is_known: IsKnownColumn) -> Iterator[Row]:
+    """Yield the rows of a JSON document, or of JSON Lines."""
     path, text = source.path, read_text(source)
-    whole = LIST.match(text) or (suffix_of(path) == ".json" and text.strip() and not OBJECT_ON_EACH_LINE.match(text))
-    for number, fields in _items(path, text, expected) if whole else _lines(path, text):
+    items = _items(path, text, is_known) if _is_one_document(path, text) else _lines(path, text)
+    for number, fields in items:
         if not isinstance(fields, dict):
             raise Place(path, number).problem('not a JSON object. Each row must be one, as in {"id": ...}.')
         yield Place(path, number), fields
 
 
 def write(path: Path, rows: Records) -> None:
+    """Write rows as one list to a .json, and as JSON Lines to any other file."""
     with create(path) as file:
         if suffix_of(path) == ".json":
             file.write("[\n" + ",\n".join(json.dumps(row, ensure_ascii=False) for row in rows) + "\n]\n")
@@ -37,7 +39,14 @@ def write(path: Path, rows: Records) -> None:
 
 
 def write_lines(file: IO[str], rows: Records) -> None:
+    """Write rows to an open file as JSON Lines."""
     file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in rows)
+
+
+def _is_one_document(path: Path, text: str) -> bool:
+    if LIST.match(text):
+        return True
+    return suffix_of(path) == ".json" and bool(text.strip()) and not OBJECT_ON_EACH_LINE.match(text)
 
 
 def _lines(path: Path, text: str) -> Iterator[tuple[int, Any]]:
@@ -52,21 +61,24 @@ def _lines(path: Path, text: str) -> Iterator[tuple[int, Any]]:
                 raise Place(path, number).problem(fault) from None
 
 
-def _items(path: Path, text: str, expected: Expected) -> Iterator[tuple[int, Any]]:
+def _items(path: Path, text: str, is_known: IsKnownColumn) -> Iterator[tuple[int, Any]]:
     try:
         document = from_json(text)
     except ValueError as error:
         raise Problem(f"{path} is not JSON ({_cause(error)}). It must be one list, or one object a line.") from None
-    items = _rows_in(document, expected) if isinstance(document, dict) else document
+    items = _rows_in(document, is_known) if isinstance(document, dict) else document
     items = items if isinstance(items, list) else [items]
     check_rows(path, len(items))
     return enumerate(items, 1)
 
 
-def _rows_in(document: dict[str, Any], expected: Expected) -> list[Any]:
-    """An object is a list under one key, columns by row number as pandas writes them, or a single row."""
+def _rows_in(document: dict[str, Any], is_known: IsKnownColumn) -> list[Any]:
+    """Return the rows in a JSON object.
+
+    It may hold a list under one key, hold columns by row number as pandas writes them, or be a single row.
+    """
     lists = [value for value in document.values() if isinstance(value, list)]
-    if len(lists) == 1 and not any(map(expected, document)):
+    if len(lists) == 1 and not any(map(is_known, document)):
         return lists[0]
     if all(isinstance(column, dict) and all(map(str.isdecimal, column)) for column in document.values()):
         rows: dict[str, dict[str, Any]] = {}

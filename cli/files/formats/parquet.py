@@ -1,4 +1,4 @@
-"""Parquet, as pandas and Hugging Face datasets write it."""
+"""Parquet files, as pandas and Hugging Face datasets write them."""
 
 import json
 from collections.abc import Iterator
@@ -13,10 +13,11 @@ from mc3d.cli.files.source import Source
 from mc3d.daemon.records.errors import Problem
 
 BATCH_ROWS = 128
-"""Few, since a value that is stored once and repeated shows its size only when it is unpacked."""
+"""The rows unpacked at a time. Few, because a value that is stored once and repeated shows its size only then."""
 
 
-def read(source: Source, _: flat.Expected) -> Iterator[Row]:
+def read(source: Source, _: flat.IsKnownColumn) -> Iterator[Row]:
+    """Yield the file's rows, with values of the types that JSON has."""
     import pyarrow as pa
 
     with source.path.open("rb") as file:
@@ -26,18 +27,20 @@ def read(source: Source, _: flat.Expected) -> Iterator[Row]:
             raise Problem(f"{source} is damaged, or is not a Parquet file. Copy or export it again.") from None
     number = 0
     for batch in batches:
-        # As text, since Python's own times have no nanoseconds.
+        # Timestamps are read as text, because Python's datetime has no nanoseconds.
         columns = [column.cast(pa.string()) if pa.types.is_timestamp(column.type) else column for column in batch]
         for values in zip(*columns, strict=True):
-            place = Place(source.path, number := number + 1)
+            number += 1
+            place = Place(source.path, number)
             try:
-                found = [value.as_py(maps_as_pydicts="strict") for value in values]
-                yield place, _plain(dict(zip(batch.schema.names, found, strict=True)))
+                cells = [value.as_py(maps_as_pydicts="strict") for value in values]
+                yield place, _plain(dict(zip(batch.schema.names, cells, strict=True)))
             except (ValueError, KeyError, OverflowError):
-                raise place.problem("a column holds what is not text, a number or a time. Drop that column.") from None
+                raise place.problem("a value is not text, a number or a time. Drop its column.") from None
 
 
 def write(path: Path, rows: flat.Records) -> None:
+    """Write rows as one table, with `scores` spread over the columns scores.NAME."""
     import pyarrow as pa
     from pyarrow import parquet
 
@@ -49,16 +52,17 @@ def _batches(path: Path, file: Any) -> Iterator[Any]:
     from pyarrow import parquet
 
     table = parquet.ParquetFile(file)
-    about, size = table.metadata, 0
-    check_rows(path, about.num_rows)
-    check_size(path, sum(about.row_group(index).total_byte_size for index in range(about.num_row_groups)))
+    metadata, size = table.metadata, 0
+    check_rows(path, metadata.num_rows)
+    check_size(path, sum(metadata.row_group(index).total_byte_size for index in range(metadata.num_row_groups)))
     for batch in table.iter_batches(BATCH_ROWS, use_threads=False):
-        check_size(path, size := size + batch.nbytes)
+        size += batch.nbytes
+        check_size(path, size)
         yield batch
 
 
 def _plain(value: Any) -> Any:
-    """As JSON would hold it. A null is how Parquet leaves a field out."""
+    """Return a value as JSON would hold it. Null fields are dropped, since a null is how Parquet omits a field."""
     if isinstance(value, str | int | float | None):
         return value
     if isinstance(value, dict):
@@ -71,7 +75,10 @@ def _plain(value: Any) -> Any:
 
 
 def _column(values: tuple[Any, ...]) -> Any:
-    """A column has one type. Where its values have several, those that are not text go in as JSON."""
+    """Return values as an Arrow array.
+
+    A column has one type. If the values have no common type that Parquet can store, all but text are written as JSON.
+    """
     import pyarrow as pa
     from pyarrow import parquet
 
@@ -79,5 +86,7 @@ def _column(values: tuple[Any, ...]) -> Any:
         column = pa.array(values)
         parquet.ParquetWriter(pa.MockOutputStream(), pa.schema({"": column.type})).close()  # Refuses an empty object.
     except (pa.ArrowException, OverflowError):
-        column = pa.array(v if isinstance(v, str | None) else json.dumps(v, ensure_ascii=False) for v in values)
+        column = pa.array(
+            value if isinstance(value, str | None) else json.dumps(value, ensure_ascii=False) for value in values
+        )
     return column

@@ -1,4 +1,4 @@
-"""Text files, gzipped or not."""
+"""Reading and writing text files, gzipped or not."""
 
 import gzip
 import io
@@ -14,22 +14,23 @@ CHUNK_BYTES = 2**20
 
 
 def is_gzipped(path: Path) -> bool:
+    """Return whether a file's name ends in .gz."""
     return path.suffix.lower() == ".gz"
 
 
 def suffix_of(path: Path) -> str:
+    """Return a file's extension in lower case, ignoring a final .gz."""
     return (path.with_suffix("") if is_gzipped(path) else path).suffix.lower()
 
 
 def read_text(source: Source) -> str:
+    """Return a file's text, unpacked, decoded and without a byte order mark."""
     check_size(source.path, source.path.stat().st_size)
     data = source.path.read_bytes()
+    if is_gzipped(source.path):
+        data = _unpacked(source.path, data)
     try:
-        return (
-            (_unpacked(source.path, data) if is_gzipped(source.path) else data)
-            .decode(source.encoding)
-            .removeprefix("\ufeff")
-        )
+        return data.decode(source.encoding).removeprefix("\ufeff")
     except UnicodeError:
         raise Problem(
             f"{source} is not {source.encoding.upper()} text. Save it as UTF-8 (in a spreadsheet, CSV UTF-8), "
@@ -38,18 +39,22 @@ def read_text(source: Source) -> str:
 
 
 def lines_of(text: str) -> IO[str]:
-    """With their ends. Not splitlines(), which also splits at characters that a JSON string may hold."""
+    """Return text as a file of lines, which keep their line ends.
+
+    `splitlines` would also split at characters that a JSON string may hold.
+    """
     return io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
 
 
 def create(path: Path) -> IO[str]:
+    """Open a file for writing as UTF-8, gzipped if its name ends in .gz."""
     if is_gzipped(path):
         return io.TextIOWrapper(gzip.GzipFile(path, "wb", compresslevel=6, mtime=0), encoding="utf-8", newline="")
     return path.open("w", encoding="utf-8", newline="")
 
 
 def _unpacked(path: Path, packed: bytes) -> bytes:
-    """Measured first, so that a file that is too large takes no memory."""
+    """Unpack gzip data. Its size is measured first, so that a file that is too large takes no memory."""
     try:
         with gzip.open(io.BytesIO(packed)) as file:
             while file.read(CHUNK_BYTES):

@@ -1,4 +1,4 @@
-"""Excel workbooks: choosing the sheet, and writing one."""
+"""Excel workbooks: choosing the sheet to read, and writing one."""
 
 import math
 import re
@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mc3d.cli.files.cells import as_text
-from mc3d.cli.files.fields import TEXT, Place, Row, listed
+from mc3d.cli.files.fields import TEXT, Place, Row, list_names
 from mc3d.cli.files.formats import flat
 from mc3d.cli.files.formats.limits import check_cells, check_size
 from mc3d.cli.files.source import Source
@@ -21,43 +21,45 @@ LONGEST_CELL = 32_767
 MOST_SHEET_ROWS = 1_048_576
 TEXT_WIDTH, OTHER_WIDTH = 60, 16
 NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
-"""What XML would refuse or alter, and what would be taken for an escape."""
+"""The characters that XML would refuse or alter, and an underscore that would be read as the start of an escape."""
 
 
-def read(source: Source, expected: flat.Expected) -> Iterator[Row]:
+def read(source: Source, is_known: flat.IsKnownColumn) -> Iterator[Row]:
+    """Return the rows of the sheet that --sheet names, or else of the one visible sheet that holds pairs."""
     from mc3d.cli.files.formats.sheets import Workbook
 
     with source.path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
             check_size(source.path, sum(part.file_size for part in zipfile.ZipFile(file).infolist()))
             with closing(Workbook(source.path)) as book:
-                names = [_named(source, book.names)] if source.sheet else book.visible
-                tops = {name: list(islice(book.records(name), flat.TITLE_ROWS)) for name in names}
-                name = _with_pairs(source, tops, expected)
+                names = [_sheet_named(source, book.names)] if source.sheet else book.visible
+                top_rows = {name: list(islice(book.records(name), flat.TITLE_ROWS)) for name in names}
+                name = _sheet_with_pairs(source, top_rows, is_known)
                 records = list(book.records(name))
-                shown = name if len(book.names) > 1 else None
+                sheet_in_errors = name if len(book.names) > 1 else None
         except (Problem, MemoryError):
             raise
         except Exception:  # openpyxl lets through whatever a damaged part makes its parsers raise.
             raise Problem(
                 f"{source} is damaged, has a password, or is not an xlsx workbook. Save it again as .xlsx."
             ) from None
-    _, index = flat.find_header(tops[name], expected)
+    _, index = flat.find_header(top_rows[name], is_known)
     header, *below = records[index:]
     check_cells(source.path, len(header) * sum(map(bool, below)))
     titles = header + [""] * (max(map(len, records)) - len(header))
     padded = ([] if record in ([], header) else record + [""] * (len(header) - len(record)) for record in below)
-    return flat.rows_under(Place(source.path, index + 1, shown), titles, padded)
+    return flat.rows_under(Place(source.path, index + 1, sheet_in_errors), titles, padded)
 
 
 def write(path: Path, rows: flat.Records) -> None:
+    """Write rows to a workbook with one sheet, in which no text is a formula."""
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Alignment
     from openpyxl.utils import get_column_letter
 
     columns, records = flat.flattened(rows)
-    table = [[_stored(as_text(value)) for value in record] for record in (columns, *records)]
+    table = [[_storable(as_text(value)) for value in record] for record in (columns, *records)]
     _check_fit(path, table)
     book, wrapped = Workbook(write_only=True), Alignment(wrap_text=True, vertical="top")
     sheet = book.create_sheet("pairs")
@@ -80,28 +82,32 @@ def write(path: Path, rows: flat.Records) -> None:
     book.save(path)
 
 
-def _named(source: Source, names: list[str]) -> str:
+def _sheet_named(source: Source, names: list[str]) -> str:
     for name in names:
         if name.strip().casefold() == str(source.sheet).strip().casefold():
             return name
-    raise Problem(f"{source} has no sheet {source.sheet}. It has {listed(names)}.")
+    raise Problem(f"{source} has no sheet {source.sheet}. It has {list_names(names)}.")
 
 
-def _with_pairs(source: Source, tops: dict[str, list[list[str]]], expected: flat.Expected) -> str:
-    """One known word alone may be in a sheet of notes, so it counts only where no sheet has two."""
-    known = {name: min(flat.find_header(records, expected)[0], 2) for name, records in tops.items()}
+def _sheet_with_pairs(source: Source, top_rows: dict[str, list[list[str]]], is_known: flat.IsKnownColumn) -> str:
+    """Return the name of the sheet that holds pairs, judging by each sheet's top rows.
+
+    A sheet of notes may have one known word, so a single known column counts only if no sheet has two.
+    """
+    known = {name: min(flat.find_header(records, is_known)[0], 2) for name, records in top_rows.items()}
     if not any(known.values()):
-        first = next((record for records in tops.values() for record in records if record), None)
+        first = next((record for records in top_rows.values() for record in records if record), None)
         raise flat.no_header(source, first) if first else Problem(f"{source} has no rows.")
     best = [name for name, count in known.items() if count == max(known.values())]
     if len(best) > 1:
-        raise Problem(f"{source} has several sheets with pairs: {listed(best)}. Pick one with --sheet.")
+        raise Problem(f"{source} has several sheets with pairs: {list_names(best)}. Pick one with --sheet.")
     return best[0]
 
 
-def _stored(value: object) -> object:
+def _storable(value: object) -> object:
+    """Return a value as a cell can store it: text is escaped, and a number that would lose digits becomes text."""
     if isinstance(value, str):
-        return NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
+        return NEEDS_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", value)
     exact = (
         value is None
         or (isinstance(value, float) and math.isfinite(value))
@@ -111,7 +117,7 @@ def _stored(value: object) -> object:
 
 
 def _check_fit(path: Path, table: list[list[object]]) -> None:
-    """openpyxl would cut a long text without a word."""
+    """Raise a Problem if the table does not fit in a sheet. openpyxl would silently cut a long text."""
     advice = "Write .csv, .jsonl or .parquet instead."
     if len(table) > MOST_SHEET_ROWS:
         raise Problem(f"{path.name}: a sheet holds {MOST_SHEET_ROWS:,} rows at most. {advice}")

@@ -1,4 +1,7 @@
-"""Other projects' ways of holding pairs."""
+"""The layouts that mc3d recognises: the fields in which other projects hold their pairs.
+
+To add one, define a `Layout`, and list it in `LAYOUTS` here and in `LayoutName` in source.py.
+"""
 
 from collections.abc import Sequence, Set
 
@@ -8,9 +11,10 @@ from mc3d.cli.files.layouts.layout import Layout
 from mc3d.cli.files.source import LayoutName, Source
 from mc3d.daemon.records.errors import Problem
 
-OWN = Layout(lambda *_: False)
+MC3D = Layout(lambda *_: False)
+"""mc3d's layout, which needs no conversion. It is used when no other matches."""
 LAYOUTS: dict[LayoutName, Layout] = {
-    "mc3d": OWN,
+    "mc3d": MC3D,
     "arena": arena.ARENA,
     "kaggle": arena.KAGGLE,
     "chosen": chosen.CHOSEN,
@@ -19,20 +23,24 @@ LAYOUTS: dict[LayoutName, Layout] = {
     "pandalm": numbered.PANDALM,
     "auto-j": numbered.AUTO_J,
 }
-FIELDS = {name for layout in LAYOUTS.values() for name in (*layout.texts, *layout.others)} - {"left", "right"}
-"""The names that may mark a table's header. Left and right are more often labels."""
+FIELDS = {name for layout in LAYOUTS.values() for name in (*layout.text_fields, *layout.other_fields)} - {
+    "left",
+    "right",
+}
+"""The layouts' field names, which help to find a table's header. `left` and `right` are more often labels."""
 MAPPABLE = (*chosen.SIDES, *arena.CONVERSATIONS)
-"""The fields that --map may fill, beside mc3d's own."""
+"""The layouts' fields that --map may fill, in addition to mc3d's fields."""
 
 
 def choose(source: Source, names: Set[str], rows: Sequence[Row]) -> Layout:
+    """Return the layout that --layout names, or else the one that the file's field names and rows match."""
     if source.layout:
         return LAYOUTS[source.layout]
-    if label_studio.LABEL_STUDIO.shown_by(names, rows):  # Its tasks may have any fields.
+    if label_studio.LABEL_STUDIO.matches(names, rows):  # Its tasks may have any fields.
         return label_studio.LABEL_STUDIO
-    shown = [name for name, layout in LAYOUTS.items() if layout.shown_by(names, rows)]
-    if len(shown) > 1:
-        raise Problem(f"{source} has the fields of several layouts: {', '.join(shown)}. Pick one with --layout.")
-    if shown:
-        return LAYOUTS[shown[0]]
-    return numbered.NUMBERED if numbered.NUMBERED.shown_by(names, rows) else OWN
+    matching = [name for name, layout in LAYOUTS.items() if layout.matches(names, rows)]
+    if len(matching) > 1:
+        raise Problem(f"{source} has the fields of several layouts: {', '.join(matching)}. Pick one with --layout.")
+    if matching:
+        return LAYOUTS[matching[0]]
+    return numbered.NUMBERED if numbered.NUMBERED.matches(names, rows) else MC3D

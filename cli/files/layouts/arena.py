@@ -1,13 +1,13 @@
-"""Chatbot Arena and MT-Bench, and Arena as Kaggle's competitions have it."""
+"""The layouts of Chatbot Arena and MT-Bench, and of the Arena data in Kaggle's competitions."""
 
 import json
 from collections.abc import Sequence, Set
 from contextlib import suppress
 
 from mc3d.cli.files.fields import REPLIES, Fields, Row, plain_name
-from mc3d.cli.files.labels import spelling
-from mc3d.cli.files.layouts.conversations import Turns, fork, messages_in
-from mc3d.cli.files.layouts.layout import Layout, adopt, lacks_replies, required
+from mc3d.cli.files.labels import normal_spelling
+from mc3d.cli.files.layouts.conversations import Turns, messages_in, split_at_fork
+from mc3d.cli.files.layouts.layout import Layout, lacks_replies, pop_required, rename_fields
 from mc3d.cli.files.source import Source
 from mc3d.crc import Label
 
@@ -25,44 +25,48 @@ WINNERS: dict[str, Label] = {
 
 def _from_arena(fields: Fields, _: Source) -> Fields:
     first, second = (_conversation(fields, name) for name in CONVERSATIONS)
-    context, reply_a, reply_b = fork(first, second)
+    context, reply_a, reply_b = split_at_fork(first, second)
     pair = {"context": context, "response_a": reply_a, "response_b": reply_b}
-    return pair | adopt(fields, label="winner", group="question_id")
+    return pair | rename_fields(fields, label="winner", group="question_id")
 
 
 def _conversation(fields: Fields, name: str) -> Turns:
-    """Up to the turn that was voted on. MT-Bench holds both of its turns in either's row."""
-    if (turns := messages_in(required(fields, name), name)) is None:
+    """Return a conversation up to the turn that was voted on. MT-Bench has both turns in the row of each."""
+    if (turns := messages_in(pop_required(fields, name), name)) is None:
         raise ValueError(f"`{name}` must be a list of {{role, content}}.")
-    if not (turn := spelling(fields.get("turn"))):
+    if not (turn := normal_spelling(fields.get("turn"))):
         return turns
     questions = [index for index, message in enumerate(turns) if message["role"] == "user"]
     if not turn.isdecimal() or not 1 <= int(turn) <= len(questions):
         raise ValueError(f"`turn` must be from 1 to {len(questions)}, the number of user messages in `{name}`.")
-    return turns[: [*questions, len(turns)][int(turn)]]
+    turn_ends = [*questions[1:], len(turns)]
+    return turns[: turn_ends[int(turn) - 1]]
 
 
-def _shows_kaggle(names: Set[str], rows: Sequence[Row]) -> bool:
+def _matches_kaggle(names: Set[str], rows: Sequence[Row]) -> bool:
     if "label" in names or not names >= set(REPLIES):
         return False
     if names >= ONE_HOT.keys() - {"winner_tie"}:
         return True
+    if "prompt" not in names or "context" in names:
+        return False
     texts = [value for name, value in rows[0][1].items() if plain_name(name) in KAGGLE_TEXTS]
-    return "prompt" in names and "context" not in names and ("winner" in names or None not in map(_texts_in, texts))
+    return "winner" in names or all(_texts_in(text) is not None for text in texts)
 
 
 def _from_kaggle(fields: Fields, _: Source) -> Fields:
-    adopt(fields, context="prompt", label="winner")
+    rename_fields(fields, context="prompt", label="winner")
     if ONE_HOT.keys() & fields.keys():
         fields.setdefault("label", _one_hot(fields))
     if (prompts := _texts_in(fields.get("context"))) is None:
         return fields
-    context, reply_a, reply_b = fork(*(_interleaved(prompts, fields, name) for name in REPLIES))
+    context, reply_a, reply_b = split_at_fork(*(_interleaved(prompts, fields, name) for name in REPLIES))
     return fields | {"context": context, "response_a": reply_a, "response_b": reply_b}
 
 
 def _one_hot(fields: Fields) -> str:
-    marks = {label: spelling(fields.pop(name, None)) for name, label in ONE_HOT.items()}
+    """Remove the winner_* columns from the row, and return the label that they mark."""
+    marks = {label: normal_spelling(fields.pop(name, None)) for name, label in ONE_HOT.items()}
     marked = [label for label, mark in marks.items() if mark not in ("", "0", "false")]
     if len(marked) != 1 or marks[marked[0]] not in ("1", "true"):
         raise ValueError(f"exactly one of {', '.join(ONE_HOT)} must be 1, and the others 0.")
@@ -70,6 +74,7 @@ def _one_hot(fields: Fields) -> str:
 
 
 def _interleaved(prompts: list[str], fields: Fields, name: str) -> Turns:
+    """Return a conversation in which the prompts alternate with the replies in the field `name`."""
     replies = _texts_in(fields.get(name))
     if replies is None or len(replies) != len(prompts):
         raise ValueError(f"`{name}` must be a JSON list with one reply for each of the {len(prompts)} in `prompt`.")
@@ -81,7 +86,10 @@ def _interleaved(prompts: list[str], fields: Fields, name: str) -> Turns:
 
 
 def _texts_in(cell: object) -> list[str] | None:
-    """A JSON list of texts. In these files a model that gave no reply has null, and some texts end in half an emoji."""
+    """Return the JSON list of texts in a cell, or None if it holds anything else.
+
+    In Kaggle's files a model that gave no reply has null, and some texts end in half an emoji.
+    """
     if isinstance(cell, str) and cell.lstrip().startswith("["):
         with suppress(ValueError, RecursionError):
             cell = json.loads(cell)
@@ -92,11 +100,15 @@ def _texts_in(cell: object) -> list[str] | None:
 
 ARENA = Layout(
     lambda names, _: names >= set(CONVERSATIONS) and lacks_replies(names),
-    texts=CONVERSATIONS,
-    others=("winner", "turn", "question_id"),
+    text_fields=CONVERSATIONS,
+    other_fields=("winner", "turn", "question_id"),
     convert=_from_arena,
-    meaning=WINNERS.get,
+    label_of=WINNERS.get,
 )
 KAGGLE = Layout(
-    _shows_kaggle, texts=("prompt",), others=("winner", *ONE_HOT), convert=_from_kaggle, meaning=WINNERS.get
+    _matches_kaggle,
+    text_fields=("prompt",),
+    other_fields=("winner", *ONE_HOT),
+    convert=_from_kaggle,
+    label_of=WINNERS.get,
 )

@@ -1,4 +1,4 @@
-"""Two whole conversations as a context and two replies."""
+"""Splitting two whole conversations into a context and two replies."""
 
 import re
 from itertools import takewhile
@@ -13,8 +13,9 @@ ROLES = {"Human": "user", "Assistant": "assistant"}
 
 
 def messages_in(value: object, name: str) -> Turns | None:
-    """The turns of a list of messages, or of a cell that holds one. None for plain text."""
-    if isinstance(messages := turns_in(value, name), str):
+    """Return the turns in a list of messages, or in a cell that holds one. Plain text gives None."""
+    messages = turns_in(value, name)
+    if isinstance(messages, str):
         return None
     if not isinstance(messages, list) or not all(map(_has_role, messages)):
         raise ValueError(f"`{name}` must be text, or a list of {{role, content}}.")
@@ -22,21 +23,24 @@ def messages_in(value: object, name: str) -> Turns | None:
 
 
 def transcript_in(text: str) -> Turns | None:
-    """The turns of `Human: …` and `Assistant: …` paragraphs. None for any other text."""
+    """Return the turns in a text of `Human: …` and `Assistant: …` paragraphs. Any other text gives None."""
     before, *parts = SPEAKER.split(text)
     if before or parts[:1] != ["Human"] or "Assistant" not in parts[::2]:
         return None
-    return [{"role": ROLES[who], "content": said.strip()} for who, said in zip(parts[::2], parts[1::2], strict=True)]
+    return [
+        {"role": ROLES[speaker], "content": content.strip()}
+        for speaker, content in zip(parts[::2], parts[1::2], strict=True)
+    ]
 
 
-def fork(first: Turns, second: Turns) -> tuple[Turns, str, str]:
-    """What two conversations share, and the rest of each.
+def split_at_fork(first: Turns, second: Turns) -> tuple[Turns, str, str]:
+    """Return the turns that two conversations share, and the rest of each as one reply.
 
-    People vote on all that they saw. So where the two part before the last turn, a reply holds the later turns too.
+    People vote on all that they saw. So if the two differ before the last turn, each reply holds the later turns too.
     """
     shared = sum(1 for _ in takewhile(lambda turns: turns[0] == turns[1], zip(first, second, strict=False)))
     if shared and shared == min(len(first), len(second)) and first[shared - 1]["role"] == "assistant":
-        shared -= 1
+        shared -= 1  # Otherwise the shorter conversation would have no reply.
     return first[:shared], _as_reply(first[shared:]), _as_reply(second[shared:])
 
 
@@ -52,7 +56,7 @@ def _has_role(message: object) -> bool:
 
 
 def _content(content: Any, name: str) -> str:
-    """Text, or a list of typed parts."""
+    """Return the text of a message, whose content is either text or a list of typed parts."""
     if isinstance(content, list) and all(isinstance(part, dict) and part.get("type") == "text" for part in content):
         return "\n".join(str(part.get("text") or "") for part in content)
     if not isinstance(content, str):

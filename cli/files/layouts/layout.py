@@ -1,4 +1,4 @@
-"""What every layout is."""
+"""The `Layout` type, and the helpers that layouts share."""
 
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
@@ -10,41 +10,50 @@ from mc3d.crc import Label
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    shown_by: Callable[[Set[str], Sequence[Row]], bool]
-    """Whether a file with these field names and rows can only be in this layout."""
-    texts: Sequence[str] = ()
-    """Its fields that hold text, in which a space or an empty cell counts."""
-    others: Sequence[str] = ()
+    """The rules that recognise one project's fields, and convert them to mc3d's."""
+
+    matches: Callable[[Set[str], Sequence[Row]], bool]
+    """A test of whether a file with these field names and rows can only be in this layout."""
+    text_fields: Sequence[str] = ()
+    """The layout's fields that hold text, in which spaces and empty cells are kept."""
+    other_fields: Sequence[str] = ()
+    """The rest of the layout's fields."""
     prepare: Callable[[list[Row], Source], list[Row]] = lambda rows, _: rows
-    """Works on the whole file, before --map."""
+    """A step that sees all the rows at once, before --map is applied."""
     convert: Callable[[Fields, Source], Fields] = lambda fields, _: fields
-    """Turns one row's fields into mc3d's. A ValueError says what is wrong with the row."""
-    meaning: Callable[[str], Label | None] = lambda _: None
-    """Of a label, given its `spelling`."""
+    """A step that turns one row's fields into mc3d's. It raises ValueError to say what is wrong with the row."""
+    label_of: Callable[[str], Label | None] = lambda _: None
+    """A look-up of the label that a value stands for, by its `normal_spelling`. It gives None for an unknown value."""
 
 
 def lacks_replies(names: Set[str]) -> bool:
-    """A file with mc3d's own replies is in mc3d's layout, and its other fields are metadata."""
+    """Return whether a file has neither response_a nor response_b.
+
+    A file that has one is usually in mc3d's layout, and its other fields are then metadata.
+    """
     return names.isdisjoint(("response_a", "response_b"))
 
 
-def required(fields: Fields, name: str) -> object:
-    """Takes the field out of the row."""
+def pop_required(fields: Fields, name: str) -> object:
+    """Remove a field from the row and return it. Raise ValueError if it is missing."""
     if (value := fields.pop(name, None)) is None:
         raise ValueError(f"it has no `{name}`.")
     return value
 
 
-def adopt(fields: Fields, **theirs: str) -> Fields:
-    """Gives each of mc3d's fields the value of the layout's own, unless the file or --map has filled it."""
-    for field, name in theirs.items():
+def rename_fields(fields: Fields, **layout_names: str) -> Fields:
+    """Rename the layout's fields to mc3d's in place, as in `context="prompt"`, and return the row.
+
+    A field that the file or --map has already filled is left alone.
+    """
+    for field, name in layout_names.items():
         if name in fields and field not in fields:
             fields[field] = fields.pop(name)
     return fields
 
 
 def join_instruction(fields: Fields) -> None:
-    """An instruction and its input, as the Alpaca family of data sets has them, are the context."""
+    """Join `instruction` and `input`, as Alpaca-style data sets have them, into the context if the row has none."""
     if "instruction" in fields and "context" not in fields:
         parts = (fields.pop(name, None) for name in ("instruction", "input"))
         fields["context"] = "\n\n".join(str(part) for part in parts if part not in (None, ""))

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence, Set
 
 from mc3d.cli.files.fields import REPLIES, Fields, Row, plain_name
-from mc3d.cli.files.labels import majority, spelling
-from mc3d.cli.files.layouts.layout import Layout, adopt, join_instruction, lacks_replies
+from mc3d.cli.files.labels import majority, normal_spelling
+from mc3d.cli.files.layouts.layout import Layout, join_instruction, lacks_replies, rename_fields
 from mc3d.cli.files.numbers import NUMBER
 from mc3d.cli.files.source import Source
 from mc3d.crc import Label
@@ -16,22 +16,25 @@ VOTE = re.compile(r"annotator\d+|label_\d+")
 TEXTS = ("prompt", "instruction", "input", "response1", "response2", "response_1", "response_2")
 
 
-def _shows_alpacaeval(names: Set[str], _: Sequence[Row]) -> bool:
+def _matches_alpacaeval(names: Set[str], _: Sequence[Row]) -> bool:
     return (
         names >= {"output_1", "output_2"} and not names.isdisjoint(("instruction", "context")) and lacks_replies(names)
     )
 
 
 def _check_preferences(rows: list[Row], source: Source) -> list[Row]:
-    """Other files have the same columns, and prefer the first output with 0 and the second with 1."""
-    found = [
-        (place, spelling(value))
+    """Raise a Problem if a `preference` of 0 is ambiguous, and otherwise return the rows unchanged.
+
+    Other files have AlpacaEval's columns, but use 0 for the first output and 1 for the second.
+    """
+    preferences = [
+        (place, normal_spelling(value))
         for place, row in rows
         for name, value in row.items()
         if plain_name(name) == "preference"
     ]
-    zeros = [place for place, text in found if text == "0"]
-    if zeros and {text for _, text in found} <= {"", "0", "0.5", "1"} and not (source.layout or source.labels):
+    zeros = [place for place, text in preferences if text == "0"]
+    if zeros and {text for _, text in preferences} <= {"", "0", "0.5", "1"} and not (source.layout or source.labels):
         raise zeros[0].problem(
             "a `preference` of 0 is a tie in AlpacaEval, but this file has none above 1, so 0 may mean output_1. "
             "Pass --layout alpacaeval, or --label-map 0=A,1=B."
@@ -41,12 +44,12 @@ def _check_preferences(rows: list[Row], source: Source) -> list[Row]:
 
 def _from_alpacaeval(fields: Fields, _: Source) -> Fields:
     join_instruction(fields)
-    adopt(fields, response_a="output_1", response_b="output_2", model_a="generator_1", model_b="generator_2")
-    return adopt(fields, label="preference")
+    rename_fields(fields, response_a="output_1", response_b="output_2", model_a="generator_1", model_b="generator_2")
+    return rename_fields(fields, label="preference")
 
 
 def _preference(text: str) -> Label | None:
-    """A weighted annotator gives any number from 1 to 2."""
+    """Return the label for an AlpacaEval preference. A weighted annotator gives any number from 1 to 2."""
     if text in ("0", "1.5"):
         return "tie"
     if NUMBER.fullmatch(text) and 1 <= float(text) <= 2:
@@ -54,38 +57,39 @@ def _preference(text: str) -> Label | None:
     return None
 
 
-def _shows_pandalm(names: Set[str], _: Sequence[Row]) -> bool:
+def _matches_pandalm(names: Set[str], _: Sequence[Row]) -> bool:
     return names >= {"response1", "response2", "cmp_key"} and any(map(VOTE.fullmatch, names)) and lacks_replies(names)
 
 
-def _shows_numbered_replies(names: Set[str], rows: Sequence[Row]) -> bool:
+def _matches_numbered_replies(names: Set[str], rows: Sequence[Row]) -> bool:
     numbered = names >= {"response1", "response2"} or names >= {"response_1", "response_2"}
-    return numbered and lacks_replies(names) and not _shows_pandalm(names, rows)
+    return numbered and lacks_replies(names) and not _matches_pandalm(names, rows)
 
 
 def _from_numbered(fields: Fields, _: Source) -> Fields:
-    join_instruction(adopt(fields, context="prompt"))
-    adopt(fields, response_a="response1", response_b="response2")
-    adopt(fields, response_a="response_1", response_b="response_2")
+    join_instruction(rename_fields(fields, context="prompt"))
+    rename_fields(fields, response_a="response1", response_b="response2")
+    rename_fields(fields, response_a="response_1", response_b="response_2")
     for name in REPLIES:
-        if isinstance(fields.get(name), bool):  # PandaLM's test set holds the reply "True" so.
+        if isinstance(fields.get(name), bool):  # PandaLM's test set has the reply "True" as a boolean.
             fields[name] = str(fields[name])
     if votes := [vote for name, vote in fields.items() if VOTE.fullmatch(plain_name(name))]:
         fields.setdefault("label", majority(votes))
-    if len(models := str(fields.get("cmp_key")).split("_")) == 2:
+    models = str(fields.get("cmp_key")).split("_")
+    if len(models) == 2:
         fields = dict(zip(("model_a", "model_b"), models, strict=True)) | fields
     return fields
 
 
 ALPACAEVAL = Layout(
-    _shows_alpacaeval,
-    texts=("instruction", "input", "output_1", "output_2"),
-    others=("preference", "generator_1", "generator_2"),
+    _matches_alpacaeval,
+    text_fields=("instruction", "input", "output_1", "output_2"),
+    other_fields=("preference", "generator_1", "generator_2"),
     prepare=_check_preferences,
     convert=_from_alpacaeval,
-    meaning=_preference,
+    label_of=_preference,
 )
-NUMBERED = Layout(_shows_numbered_replies, TEXTS, ("cmp_key",), convert=_from_numbered)
-"""Its fields do not say what its labels mean, so --layout or --label-map must."""
-PANDALM = Layout(_shows_pandalm, TEXTS, ("cmp_key",), convert=_from_numbered, meaning=PANDALM_LABELS.get)
-AUTO_J = Layout(lambda *_: False, TEXTS, convert=_from_numbered, meaning=AUTO_J_LABELS.get)
+NUMBERED = Layout(_matches_numbered_replies, TEXTS, ("cmp_key",), convert=_from_numbered)
+"""The layout of any other file with numbered replies. --layout or --label-map must say what its labels mean."""
+PANDALM = Layout(_matches_pandalm, TEXTS, ("cmp_key",), convert=_from_numbered, label_of=PANDALM_LABELS.get)
+AUTO_J = Layout(lambda *_: False, TEXTS, convert=_from_numbered, label_of=AUTO_J_LABELS.get)

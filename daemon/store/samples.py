@@ -150,7 +150,7 @@ def _query(view: SampleFilter) -> tuple[Select[*tuple[Any, ...]], tuple[str, ...
 
 def _promising(connection: Connection, view: SampleFilter, ids: Sequence[int]) -> list[int]:
     """Those of these calibrations that made today's promise."""
-    guarantee = func.coalesce(calibrations.c.body["guarantee"].as_string(), "expected")
+    guarantee = calibrations.c.body["guarantee"].as_string()
     query = select(calibrations.c.id).where(
         calibrations.c.panel == view.panel, calibrations.c.alpha == view.alpha, guarantee == view.guarantee
     )

@@ -1,6 +1,11 @@
-"""Stores that earlier versions of the schema wrote open whole."""
+"""Stores that earlier releases wrote open whole.
+
+Each `format_N.sql` is a dump of a store in that format. That of format 4 began as the store of format 1, and still has
+its rows. Each `two_panels_N.sql` is a store in format N with several streams, whose panel changed at its second start.
+"""
 
 import json
+import re
 import sqlite3
 import time
 from collections import Counter, defaultdict
@@ -9,8 +14,10 @@ from pathlib import Path
 
 import pytest
 
+from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.service.review_queue import ReviewQueue
-from mc3d.daemon.store import maintenance, schema
+from mc3d.daemon.store import connections, maintenance, schema
+from mc3d.daemon.store.migrations.versions import v5_fill_old_rows
 
 import panels
 from harness import query
@@ -19,43 +26,116 @@ from reviewing import Reviewer, feed, review_of
 pytestmark = pytest.mark.both_stores
 
 
+WINDOW_OF_20 = {
+    "calibration": {"window": 20, "refresh_every": "off"},
+    "drift": {"threshold": 99, "check_every": "1h"},
+}
+TWO_PANELS = {
+    "alpha": 0.2,
+    "audit": {"rate": 0.8},
+    "calibration": {"window": 200},
+    "experts": [{"name": name, "score": "supplied", "version": "two"} for name in panels.EXPERTS],
+    "streams": {
+        "inherits": {},
+        "strict": {"alpha": 0.1, "calibration": {"window": 20}},  # Sets α to its default.
+        "other": {"strategy": "average", "audit": {"expire_after": "1d"}},
+    },
+}
+SUPPORT = {"alpha": 0.2, "guarantee": "high_probability", "review": {"reviewers": 2, "dimensions": ["relevance"]}}
+LAST_SETTINGS = {
+    "format_1": {"audit": {"rate": 0.8}, "calibration": {"window": 20}},
+    "format_2": WINDOW_OF_20 | {"audit": {"rate": 0.7}},
+    "format_3": WINDOW_OF_20 | {"audit": {"rate": 0.3}},
+    "format_4": WINDOW_OF_20 | {"audit": {"rate": 0.3}, "streams": {"support": SUPPORT}},
+    "two_panels_1": TWO_PANELS,
+    "two_panels_2": TWO_PANELS,
+    "two_panels_3": TWO_PANELS,
+}
+"""The settings file with which each dump's daemon last ran."""
+
+FILLED_IN = {"events": ("id", "detail"), "calibrations": ("id", "body")}
+"""The JSON columns to which an upgrade may add keys, each after its table's primary key."""
+
+
 @pytest.fixture
-def opened(start, store_url, tmp_path):
-    """A daemon on an old store, checked to have every value that was in it. On PostgreSQL, by way of a copy."""
+def restore(store_url, tmp_path):
+    """Load a dump into a SQLite file, as if its daemon had run on the test's store, and return the file's path."""
+
+    def restore_dump(name):
+        dump = Path(__file__).with_name(f"{name}.sql").read_text()
+        dump = re.sub(r'"store": "[^"]*"', f'"store": "{store_url}"', dump)
+        with closing(sqlite3.connect(path := tmp_path / "mc3d.db")) as connection:
+            connection.executescript(dump)
+        return path
+
+    return restore_dump
+
+
+@pytest.fixture
+def opened(start, restore, store_url):
+    """Start a daemon on an old store, after checking that the upgrade kept every value in it."""
 
     def open_format(number, *, rewritten=()):
-        with closing(sqlite3.connect(old := tmp_path / "mc3d.db")) as connection:
-            connection.executescript(Path(__file__).with_name(f"format_{number}.sql").read_text())
+        old = restore(f"format_{number}")
         names = "select m.name, c.name from sqlite_master m, pragma_table_info(m.name) c where m.type = 'table'"
+        skipped_tables = (*rewritten, "alembic_version", "sqlite_sequence")
+        checked_apart = {(table, column) for table, (_, column) in FILLED_IN.items()}
+        if number == 4:
+            checked_apart.add(("decisions", "panel"))  # Null in the rows of format 1.
         columns = defaultdict(list)
         for table, column in query(old, names):
-            if table not in (*rewritten, "alembic_version", "sqlite_sequence") and column != "expires_at":
+            if table not in skipped_tables and column != "expires_at" and (table, column) not in checked_apart:
                 columns[table].append(column)
-        before = {table: values(old, table, own) for table, own in columns.items()}
-        if not store_url.startswith("sqlite"):
-            maintenance.copy(f"sqlite:///{old}", store_url)
-        maintenance.upgrade(store_url)
-        assert {table: values(store_url, table, own) for table, own in columns.items()} == before
-        return start(calibration={"window": 20, "refresh_every": "off"}, drift={"threshold": 99, "check_every": "1h"})
+        before = {table: values(old, table, kept) for table, kept in columns.items()}
+        json_before = {table: json_by_id(old, table) for table in FILLED_IN}
+        upgrade(old, store_url)
+        assert {table: values(store_url, table, kept) for table, kept in columns.items()} == before
+        for table, rows in json_before.items():
+            assert without_added_keys(json_by_id(store_url, table), rows) == rows
+        return start(**WINDOW_OF_20)
 
     return open_format
 
 
+def upgrade(path, store_url):
+    """Upgrade the SQLite file in place, or copy it to PostgreSQL, which upgrades it there."""
+    if not store_url.startswith("sqlite"):
+        maintenance.copy(f"sqlite:///{path}", store_url)
+    maintenance.upgrade(store_url)
+
+
 def pending(api):
-    """As when the store was written: audits expire."""
+    """Return how many audits were pending when the store was written. Today they would have expired."""
     [(written,)] = query(api.store, "select max(arrived_at) from pairs")
     api.check(later=written + 60 - time.time())
-    found = api.status()["labels"]["pending"]
+    count = api.status()["labels"]["pending"]
     api.check()
-    return found
+    return count
+
+
+def parsed(value):
+    """Return a JSON object from either store as a dict, and any other value as it is."""
+    return json.loads(value) if isinstance(value, str) and value.startswith("{") else value
 
 
 def values(store, table, columns):
     def plain(value):
-        value = json.loads(value) if isinstance(value, str) and value.startswith("{") else value
+        value = parsed(value)
         return json.dumps(value) if isinstance(value, dict) else value
 
     return Counter(tuple(map(plain, row)) for row in query(store, f"select {', '.join(columns)} from {table}"))
+
+
+def json_by_id(store, table):
+    return {key: parsed(value) for key, value in query(store, f"select {', '.join(FILLED_IN[table])} from {table}")}
+
+
+def without_added_keys(new, old):
+    if isinstance(old, dict):
+        return {key: without_added_keys(new[key], value) for key, value in old.items()}
+    if isinstance(old, list):
+        return [without_added_keys(*both) for both in zip(new, old, strict=True)]
+    return new
 
 
 def test_a_store_of_the_first_schema_keeps_its_rows_calibration_and_risk(opened):
@@ -101,12 +181,111 @@ def test_a_store_of_the_third_schema_gets_its_outcomes_and_its_queue(opened, mon
     api = opened(3)
     assert pending(api) == 3
     assert review_of(api)["backlog"].items() >= {"audits": 3, "deferred": 7, "disputes": 1, "without_text": 0}.items()
-    ended = {own["id"]: (own["source"], own["verdict"]) for own in feed(api)["outcomes"]}
+    ended = {outcome["id"]: (outcome["source"], outcome["verdict"]) for outcome in feed(api)["outcomes"]}
     assert (len(ended), ended["old-1"], ended["old-4"]) == (14, ("panel", "B"), ("person", "B"))
     assert len(Reviewer(api, "ann").cards()) == 10
-    assert [own["reviewer"] for own in Reviewer(api, "ann", disputes=True).cards()[0]["votes"]] == ["one", "two"]
+    assert [vote["reviewer"] for vote in Reviewer(api, "ann", disputes=True).cards()[0]["votes"]] == ["one", "two"]
+
+
+def test_a_store_of_the_fourth_schema_keeps_its_reviews_outcomes_and_drift(opened, start, monkeypatch):
+    monkeypatch.setattr(ReviewQueue, "expire_overdue", lambda _: None)  # By now its pairs would have expired.
+    opened(4, rewritten=["streams"])
+    api = start(**LAST_SETTINGS["format_4"])
+
+    # What the daemon that wrote it showed.
+    status = api.status()
+    assert (status["calibration"]["id"], status["risk"]["errors"], status["risk"]["labels"]) == (1, 1, 5)
+    assert api.status("support")["calibration"]["guarantee"] == "high_probability"
+    assert review_of(api, "support")["backlog"].items() >= {"audits": 0, "deferred": 2, "disputes": 1}.items()
+    outcomes = feed(api)["outcomes"]
+    assert (len(outcomes), outcomes[-1]["id"], outcomes[-1]["source"]) == (24, "later-26", "person")
+    for calibration in (1, 2):
+        assert api.http.get(f"/v1/calibrations/{calibration}/verification").json()["matches"]
+
+
+@pytest.mark.parametrize("dump", LAST_SETTINGS)
+def test_an_upgrade_with_the_same_settings_file_reports_no_change(restore, start, store_url, dump):
+    upgrade(restore(dump), store_url)
+    api = start(**LAST_SETTINGS[dump])
+    details = json_by_id(store_url, "events")
+    *_, before, after = (details[key] for key in sorted(details) if "settings" in details[key])
+    assert before["settings"] == after["settings"]
+    assert api.events("start")[-1]["detail"]["changed"] == []
+
+
+def test_an_upgrade_reports_a_setting_that_the_old_release_did_not_have(restore, start, store_url):
+    upgrade(restore("format_1"), store_url)
+    api = start(**LAST_SETTINGS["format_1"], in_doubt="defer")
+    assert api.events("start")[-1]["detail"]["changed"] == ["in_doubt from carry_on to defer"]
+
+
+@pytest.mark.parametrize("dump", ["format_1", "format_4"])
+def test_rows_of_the_first_schema_are_filled_in_also_after_earlier_upgrades(restore, store_url, dump):
+    upgrade(restore(dump), store_url)
+    details = json_by_id(store_url, "events")
+    assert details[1].items() >= {"changed": [], "shadows": {}, "streams": ["default"]}.items()
+    assert details[3] == {"id": 1, "trigger": "import"}
+    assert json_by_id(store_url, "calibrations")[1]["guarantee"] == "expected"
+    assert query(store_url, "select distinct panel from decisions") == [("6e75e56933e08558",)]
+    [(state,)] = query(store_url, "select state from streams where name = 'default'")
+    added = {"baseline_labels": 0, "watch_from": 0, "recovered_from": None, "picked": False}
+    assert parsed(state).items() >= (added | {"noise": 1.7814090583039044, "calibrated_at": 1798277899.555699}).items()
+
+
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_each_old_decision_gets_the_panel_that_made_it(restore, store_url, number):
+    upgrade(restore(f"two_panels_{number}"), store_url)
+    (first,), (second,) = query(store_url, "select panel from calibrations order by id")
+    assert first != second
+    # Each panel decided two pairs before it was calibrated, and two after.
+    assert query(store_url, "select calibration, panel from decisions order by pair") == [
+        row for row in [(None, first), (1, first), (None, second), (2, second)] for _ in range(2)
+    ]
+    assert [body["guarantee"] for body in json_by_id(store_url, "calibrations").values()] == ["expected", "expected"]
+    starts = [detail for detail in json_by_id(store_url, "events").values() if "settings" in detail]
+    assert [sorted(detail["streams"]) for detail in starts] == 2 * [["default", "inherits", "other", "strict"]]
+
+
+def test_an_upgrade_fills_in_more_rows_than_it_reads_at_once(restore, store_url):
+    old, count = restore("format_1"), 2 * v5_fill_old_rows.ROWS_AT_ONCE + 1
+    numbers = f"with recursive n(i) as (select 2 union all select i + 1 from n where i < {count}) select i from n"
+    query(old, f"insert into calibrations select i, stream, panel, alpha, body from calibrations, ({numbers})")
+    upgrade(old, store_url)
+    assert Counter(body["guarantee"] for body in json_by_id(store_url, "calibrations").values()) == {"expected": count}
+
+
+def test_an_upgrade_leaves_complete_rows_and_earlier_settings_as_they_are(restore, store_url):
+    old = restore("format_4")
+    before = {table: json_by_id(old, table) for table in FILLED_IN}
+    upgrade(old, store_url)
+    after = {table: json_by_id(store_url, table) for table in FILLED_IN}
+    changed = {(table, key) for table, rows in before.items() for key in rows if rows[key] != after[table][key]}
+    assert changed == {("events", 1), ("events", 3), ("calibrations", 1)}  # Format 1 wrote these.
+    assert after["events"][1]["settings"] == before["events"][1]["settings"]
+
+
+def test_an_upgrade_that_fails_at_its_last_step_changes_nothing(restore, store_url):
+    old = restore("format_4")
+    query(old, "update events set detail = json_remove(detail, '$.experts') where id = 6")
+    before = json_by_id(old, "events")
+    with pytest.raises(KeyError, match="experts"):
+        upgrade(old, store_url)
+    assert (query(old, "select * from alembic_version"), json_by_id(old, "events")) == ([("4",)], before)
+    if not store_url.startswith("sqlite"):
+        assert query(store_url, "select count(*) from pg_tables where schemaname = 'public'") == [(0,)]
+
+
+def test_an_old_store_is_backed_up_as_it_is_and_read_only_once_upgraded(restore, store_url, tmp_path):
+    old = restore("format_4")
+    maintenance.back_up(f"sqlite:///{old}", backup := tmp_path / "backup.db")
+    assert query(backup, "select * from alembic_version") == [("4",)]
+    with pytest.raises(Problem, match="mc3d db upgrade"), connections.read_only(f"sqlite:///{old}"):
+        pass
+    upgrade(old, store_url)
+    with connections.read_only(store_url) as (_, running):
+        assert not running
 
 
 def test_every_earlier_schema_has_a_store_here():
-    found = {path.stem for path in Path(__file__).parent.glob("format_*.sql")}
-    assert found == {f"format_{number}" for number in range(1, int(schema.newest_format()))}
+    dumps = {path.stem for path in Path(__file__).parent.glob("format_*.sql")}
+    assert dumps == {f"format_{number}" for number in range(1, int(schema.newest_format()))}

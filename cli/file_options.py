@@ -1,7 +1,6 @@
-"""FILE, and the options that say how to read it, for every command that reads one."""
+"""The FILE argument and the options that say how to read it, shared by every command that reads pairs or labels."""
 
 import inspect
-import re
 from collections.abc import Callable, Iterator
 from functools import wraps
 from pathlib import Path
@@ -20,24 +19,28 @@ PANEL = "Reading FILE"
 
 
 def reads_a_file(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command FILE and the reading options. Its own first parameter receives them, as a `Source`.
+    """Add FILE and the reading options to a command, whose first parameter receives them all as one `Source`.
 
-    Where that parameter is itself an optional option, the option stands in for FILE.
+    If that parameter is an option that defaults to None, as `demo --data` is, the option takes the place of FILE.
     """
-    file, *options = inspect.signature(_source).parameters.values()
-    first, *own = inspect.signature(command).parameters.values()
+    file, *reading_options = inspect.signature(_source).parameters.values()
+    first, *command_options = inspect.signature(command).parameters.values()
     if first.default is None:
         file = first.replace(annotation=Annotated[Path | None, *first.annotation.__metadata__])
-    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (file, *own, *options)]
+    parameters = [
+        parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in (file, *command_options, *reading_options)
+    ]
 
     @wraps(command)
-    def reading(**given: Any) -> None:
-        path, how = given.pop(file.name), {option.name: given.pop(option.name) for option in options}
-        command(path and _source(path, **how), **given)
+    def with_source(**arguments: Any) -> None:
+        path = arguments.pop(file.name)
+        reading_arguments = {option.name: arguments.pop(option.name) for option in reading_options}
+        command(_source(path, **reading_arguments) if path else None, **arguments)
 
-    reading.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    reading.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return reading
+    # typer builds a command's options from these two.
+    with_source.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_source.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_source
 
 
 def _source(
@@ -65,42 +68,46 @@ def _source(
         Option(
             "--layout",
             metavar="NAME",
-            help=f"One of {', '.join(LAYOUTS)}; by default the one that its fields show.",
+            help=f"One of {', '.join(LAYOUTS)}; by default detected from the fields.",
             rich_help_panel=PANEL,
         ),
     ] = None,
     sheet: Annotated[
         str | None,
-        Option("--sheet", metavar="NAME", help="Which sheet, where several hold pairs.", rich_help_panel=PANEL),
+        Option("--sheet", metavar="NAME", help="The sheet to read, if several hold pairs.", rich_help_panel=PANEL),
     ] = None,
     sides_seed: Annotated[
         int,
-        Option("--sides-seed", min=0, help="Decides which of chosen and rejected is A.", rich_help_panel=PANEL),
+        Option("--sides-seed", min=0, help="Seed for whether chosen or rejected is A.", rich_help_panel=PANEL),
     ] = 0,
     decimal_mark: Annotated[
         DecimalMark | None,
         Option("--decimal-mark", help="Settles whether 1,500 is 1.5 or 1500.", rich_help_panel=PANEL),
     ] = None,
     encoding: Annotated[
-        str, Option("--encoding", metavar="NAME", help="Of a text file, such as cp1252.", rich_help_panel=PANEL)
+        str, Option("--encoding", metavar="NAME", help="A text file's encoding, such as cp1252.", rich_help_panel=PANEL)
     ] = "utf-8",
 ) -> Source:
+    """Check the reading options, and gather them in a `Source`. These parameters declare them for every command."""
     try:
         "a".encode(encoding)
     except (LookupError, ValueError):
-        raise BadParameter("it must be such as utf-8, utf-16 or cp1252.", param_hint="--encoding") from None
-    columns, labels = _columns(column_map or []), _labels(label_map or [])
+        raise BadParameter("name an encoding, such as utf-8, utf-16 or cp1252.", param_hint="--encoding") from None
+    columns = _columns(column_map or [])
+    labels = _labels(label_map or [])
     return Source(file, columns, labels, layout, sheet, sides_seed, decimal_mark, encoding)
 
 
-def _columns(given: list[str]) -> dict[str, str]:
-    """COLUMN=FIELD is understood too, where the column is not named as a field is."""
+def _columns(arguments: list[str]) -> dict[str, str]:
+    """Return the column for each field, from the arguments of --map."""
     columns: dict[str, str] = {}
-    for left, right in _assignments(given, "--map", "context=prompt"):
-        name, column = (left, right) if _field(left) and (known_name(left) or not known_name(right)) else (right, left)
-        if not (field := _field(name)):
+    for assignment in _assignments(arguments, "--map", "context=prompt"):
+        _refuse_reversed_map(assignment)
+        name, _, column = map(str.strip, assignment.partition("="))  # A column's name may hold a = too.
+        field = _field(name)
+        if not field:
             raise BadParameter(
-                f"neither {left} nor {right} is a field of mc3d's, such as context, response_a, scores.NAME or label.",
+                f"{name} is not a field of mc3d's, such as context, response_a, scores.NAME or label.",
                 param_hint="--map",
             )
         if columns.setdefault(field, column) != column:
@@ -108,26 +115,52 @@ def _columns(given: list[str]) -> dict[str, str]:
     return columns
 
 
+def _refuse_reversed_map(assignment: str) -> None:
+    """Raise an error that shows the right order, if an assignment looks like COLUMN=FIELD."""
+    left, _, right = map(str.strip, assignment.rpartition("="))
+    if known_name(assignment.partition("=")[0]):
+        return
+    advice = f"write {right}={left}, with the field first: FIELD=COLUMN."
+    if _field(right) and not _field(left):
+        raise BadParameter(advice, param_hint="--map")
+    if known_name(right):
+        # Read as it stands, chosen=response_a would give every pair a label that the file may never have meant.
+        raise BadParameter(f"{advice} To fill {left} from a column named {right}, rename it.", param_hint="--map")
+
+
 def _field(name: str) -> str | None:
+    """Return the field that a name stands for, if --map may fill it."""
     return plain_name(name) if plain_name(name) in MAPPABLE else known_name(name)
 
 
-def _labels(given: list[str]) -> dict[str, Label]:
+def _labels(arguments: list[str]) -> dict[str, Label]:
+    """Return the label for each value in the file, from the arguments of --label-map."""
     labels: dict[str, Label] = {}
-    for left, right in _assignments(given, "--label-map", "1=A"):
-        value, meaning = (left, right) if right.lower() in LABELS else (right, left)
-        if not (label := LABELS.get(meaning.lower())):
-            raise BadParameter(f"in {left}={right}, the label must be A, B or tie.", param_hint="--label-map")
+    for assignment in _assignments(arguments, "--label-map", "1=A"):
+        value, _, meaning = map(str.strip, assignment.rpartition("="))
+        label = LABELS.get(meaning.lower())
+        if not label:
+            if value.lower() in LABELS:
+                advice = f"write {meaning}={value}, with the label last: VALUE=LABEL."
+            else:
+                advice = f"in {value}={meaning}, the label must be A, B or tie."
+            raise BadParameter(advice, param_hint="--label-map")
         if labels.setdefault(normal_spelling(value), label) != label:
             raise BadParameter(f"{value} is given two meanings.", param_hint="--label-map")
     return labels
 
 
-def _assignments(given: list[str], flag: str, example: str) -> Iterator[tuple[str, str]]:
-    """A comma separates two assignments only where each side of it has one, since a name may hold a comma."""
-    for text in given:
-        parts = text.split(",")
-        for part in parts if all("=" in part for part in parts) else [text]:
-            if not (found := re.fullmatch(r"\s*(\S.*?)\s*=\s*([^=\s][^=]*?)\s*", part, re.DOTALL)):
+def _assignments(arguments: list[str], flag: str, example: str) -> Iterator[str]:
+    """Yield each LEFT=RIGHT in the arguments of a flag.
+
+    A name may hold a comma, so an argument is split at its commas only if every part has a = in it.
+    """
+    for argument in arguments:
+        parts = argument.split(",")
+        if not all("=" in part for part in parts):
+            parts = [argument]
+        for part in parts:
+            left, _, right = part.rpartition("=")
+            if not (left.strip() and right.strip()):
                 raise BadParameter(f"write it as {example}.", param_hint=flag)
-            yield found[1], found[2]
+            yield part

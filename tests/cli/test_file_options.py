@@ -21,8 +21,8 @@ FLAGS = ["--map", "id=key,label=Pick", "--map", "scores.x=Reward, net", "--label
 @pytest.fixture
 def calibrated(mc3d):
     def threshold_and_size(*arguments):
-        found = mc3d("calibrate", *arguments, "--json")
-        return found["t"], found["thresholds"], found["n"]
+        calibration = mc3d("calibrate", *arguments, "--json")
+        return calibration["t"], calibration["thresholds"], calibration["n"]
 
     return threshold_and_size
 
@@ -56,10 +56,27 @@ def test_other_names_and_labels_give_the_clean_files_calibration(calibrated, cle
     assert calibrated(name, *FLAGS) == clean
 
 
-def test_a_map_may_reach_into_nested_fields_and_be_written_backwards(calibrated, clean):
-    write_rows(Path("p.jsonl"), [{"by": {"rm": [row["scores"]["x"]]}, "won": row["label"] == "A"} for row in CLEAN])
-    flags = ["--map", "by.rm.0=scores.x", "--map", "won=label", "--label-map", "A=true", "--label-map", "False=B"]
+def test_a_map_may_reach_into_nested_fields_and_name_a_column_with_an_equals_sign(calibrated, clean):
+    write_rows(Path("p.jsonl"), [{"by": {"rm": [row["scores"]["x"]]}, "won=A": row["label"] == "A"} for row in CLEAN])
+    flags = ["--map", "scores.x=by.rm.0", "--map", "label=won=A", "--label-map", "true=A", "--label-map", "False=B"]
     assert calibrated("p.jsonl", *flags) == clean
+
+
+@pytest.mark.parametrize(
+    ("flag", "backwards", "advice"),
+    [
+        ("--map", "Pick=label", "write label=Pick, with the field first"),
+        ("--map", "id=Key,by.rm.0=scores.x", "write scores.x=by.rm.0, with the field first"),
+        ("--map", "won=A=label", "write label=won=A, with the field first"),
+        ("--map", "Good=chosen", "write chosen=Good, with the field first"),
+        ("--map", "chosen=response_a", "write response_a=chosen, with the field first"),
+        ("--label-map", "A=true", "write true=A, with the label last"),
+        ("--label-map", "0=A,tie=2", "write 2=tie, with the label last"),
+    ],
+)
+def test_a_map_written_backwards_is_refused_and_shown_in_the_right_order(mc3d, flag, backwards, advice):
+    write_rows(Path("p.csv"), THEIRS)
+    assert advice in mc3d("calibrate", "p.csv", flag, backwards, status=2).err
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
@@ -75,12 +92,12 @@ def test_another_encoding_is_named_and_not_guessed(mc3d, clean, encoding):
     ("flags", "status", "message"),
     [
         (["--map", "label"], 2, "write it as context=prompt"),
-        (["--map", "lable=Pick"], 2, "neither lable nor Pick is a field"),
+        (["--map", "lable=Pick"], 2, "lable is not a field"),
         (["--map", "label=Pick,label=Key"], 2, "label is given two columns"),
         (["--map", "label=Winner"], 1, "has no column Winner, which --map names. It has Key, id, Reward, net, Pick"),
         (["--label-map", "0=first"], 2, "the label must be A, B or tie"),
         (["--label-map", "0=A,0.0=B"], 2, "0.0 is given two meanings"),
-        (["--encoding", "klingon"], 2, "it must be such as utf-8"),
+        (["--encoding", "klingon"], 2, "name an encoding, such as utf-8"),
         (FLAGS[:4], 1, 'row 2: "1" is not a label'),
         ([], 1, "Name them with --map FIELD=COLUMN"),
     ],

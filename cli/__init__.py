@@ -1,1 +1,5 @@
-"""The command line, one module per command family. Slow imports wait inside the commands."""
+"""The `mc3d` command line.
+
+`main` registers the commands, which are in `commands`; its docstring says how to add one. `files` reads and writes
+users' files, `output` prints results, and `offline` does the work that needs no daemon.
+"""

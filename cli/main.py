@@ -1,4 +1,4 @@
-"""The `mc3d` command."""
+"""The entry point of `mc3d`: it registers the commands, and turns their errors into messages."""
 
 import io
 import logging
@@ -59,6 +59,7 @@ FAMILIES = {
     "With files alone": (score.score, evaluate.evaluate, calibrate.calibrate, replay.replay),
     "Making judges and benchmarks": (dataset.build_pairs, dataset.unblind, train.train_causal),
 }
+"""The commands, under the headings that `mc3d --help` shows."""
 
 app = typer.Typer(name="mc3d", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -82,11 +83,13 @@ def main(
 
 for family, commands in FAMILIES.items():
     for command in commands:
-        app.command("import" if command is pairs.import_pairs else None, rich_help_panel=family)(command)
+        name = "import" if command is pairs.import_pairs else None  # A function cannot be named `import`.
+        app.command(name, rich_help_panel=family)(command)
 app.add_typer(db.app, name="db", rich_help_panel="Set up and run")
 
 
 def run() -> None:
+    """Run the command line. An expected error is printed without a traceback, and exits with status 1."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:

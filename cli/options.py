@@ -1,4 +1,4 @@
-"""The options that commands share, and what they stand for."""
+"""The options that commands share, and the functions that turn them into settings, clients and times."""
 
 import getpass
 import os
@@ -6,7 +6,7 @@ import socket
 from contextlib import closing, suppress
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from pydantic import ValidationError
 from typer import BadParameter, Option
@@ -24,15 +24,15 @@ from mc3d.daemon.records.times import checked_moment
 if TYPE_CHECKING:
     from mc3d.client.client import Client
 
+T = TypeVar("T")
+
 DEFAULT_CONFIG = Path("mc3d.yaml")
 
 Config = Annotated[
     Path | None,
     Option("--config", "-c", envvar="MC3D_CONFIG", help="The settings file; by default mc3d.yaml."),
 ]
-Url = Annotated[
-    str | None, Option("--url", envvar="MC3D_URL", help="The daemon; by default where the settings listen.")
-]
+Url = Annotated[str | None, Option("--url", envvar="MC3D_URL", help="The daemon's URL; by default from the settings.")]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 RowStream = Annotated[str | None, Option("--stream", help="The stream of the rows that name none.")]
 FileStream = Annotated[str | None, Option("--stream", help="Use only this stream's rows.")]
@@ -40,19 +40,22 @@ Stream = Annotated[str | None, Option("--stream", help="Only this stream.")]
 OneStream = Annotated[str | None, Option("--stream", help="The stream; by default `default`.")]
 Experts = Annotated[list[str] | None, Option("--expert", help="Use only this expert. May be repeated.")]
 Limit = Annotated[int, Option("--limit", min=1, max=10_000, help="How many to show.")]
-Reason = Annotated[str | None, Option("--reason", help="Why, for the record.")]
-By = Annotated[str | None, Option("--by", help="Who, for the record; by default user@host.")]
+Reason = Annotated[str | None, Option("--reason", help="Why, for the event log.")]
+By = Annotated[str | None, Option("--by", help="Who, for the event log; by default user@host.")]
 
 
 def required_settings(config: Path | None) -> Settings:
+    """Load the settings from --config, or from mc3d.yaml."""
     return load_settings(config or DEFAULT_CONFIG)
 
 
 def optional_settings(config: Path | None) -> Settings | None:
+    """Load the settings, or return None if there is neither --config nor an mc3d.yaml."""
     return required_settings(config) if config or DEFAULT_CONFIG.exists() else None
 
 
 def settings_of_the_daemon(config: Path | None) -> Settings | None:
+    """Load the settings as `optional_settings` does. If they are invalid, the error also suggests --url."""
     try:
         return optional_settings(config)
     except SettingsError as error:
@@ -60,14 +63,20 @@ def settings_of_the_daemon(config: Path | None) -> Settings | None:
 
 
 def optional_store(config: Path | None) -> str | None:
-    return store_in_the_environment() or (settings.store if (settings := settings_of_the_daemon(config)) else None)
+    """Return the store's URL from the environment or the settings, or None if there are no settings."""
+    if store := store_in_the_environment():
+        return store
+    settings = settings_of_the_daemon(config)
+    return settings.store if settings else None
 
 
 def required_store(config: Path | None) -> str:
+    """Return the store's URL from the environment, or else from the settings."""
     return store_in_the_environment() or required_settings(config).store
 
 
 def connect(url: str | None, config: Path | None) -> "closing[Client]":
+    """Return a client for a `with` block. It talks to --url, or the settings' address, or the default address."""
     from mc3d.client.client import Client
 
     if not url:
@@ -77,7 +86,10 @@ def connect(url: str | None, config: Path | None) -> "closing[Client]":
 
 
 def _token() -> str | None:
-    """Never a flag, which other users could read in the list of processes."""
+    """Return the token from MC3D_TOKEN or MC3D_TOKEN_FILE, if either is set.
+
+    There is no flag for it, because other users could read that in the list of processes.
+    """
     if os.environ.get("MC3D_TOKEN"):
         return read_secret(SecretSource(env="MC3D_TOKEN"), "MC3D_TOKEN", SHORTEST_TOKEN).decode()
     if file := os.environ.get("MC3D_TOKEN_FILE"):
@@ -85,7 +97,17 @@ def _token() -> str | None:
     return None
 
 
+def select_stream(streams: dict[str, T], stream: str | None) -> dict[str, T]:
+    """Return only the entry that --stream names, or every entry if it was not given."""
+    if not stream:
+        return streams
+    if stream not in streams:
+        raise Problem(f"There is no stream {stream}. The daemon has {', '.join(streams)}.")
+    return {stream: streams[stream]}
+
+
 def signed(by: str | None, reason: str | None) -> Signed:
+    """Return --by and --reason as the daemon records them. `by` defaults to user@host."""
     with suppress(KeyError, OSError):  # A container's user may have no name.
         by = by or f"{getpass.getuser()}@{socket.gethostname()}"
     try:
@@ -95,18 +117,24 @@ def signed(by: str | None, reason: str | None) -> Signed:
 
 
 def parse_duration(text: str, flag: str) -> float:
+    """Return the seconds in a duration such as 30m. An error names `flag`."""
     with suppress(ValueError):
-        if isinstance(seconds := to_seconds("0s" if text == "0" else text), float) and seconds <= LONGEST_DURATION:
+        seconds = to_seconds("0s" if text == "0" else text)
+        if isinstance(seconds, float) and seconds <= LONGEST_DURATION:
             return seconds
     raise BadParameter("it must be a duration, such as 30m, 12h or 2d.", param_hint=flag)
 
 
 def parse_time(text: str | None, flag: str, *, whole_day: bool = False) -> datetime | None:
-    """A date, a time (UTC unless it has a zone), or how long ago. With `whole_day` a date stands for its end."""
+    """Parse a date, a time (UTC unless it has a zone), or a duration that says how long ago.
+
+    A date stands for the start of that day, or with `whole_day` for its end.
+    """
     if text is None:
         return None
     with suppress(ValueError):
-        return checked_moment(datetime.combine(date.fromisoformat(text), time())) + timedelta(days=whole_day)
+        midnight = checked_moment(datetime.combine(date.fromisoformat(text), time()))
+        return midnight + timedelta(days=1) if whole_day else midnight
     with suppress(ValueError):
         return checked_moment(datetime.fromisoformat(text))
     with suppress(BadParameter):

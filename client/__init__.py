@@ -1,1 +1,1 @@
-"""The HTTP client of a running daemon."""
+"""The HTTP client for a running daemon."""

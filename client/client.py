@@ -1,4 +1,4 @@
-"""Talking to a running daemon."""
+"""A client for the daemon's HTTP API. It sends large inputs in batches, and turns failures into plain errors."""
 
 import json
 import ssl
@@ -27,39 +27,50 @@ from mc3d.daemon.records.outcomes import OutcomePage, OutcomePageWithText
 from mc3d.daemon.records.review import ExportOrder, PendingPairs, ReviewStatus
 from mc3d.daemon.records.status import Limits, Status
 
-Answer = TypeVar("Answer", bound=BaseModel)
+Record = TypeVar("Record", bound=BaseModel)
 
 Advance = Callable[[int], None]
-"""Told how many more items are done; first with 0, as the work begins."""
+"""A callback that is told how many more items are done. It is first called with 0, when the work begins."""
 
 FIRST_BATCH = 8
 BATCH_SECONDS = 2.0
 """Batches grow until they take about this long, which keeps a progress bar moving."""
 
 ENVELOPE_BYTES = 32
+"""The room that a request body needs around its items, as in {"pairs":[...]}."""
 
 
 class PairRow(Protocol):
-    """A pair to send, which knows where it came from, so that a refusal can name its row."""
+    """A pair to send that knows where it came from, so that an error can name its row."""
 
     @property
-    def label(self) -> Label | None: ...
+    def label(self) -> Label | None:
+        """The pair's label, if it has one."""
 
-    def as_json(self) -> dict[str, Any]: ...
+    def as_json(self) -> dict[str, Any]:
+        """Return the pair as the API takes it, without its label."""
 
-    def problem(self, message: object) -> Problem: ...
+    def problem(self, message: object) -> Problem:
+        """Return an error that names this row."""
 
 
 class Refused(Problem):
+    """An error response from the daemon. `fault` is the first fault that it names."""
+
     def __init__(self, body: ErrorBody) -> None:
         super().__init__(body.detail)
         self.fault = body.errors[0] if body.errors else Fault(message=body.detail)
 
 
 class Client:
+    """A connection to one daemon.
+
+    A failed request raises a `Problem` that says what to do next. A 429 response is retried until the daemon has room.
+    """
+
     def __init__(self, url: str, token: str | None = None) -> None:
         self.url = url if "://" in url else f"http://{url}"
-        # No proxy from the environment: it would see users' text.
+        # Ignore any proxy that the environment names, because it would see users' text.
         self._http = httpx.Client(
             timeout=httpx.Timeout(None, connect=5),
             trust_env=False,
@@ -68,79 +79,102 @@ class Client:
         )
 
     def close(self) -> None:
+        """Close the connection."""
         self._http.close()
 
     def status(self) -> Status:
+        """Return the status of the daemon and of each stream."""
         status = Status.model_validate(self._call("GET", "/v1/status"))
         self._limits = status.limits  # Spares a second request for them.
         return status
 
     def recalibrate(self, order: DatedOrder) -> Calibration:
-        return self._order("/v1/calibrations", order, Calibration)
+        """Calibrate a stream now, and return the new calibration."""
+        return self._post("/v1/calibrations", order, Calibration)
 
     def preview(self, order: DatedOrder) -> Preview:
-        return self._order("/v1/calibrations/preview", order, Preview)
+        """Return what `recalibrate` would give, without changing anything."""
+        return self._post("/v1/calibrations/preview", order, Preview)
 
     def roll_back(self, calibration: int, signed: Signed) -> Calibration:
-        return self._order(f"/v1/calibrations/{calibration}/rollback", signed, Calibration)
+        """Put an earlier calibration back in force, and return the calibration that records this."""
+        return self._post(f"/v1/calibrations/{calibration}/rollback", signed, Calibration)
 
     def steer(self, action: Literal["changes", "pause", "resume"], order: StreamOrder) -> Status:
-        return self._order(f"/v1/{action}", order, Status)
+        """Mark a change of traffic in a stream, pause it or resume it. Return the status afterwards."""
+        return self._post(f"/v1/{action}", order, Status)
 
     def withdraw(self, import_id: int, signed: Signed) -> Withdrawal:
-        return self._order(f"/v1/imports/{import_id}/withdraw", signed, Withdrawal)
+        """Withdraw an import, so that its labels stop counting."""
+        return self._post(f"/v1/imports/{import_id}/withdraw", signed, Withdrawal)
 
     def erase(self, order: ErasureOrder) -> Erasure:
-        return self._order("/v1/erasures", order, Erasure)
+        """Permanently erase the text and metadata of pairs or conversations."""
+        return self._post("/v1/erasures", order, Erasure)
 
     def reload(self, signed: Signed) -> Reloaded:
-        return self._order("/-/reload", signed, Reloaded)
+        """Make the daemon read its settings file again."""
+        return self._post("/-/reload", signed, Reloaded)
 
     def history(self, stream: str | None = None, limit: int = 1000) -> list[Calibration]:
-        return self._list("calibrations", Calibration, stream=stream, limit=limit)
+        """Return calibrations, newest first."""
+        return self._get_list("calibrations", Calibration, stream=stream, limit=limit)
 
     def events(self, stream: str | None, limit: int) -> list[Event]:
-        return self._list("events", Event, stream=stream, limit=limit)
+        """Return events, newest first."""
+        return self._get_list("events", Event, stream=stream, limit=limit)
 
     def audits(self, stream: str | None, limit: int) -> list[PendingAudit]:
-        return self._list("audits", PendingAudit, stream=stream, limit=limit)
+        """Return the audits that wait for a label, oldest first."""
+        return self._get_list("audits", PendingAudit, stream=stream, limit=limit)
 
     def imports(self) -> list[ImportSummary]:
-        return self._list("imports", ImportSummary)
+        """Return imports, newest first."""
+        return self._get_list("imports", ImportSummary)
 
     def explain(self, pair_id: str) -> Explanation:
+        """Return the scores and thresholds behind a pair's decision."""
         escaped = quote(pair_id, safe="").replace(".", "%2E")  # An id of dots would be read as a step in the path.
         return Explanation.model_validate(self._call("GET", f"/v1/explanations/{escaped}"))
 
     def verify(self, calibration: int) -> Verification:
+        """Recompute a calibration from its labels, and return the comparison."""
         return Verification.model_validate(self._call("GET", f"/v1/calibrations/{calibration}/verification"))
 
     def report(self, start: datetime | None, end: datetime | None, stream: str | None) -> Report:
+        """Return the evidence for a period."""
         query = {"from": start and start.isoformat(), "to": end and end.isoformat(), "stream": stream}
-        return Report.model_validate(self._call("GET", "/v1/report", params=_given(query)))
+        return Report.model_validate(self._call("GET", "/v1/report", params=_without_empty(query)))
 
     def judge(self, rows: Sequence[PairRow], advance: Advance) -> list[Decision]:
+        """Return a decision for each row. The daemon checks every row before it stores any."""
         pairs = [row.as_json() for row in rows]
         self._check(rows, pairs)
-        answers = self._post_pairs("/v1/pairs/batch", rows, pairs, advance)
-        return [Decision(**decision) for answer in answers for decision in answer["decisions"]]
+        responses = self._post_pairs("/v1/pairs/batch", rows, pairs, advance)
+        return [Decision(**decision) for response in responses for decision in response["decisions"]]
 
     def import_pairs(
         self, rows: Sequence[PairRow], advance: Advance, signed: Signed, *, random: bool
     ) -> tuple[ImportReceipt, ImportResult]:
+        """Import labelled rows. Return how many were stored, and the finished import.
+
+        The daemon checks every row before it stores any. It calibrates on them only if they are a `random` sample.
+        """
         pairs = [row.as_json() | {"label": row.label} for row in rows]
         self._check(rows, pairs)
-        path = f"/v1/imports/{self._call('POST', '/v1/imports', json={'random': random})['id']}"
-        answers = self._post_pairs(f"{path}/pairs", rows, pairs, advance)
+        import_id = self._call("POST", "/v1/imports", json={"random": random})["id"]
+        path = f"/v1/imports/{import_id}"
+        responses = self._post_pairs(f"{path}/pairs", rows, pairs, advance)
         receipt = ImportReceipt(
-            **{count: sum(answer[count] for answer in answers) for count in ImportReceipt.model_fields}
+            **{count: sum(response[count] for response in responses) for count in ImportReceipt.model_fields}
         )
-        return receipt, self._order(f"{path}/finish", signed, ImportResult)
+        return receipt, self._post(f"{path}/finish", signed, ImportResult)
 
     def label(self, labels: Sequence[NewLabel]) -> LabelReceipt:
+        """Send labels, and return one receipt for all the batches."""
         items = [label.model_dump(exclude_defaults=True) for label in labels]
-        answers = self._post_batches("/v1/labels", "labels", items, lambda _: None, self._limits.batch_pairs)
-        receipts = [LabelReceipt(**answer) for answer in answers]
+        responses = self._post_batches("/v1/labels", "labels", items, lambda _: None, self._limits.batch_pairs)
+        receipts = [LabelReceipt(**response) for response in responses]
         return LabelReceipt(
             stored=sum(receipt.stored for receipt in receipts),
             unchanged=sum(receipt.unchanged for receipt in receipts),
@@ -150,33 +184,39 @@ class Client:
             notes_dropped=sum(receipt.notes_dropped for receipt in receipts),
         )
 
-    def pending(self, order: ExportOrder) -> PendingPairs:
-        return self._order("/v1/review/exports", order, PendingPairs)
+    def export(self, order: ExportOrder) -> PendingPairs:
+        """Return pairs that wait for a label, to be labelled outside the review desk."""
+        return self._post("/v1/review/exports", order, PendingPairs)
 
     def review(self) -> ReviewStatus:
+        """Return each stream's review backlog, and how well its reviewers agree."""
         return ReviewStatus.model_validate(self._call("GET", "/v1/review"))
 
     def outcomes(self, after: int, stream: str | None, *, with_text: bool) -> OutcomePage:
-        """One page."""
-        path, kind = ("/v1/outcomes/with-text", OutcomePageWithText) if with_text else ("/v1/outcomes", OutcomePage)
-        return kind.model_validate(self._call("GET", path, params=_given({"after": after, "stream": stream})))
+        """Return one page of the final outcomes that follow the cursor `after`."""
+        query = _without_empty({"after": after, "stream": stream})
+        if with_text:
+            return OutcomePageWithText.model_validate(self._call("GET", "/v1/outcomes/with-text", params=query))
+        return OutcomePage.model_validate(self._call("GET", "/v1/outcomes", params=query))
 
     def leaderboard(self, stream: str | None, since: datetime | None, last: int) -> Leaderboard:
+        """Return the win rates of the models that wrote the replies, over the `last` pairs."""
         query = {"stream": stream, "since": since and since.isoformat(), "last": last}
-        return Leaderboard.model_validate(self._call("GET", "/v1/leaderboard", params=_given(query)))
+        return Leaderboard.model_validate(self._call("GET", "/v1/leaderboard", params=_without_empty(query)))
 
-    def _order(self, path: str, order: BaseModel, answer: type[Answer]) -> Answer:
-        return answer.model_validate(self._call("POST", path, json=order.model_dump(mode="json")))
+    def _post(self, path: str, order: BaseModel, response_type: type[Record]) -> Record:
+        return response_type.model_validate(self._call("POST", path, json=order.model_dump(mode="json")))
 
-    def _list(self, name: str, item: type[Answer], **query: object) -> list[Answer]:
-        return [item.model_validate(found) for found in self._call("GET", f"/v1/{name}", params=_given(query))[name]]
+    def _get_list(self, name: str, item_type: type[Record], **query: object) -> list[Record]:
+        response = self._call("GET", f"/v1/{name}", params=_without_empty(query))
+        return [item_type.model_validate(item) for item in response[name]]
 
     @cached_property
     def _limits(self) -> Limits:
         return self.status().limits
 
     def _check(self, rows: Sequence[PairRow], pairs: list[dict[str, Any]]) -> None:
-        """A bad row near the end must be found before the first is stored."""
+        """Have the daemon check every pair, so that a bad row near the end is found before the first is stored."""
         self._post_pairs("/v1/pairs/check", rows, pairs, lambda _: None, self._limits.batch_pairs)
 
     def _post_pairs(
@@ -187,6 +227,7 @@ class Client:
         advance: Advance,
         size: int = FIRST_BATCH,
     ) -> list[Any]:
+        """Post pairs in batches, and return the responses. A refusal of one pair names its row in the file."""
         try:
             return list(self._post_batches(path, "pairs", pairs, advance, size))
         except Refused as refusal:
@@ -197,11 +238,14 @@ class Client:
     def _post_batches(
         self, path: str, field: str, items: Sequence[object], advance: Advance, size: int
     ) -> Iterator[Any]:
-        """The answer to each batch. A refusal's row is counted from the first of all the items."""
+        """Post items in batches that start at `size` and grow, and yield each response.
+
+        The row in a refusal is changed to count from the first item, instead of the first in its batch.
+        """
         start = 0
         advance(0)
         while start < len(items):
-            batch = self._within_limits(items[start : start + min(size, self._limits.batch_pairs)])
+            batch = self._encode_batch(items[start : start + min(size, self._limits.batch_pairs)])
             began = time.monotonic()
             try:
                 body = b'{"%s":[%s]}' % (field.encode(), b",".join(batch))
@@ -214,8 +258,8 @@ class Client:
             start += len(batch)
             size = 2 * len(batch) if time.monotonic() - began < BATCH_SECONDS else len(batch)
 
-    def _within_limits(self, items: Sequence[object]) -> list[bytes]:
-        """As many of the items as fit one body, and at least one."""
+    def _encode_batch(self, items: Sequence[object]) -> list[bytes]:
+        """Encode as many of the items as fit in one request body, and at least one."""
         batch: list[bytes] = []
         room = self._limits.body_bytes - ENVELOPE_BYTES
         for item in items:
@@ -227,37 +271,42 @@ class Client:
         return batch
 
     def _call(self, method: str, path: str, **options: Any) -> Any:
+        """Send one request, and return its JSON response, or None if the response is empty."""
         try:
             while True:
-                answer = self._http.request(method, self.url.rstrip("/") + path, **options)
-                if answer.status_code != HTTPStatus.TOO_MANY_REQUESTS:
+                response = self._http.request(method, self.url.rstrip("/") + path, **options)
+                if response.status_code != HTTPStatus.TOO_MANY_REQUESTS:
                     break
-                time.sleep(float(answer.headers.get("Retry-After", 1)))
-            if answer.is_success:
-                return answer.json() if answer.content else None
-            if answer.status_code == HTTPStatus.UNAUTHORIZED:
-                known = "does not know that token" if "authorization" in self._http.headers else "needs a token"
-                raise Problem(f"The daemon at {self.url} {known}. Set MC3D_TOKEN, or MC3D_TOKEN_FILE.")
-            raise Refused(ErrorBody.model_validate_json(answer.content))
+                time.sleep(float(response.headers.get("Retry-After", 1)))
+            if response.is_success:
+                return response.json() if response.content else None
+            if response.status_code == HTTPStatus.UNAUTHORIZED:
+                cause = "does not know that token" if "authorization" in self._http.headers else "needs a token"
+                raise Problem(f"The daemon at {self.url} {cause}. Set MC3D_TOKEN, or MC3D_TOKEN_FILE.")
+            raise Refused(ErrorBody.model_validate_json(response.content))
         except (httpx.ConnectError, httpx.ConnectTimeout) as error:
             if "WRONG_VERSION_NUMBER" in str(error):
-                raise Problem(f"The daemon at {self.url} has no `tls`, so its URL starts with http.") from None
+                raise Problem(f"The daemon at {self.url} has no `tls` setting. Use http:// in its URL.") from None
             if "SSL" in str(error):
                 raise Problem(
                     f"No secure connection to {self.url}: {error}. The URL must name a host in the daemon's "
                     "certificate, and SSL_CERT_FILE can name the authority that signed it. Check that file's path."
                 ) from None
-            raise Problem(f"No daemon answers at {self.url}. Start one with `mc3d serve`, or pass --url.") from None
+            raise Problem(f"No daemon responses at {self.url}. Start one with `mc3d serve`, or pass --url.") from None
         except (httpx.InvalidURL, httpx.UnsupportedProtocol):
             raise Problem(f"{self.url} is not a URL such as http://127.0.0.1:8750.") from None
         except httpx.TransportError:
-            hint = " If the daemon has `tls`, its URL starts with https." * self.url.startswith("http:")
-            raise Problem(
-                f"The connection to {self.url} broke. Run the command again: nothing is stored twice.{hint}"
-            ) from None
+            message = f"The connection to {self.url} broke. Run the command again: nothing is stored twice."
+            if self.url.startswith("http:"):
+                message += " If the daemon has `tls`, its URL starts with https."
+            raise Problem(message) from None
         except ValueError:
-            raise Problem(f"{self.url} answered {answer.status_code}, and not as mc3d does. See its log.") from None
+            raise Problem(
+                f"{self.url} answered with status {response.status_code}, but not in mc3d's format. "
+                "Check the URL, and that server's log."
+            ) from None
 
 
-def _given(query: Mapping[str, object]) -> dict[str, object]:
+def _without_empty(query: Mapping[str, object]) -> dict[str, object]:
+    """Return the query parameters that have a value."""
     return {name: value for name, value in query.items() if value}

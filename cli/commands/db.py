@@ -1,4 +1,4 @@
-"""Commands for the store. They need no daemon."""
+"""The `mc3d db` commands, which maintain the store and need no daemon."""
 
 from pathlib import Path
 from typing import Annotated
@@ -19,12 +19,16 @@ def upgrade(config: Config = None, as_json: Json = False) -> None:
     """Create the store's tables, or bring them up to this version's format."""
     from mc3d.daemon.store import maintenance
 
-    before, after = maintenance.upgrade(store := required_store(config))
+    store = required_store(config)
+    before, after = maintenance.upgrade(store)
     if as_json:
         print_json({"before": before, "after": after})
+    elif before == after:
+        say(f"{without_password(store)} was already in format {after}.")
+    elif before:
+        say(f"{without_password(store)} went from format {before} to format {after}.")
     else:
-        done = "was already in" if before == after else f"went from format {before} to" if before else "is set up in"
-        say(f"{without_password(store)} {done} format {after}.")
+        say(f"{without_password(store)} is set up in format {after}.")
 
 
 @app.command()
@@ -33,7 +37,7 @@ def backup(
     force: Annotated[bool, Option("--force", help="Replace a backup that exists.")] = False,
     config: Config = None,
 ) -> None:
-    """Write one moment of the store to a SQLite file, while the daemon goes on."""
+    """Write a snapshot of the store to a SQLite file. The daemon may keep running."""
     from mc3d.daemon.store import maintenance
 
     store = required_store(config)
@@ -43,32 +47,33 @@ def backup(
     if file.exists() and not force:
         raise Problem(f"{file} exists. Pass --force to replace it.")
     maintenance.back_up(store, file)
-    say(f"Wrote {file}. It holds the stored text, which `mc3d erase` cannot reach there.")
+    say(f"Wrote {file}. It holds the pairs' stored text, and `mc3d erase` does not erase from backups.")
 
 
 @app.command()
 def copy(
     source: Annotated[str, Argument(metavar="SOURCE", help="A SQLite file, such as a backup, or a store's URL.")],
     target: Annotated[
-        str | None, Argument(metavar="[TARGET]", help="The same; by default the settings' store.")
+        str | None, Argument(metavar="[TARGET]", help="A file or URL; by default the settings' store.")
     ] = None,
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Copy a store or a backup into an empty store, by default the settings'. Stop its daemon first."""
+    """Copy a store or a backup into an empty store. Stop the daemon first."""
     from mc3d.daemon.store import maintenance
 
-    into = _url(target, "TARGET") if target else required_store(config)
-    counts = maintenance.copy(_url(source, "SOURCE"), into)
+    target_url = _url(target, "TARGET") if target else required_store(config)
+    counts = maintenance.copy(_url(source, "SOURCE"), target_url)
     if as_json:
         print_json({"rows": counts})
     else:
-        some = ", ".join(f"{table}: {counts[table]}" for table in ("pairs", "labels", "calibrations"))
-        say(f"Copied everything to {without_password(into)} ({some}).")
+        main_counts = ", ".join(f"{table}: {counts[table]}" for table in ("pairs", "labels", "calibrations"))
+        say(f"Copied everything to {without_password(target_url)} ({main_counts}).")
 
 
-def _url(given: str, name: str) -> str:
+def _url(location: str, argument: str) -> str:
+    """Return a store's URL from a URL or a SQLite file's path. An error names the argument."""
     try:
-        return checked_store(given if "://" in given else f"{SQLITE_PREFIX}{given}")
+        return checked_store(location if "://" in location else f"{SQLITE_PREFIX}{location}")
     except ValueError as error:
-        raise Problem(f"{name} {error}.") from None
+        raise Problem(f"{argument} {error}.") from None

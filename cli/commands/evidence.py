@@ -1,4 +1,7 @@
-"""Commands for an auditor. They read the store that the settings name, with or without a daemon, unless given --url."""
+"""Commands that produce evidence for an auditor.
+
+They read the store that the settings name, whether or not a daemon is running. With --url, they ask that daemon.
+"""
 
 import time
 from pathlib import Path
@@ -17,9 +20,9 @@ StoreUrl = Annotated[
 
 
 def report(
-    since: Annotated[str | None, Option("--from", metavar="TIME", help="By default the store's beginning.")] = None,
+    since: Annotated[str | None, Option("--from", metavar="TIME", help="The start; by default the store's.")] = None,
     until: Annotated[
-        str | None, Option("--to", metavar="TIME", help="By default now. A date alone includes that day.")
+        str | None, Option("--to", metavar="TIME", help="The end; by default now. A date includes that day.")
     ] = None,
     stream: Stream = None,
     out: Annotated[
@@ -33,32 +36,38 @@ def report(
     from mc3d.cli.output.report import render
 
     start, end = parse_time(since, "--from"), parse_time(until, "--to", whole_day=True)
-    named = out or Path("mc3d-report.html")
-    stem = str(named.with_suffix("") if named.suffix.lower() in (".html", ".json") else named)
-    files = [] if as_json and not out else [Path(f"{stem}.html"), Path(f"{stem}.json")]
-    for path in [named, *files] if files else []:
-        check_destination(path)
-    if store := not url and optional_store(config):
+    files = [] if as_json and not out else _report_files(out or Path("mc3d-report.html"))
+    store = None if url else optional_store(config)
+    if store:
         from mc3d.daemon.service import evidence
         from mc3d.daemon.store.connections import read_only
 
         with read_only(store) as (transaction, running):
-            found = evidence.report(start, end, stream, time.time(), running, transaction)
+            period = evidence.report(start, end, stream, time.time(), running, transaction)
     else:
         with connect(url, config) as client:
-            found = client.report(start, end, stream)
-    for path, text in zip(files, (render(found), found.model_dump_json(indent=2)), strict=False):
+            period = client.report(start, end, stream)
+    for path, text in zip(files, (render(period), period.model_dump_json(indent=2)), strict=False):
         with replacing(path) as file:
             file.write(text + "\n")
     if as_json:
-        print_json(found)
+        print_json(period)
         return
-    for name, own in found.streams.items():
-        for promise in own.promises:
+    for name, stream_report in period.streams.items():
+        for promise in stream_report.promises:
             risk = promise.risk
             measured = with_interval(risk.estimate, risk.lower, risk.upper) if risk else "not measured"
             say(f"Stream {name}: {promise.pairs} pairs at α = {promise.alpha:g}, risk {measured}.")
-    say(f"Wrote {files[0]} and {files[1]}, for {found.start:%Y-%m-%d %H:%M} to {found.end:%Y-%m-%d %H:%M} UTC.")
+    say(f"Wrote {files[0]} and {files[1]}, for {period.start:%Y-%m-%d %H:%M} to {period.end:%Y-%m-%d %H:%M} UTC.")
+
+
+def _report_files(out: Path) -> list[Path]:
+    """Return the paths of the HTML page and of the JSON, after checking that they can be written."""
+    stem = out.with_suffix("") if out.suffix.lower() in (".html", ".json") else out
+    files = [Path(f"{stem}.html"), Path(f"{stem}.json")]
+    for path in (out, *files):
+        check_destination(path)
+    return files
 
 
 def verify(
@@ -67,21 +76,22 @@ def verify(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Recompute a calibration from its labels as they stood. Exits with 1 if it differs."""
-    if store := not url and optional_store(config):
+    """Recompute a calibration from the labels it had then. Exits with 1 if it differs."""
+    store = None if url else optional_store(config)
+    if store:
         from mc3d.daemon.service import verification
         from mc3d.daemon.store.connections import read_only
 
         with read_only(store) as (transaction, _):
-            found = verification.verify(calibration, transaction)
+            result = verification.verify(calibration, transaction)
     else:
         with connect(url, config) as client:
-            found = client.verify(calibration)
+            result = client.verify(calibration)
     if as_json:
-        print_json(found)
-    elif found.matches:
-        say(f"Calibration {calibration} recomputes from its {found.stored.n} labels as they stood.")
-        if found.corrected_since or found.withdrawn_since:
-            say(f"Of them, corrected since: {found.corrected_since}; withdrawn since: {found.withdrawn_since}.")
-    if not found.matches:
-        raise Problem("\n".join([f"Calibration {calibration} DOES NOT follow from its labels.", *found.differences]))
+        print_json(result)
+    elif result.matches:
+        say(f"Calibration {calibration} follows from its {result.stored.n} labels, as they were at the time.")
+        if result.corrected_since or result.withdrawn_since:
+            say(f"Labels corrected since: {result.corrected_since}; withdrawn since: {result.withdrawn_since}.")
+    if not result.matches:
+        raise Problem("\n".join([f"Calibration {calibration} DOES NOT follow from its labels.", *result.differences]))

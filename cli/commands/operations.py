@@ -1,4 +1,4 @@
-"""Commands that change a stream. The daemon records each with who, when and why."""
+"""Commands that change what a daemon does or stores. It records who ran each, when and why."""
 
 from typing import Annotated
 
@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from typer import Argument, BadParameter, Option
 
 from mc3d.cli.options import By, Config, Json, OneStream, Reason, Url, connect, parse_time, signed
-from mc3d.cli.output.console import print_json, say
+from mc3d.cli.output.console import print_json, print_result, say
 from mc3d.cli.output.explanations import print_preview
 from mc3d.cli.output.views import print_calibration
 from mc3d.config.settings import DEFAULT_STREAM
@@ -18,7 +18,7 @@ from mc3d.daemon.records.status import Status
 def recalibrate(
     stream: OneStream = None,
     since: Annotated[
-        str | None, Option(metavar="TIME", help="Use only labels of pairs from this time on, now and later.")
+        str | None, Option(metavar="TIME", help="From now on, use only labels of pairs since this time.")
     ] = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Show the active calibration beside the new, and change nothing.")
@@ -33,9 +33,9 @@ def recalibrate(
     order = DatedOrder(**dict(signed(by, reason)), stream=stream, since=parse_time(since, "--since"))
     with connect(url, config) as client:
         if dry_run:
-            (print_json if as_json else print_preview)(client.preview(order))
+            print_result(client.preview(order), print_preview, as_json=as_json)
         else:
-            (print_json if as_json else print_calibration)(client.recalibrate(order))
+            print_result(client.recalibrate(order), print_calibration, as_json=as_json)
 
 
 def rollback(
@@ -46,9 +46,9 @@ def rollback(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Go back to an earlier calibration. It stays until new labels replace it."""
+    """Restore an earlier calibration. It stays in force until new labels replace it."""
     with connect(url, config) as client:
-        (print_json if as_json else print_calibration)(client.roll_back(calibration, signed(by, reason)))
+        print_result(client.roll_back(calibration, signed(by, reason)), print_calibration, as_json=as_json)
 
 
 def mark_change(
@@ -76,7 +76,8 @@ def pause(
 ) -> None:
     """Defer every pair of a stream, until `resume`."""
     with connect(url, config) as client:
-        _print_stream(client.steer("pause", StreamOrder(**dict(signed(by, reason)), stream=stream)), stream, as_json)
+        order = StreamOrder(**dict(signed(by, reason)), stream=stream)
+        _print_stream(client.steer("pause", order), stream, as_json)
 
 
 def resume(
@@ -89,24 +90,25 @@ def resume(
 ) -> None:
     """Let the panel decide a paused stream's pairs again."""
     with connect(url, config) as client:
-        _print_stream(client.steer("resume", StreamOrder(**dict(signed(by, reason)), stream=stream)), stream, as_json)
+        order = StreamOrder(**dict(signed(by, reason)), stream=stream)
+        _print_stream(client.steer("resume", order), stream, as_json)
 
 
 def withdraw(
-    number: Annotated[int, Argument(metavar="ID", min=1, help="From `mc3d imports`.")],
+    import_id: Annotated[int, Argument(metavar="ID", min=1, help="From `mc3d imports`.")],
     reason: Reason = None,
     by: By = None,
     url: Url = None,
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Take an import back. Its labels stop counting, and no calibration that rests on them serves again."""
+    """Withdraw an import. Its labels stop counting, and calibrations that used them are retired for good."""
     with connect(url, config) as client:
-        result = client.withdraw(number, signed(by, reason))
+        result = client.withdraw(import_id, signed(by, reason))
         if as_json:
             print_json(result)
             return
-        say(f"Import {number} is withdrawn: {result.removed} pairs left the calibration sample.")
+        say(f"Import {import_id} is withdrawn: {result.removed} pairs left the calibration sample.")
         for calibration in result.calibrations:
             print_calibration(calibration)
         if len(result.retired) > len(result.calibrations):
@@ -114,7 +116,7 @@ def withdraw(
 
 
 def reload(reason: Reason = None, by: By = None, url: Url = None, config: Config = None, as_json: Json = False) -> None:
-    """Have the daemon read its settings file again, as SIGHUP does. Bad settings leave the old in force."""
+    """Have the daemon read its settings file again, as SIGHUP does. Invalid settings change nothing."""
     with connect(url, config) as client:
         result = client.reload(signed(by, reason))
     if as_json:
@@ -124,11 +126,12 @@ def reload(reason: Reason = None, by: By = None, url: Url = None, config: Config
 
 
 def _print_stream(status: Status, stream: str | None, as_json: bool) -> None:
-    own = status.streams[name := stream or DEFAULT_STREAM]
+    name = stream or DEFAULT_STREAM
+    stream_status = status.streams[name]
     if as_json:
-        print_json(own)
+        print_json(stream_status)
     else:
-        say(f"Stream {name}: {own.state}. {own.summary.promise}")
+        say(f"Stream {name}: {stream_status.state}. {stream_status.summary.promise}")
 
 
 def erase(
@@ -136,7 +139,7 @@ def erase(
     groups: Annotated[
         list[str] | None, Option("--group", help="Every pair of this conversation. May be repeated.")
     ] = None,
-    whole: Annotated[
+    whole_conversations: Annotated[
         bool, Option("--whole-conversations", help="Also the other pairs in the conversations of those pairs.")
     ] = False,
     reason: Reason = None,
@@ -145,18 +148,20 @@ def erase(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Remove the text and metadata of pairs or conversations for good. Scores and labels stay."""
+    """Permanently remove the text and metadata of pairs or conversations. Scores and labels stay."""
     if not (ids or groups):
         raise BadParameter("Name the pairs by their ids, or a conversation with --group.")
     try:
-        order = ErasureOrder(**dict(signed(by, reason)), ids=ids or [], groups=groups or [], whole_conversations=whole)
+        order = ErasureOrder(
+            **dict(signed(by, reason)), ids=ids or [], groups=groups or [], whole_conversations=whole_conversations
+        )
     except ValidationError as error:
         raise Problem(str(first_fault(error))) from None
     with connect(url, config) as client:
-        done = client.erase(order)
+        erasure = client.erase(order)
     if as_json:
-        print_json(done)
-    elif done.pairs:
-        say(f"Pairs erased: {done.pairs}. Of them, {done.had_text} still had text in the store.")
-    if unknown := done.unknown_ids + done.unknown_groups:
+        print_json(erasure)
+    elif erasure.pairs:
+        say(f"Pairs erased: {erasure.pairs}. Of them, {erasure.had_text} still had text in the store.")
+    if unknown := erasure.unknown_ids + erasure.unknown_groups:
         raise Problem(f"Not erased, because the daemon knows no such pair or group: {', '.join(unknown)}.")

@@ -1,4 +1,4 @@
-"""Commands that give the answers: final outcomes and win rates."""
+"""Commands that report the results: final outcomes and win rates."""
 
 from collections import Counter
 from pathlib import Path
@@ -18,9 +18,9 @@ from mc3d.daemon.records.outcomes import FinalOutcome, OutcomeWithText
 def outcomes(
     after: Annotated[int, Option(min=0, help="Only what came after this cursor, which an earlier run printed.")] = 0,
     out: Annotated[Path | None, Option(metavar="FILE", help="Write them to a file, such as .jsonl or .csv.")] = None,
-    text: Annotated[bool, Option("--text", help="With each pair's text, models and notes.")] = False,
+    text: Annotated[bool, Option("--text", help="Include each pair's text, models and notes.")] = False,
     preferences: Annotated[
-        bool, Option("--preferences", help="As prompt, chosen and rejected, for training. No ties, none both bad.")
+        bool, Option("--preferences", help="Write prompt, chosen and rejected, for training. Skips ties and both-bad.")
     ] = False,
     people: Annotated[bool, Option("--people", help="Only people's verdicts, and not the panel's.")] = False,
     stream: Stream = None,
@@ -32,32 +32,38 @@ def outcomes(
     if out:
         check_rows_destination(out)
     elif (text or preferences) and not as_json:
-        raise Problem("Text goes to a file or into JSON. Pass --out FILE or --json.")
+        raise Problem("--text and --preferences cannot be printed as a list. Pass --out FILE or --json.")
     newest, more = dict[str, FinalOutcome](), True
     with connect(url, config) as client:
         while more:
             page = client.outcomes(after, stream, with_text=text or preferences)
-            newest |= {own.id: own for own in page.outcomes}
+            newest |= {outcome.id: outcome for outcome in page.outcomes}
             after, more = page.cursor, page.more
-    found = [own for own in newest.values() if own.source == "person" or not people]
+    selected = [outcome for outcome in newest.values() if outcome.source == "person" or not people]
     if preferences:
-        rows, left_out = handouts.preferences(own for own in found if isinstance(own, OutcomeWithText))
+        rows, left_out = handouts.preferences(outcome for outcome in selected if isinstance(outcome, OutcomeWithText))
         counts = f"Preferences: {len(rows)}" + "".join(f"; left out, {why}: {n}" for why, n in left_out.items())
         if len({type(row["prompt"]) for row in rows}) > 1:
             note("Some prompts were sent as text and some as lists of messages. A trainer may need one kind.")
         if left_out["without text"]:
-            note("Some text is not stored. `text.keep: all` keeps every pair's from then on, and for good.")
+            note("Some text is not stored. Set `text.keep: all` to keep the text of all future pairs permanently.")
     else:
-        rows, sources = [own.model_dump(mode="json") for own in found], Counter(own.source for own in found)
+        rows = [outcome.model_dump(mode="json") for outcome in selected]
+        sources = Counter(outcome.source for outcome in selected)
         counts = f"Outcomes: {len(rows)}" + "".join(f"; {source}: {n}" for source, n in sources.items())
     if out and rows:
         write_rows(out, rows)
     if as_json:
         print_json({"preferences" if preferences else "outcomes": rows, "cursor": after})
     elif not out:
-        for own in found:
-            print(own.id, own.verdict or "", own.source, *["both bad"] * own.both_bad, sep="\t")
-    note(f"{counts}.{' Nothing was written.' * bool(out and not rows)} To go on from here: --after {after}")
+        for outcome in selected:
+            cells = [outcome.id, outcome.verdict or "", outcome.source]
+            if outcome.both_bad:
+                cells.append("both bad")
+            print(*cells, sep="\t")
+    if out and not rows:
+        counts += ". Nothing was written"
+    note(f"{counts}. To go on from here: --after {after}")
 
 
 def leaderboard(
@@ -68,7 +74,7 @@ def leaderboard(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Rank the models that wrote the replies, by the panel's verdicts as the audits correct them."""
+    """Rank the models that wrote the replies, by the panel's verdicts corrected with the audits."""
     with connect(url, config) as client:
         board = client.leaderboard(stream, parse_time(since, "--since"), last)
     if as_json:
@@ -80,23 +86,23 @@ def leaderboard(
     else:
         rows = [
             [
-                own.model,
-                _shown(own.win_rate),
-                _shown(own.audits_alone),
-                percent(own.panel_alone),
-                str(own.pairs),
-                str(own.labels),
+                rates.model,
+                _format_rate(rates.win_rate),
+                _format_rate(rates.audits_alone),
+                percent(rates.panel_alone),
+                str(rates.pairs),
+                str(rates.labels),
             ]
-            for own in board.models
+            for rates in board.models
         ]
         print_table(["model", "win rate (95%)", "audits alone", "panel alone", "pairs", "labels"], rows)
         say(
             f"\n{board.pairs} pairs since {board.since:%Y-%m-%d %H:%M} UTC, and {board.labels} labelled audits. "
-            "A tie is half a win. Each rate is against the models that this one met."
+            "A tie is half a win. Each model's rate is against the models that it was paired with."
         )
         if board.left_out:
-            say(f"Left out, as no labelled audit speaks for their time: {board.left_out} more pairs.")
+            say(f"{board.left_out} more pairs were left out, because too few audits from their time have a label.")
 
 
-def _shown(rate: Interval | None) -> str:
+def _format_rate(rate: Interval | None) -> str:
     return with_interval(rate.estimate, rate.lower, rate.upper) if rate else "too few labels"

@@ -1,4 +1,4 @@
-"""Commands that send pairs and labels."""
+"""Commands that send pairs and labels to a daemon, and list its audits."""
 
 import random
 from collections import Counter
@@ -34,7 +34,7 @@ def import_pairs(
         bool,
         Option(
             "--not-random",
-            help="The pairs were picked, not sampled: store them, but never calibrate on them.",
+            help="The pairs are not a random sample: store them, but never calibrate on them.",
         ),
     ] = False,
     sample: Annotated[int | None, Option(min=1, help="Import only this many rows, drawn at random.")] = None,
@@ -45,34 +45,38 @@ def import_pairs(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Bring labelled pairs in as a calibration sample. They must be a random sample of the traffic."""
+    """Import labelled pairs as a calibration sample. They must be a random sample of the traffic."""
     rows = read_pairs(file, stream)
     require_labels(rows)
     if sample and sample < len(rows):
         rows = random.Random(0).sample(rows, sample)  # Seeded, so that importing twice adds nothing.
     with connect(url, config) as client:
         status = client.status()
-        streams = Counter(row.pair.stream_name for row in rows)
-        for name in streams.keys() & status.streams.keys():
-            if not not_random and streams[name] > (window := status.streams[name].labels.window):
-                hint = " --sample would spare the models the rest." if status.runs_models else ""
-                note(f"The window of stream {name} has room for a random {window} of these.{hint}")
+        rows_by_stream = Counter(row.pair.stream_name for row in rows)
+        for name in rows_by_stream.keys() & status.streams.keys():
+            window = status.streams[name].labels.window
+            if not not_random and rows_by_stream[name] > window:
+                hint = " Pass --sample to avoid scoring the rest." if status.runs_models else ""
+                note(f"The window of stream {name} has room for only {window} of these pairs, drawn at random.{hint}")
         with progress("Importing", len(rows)) as advance:
             receipt, result = client.import_pairs(rows, advance, signed(by, reason), random=not not_random)
         if as_json:
             print_json(receipt.model_dump() | result.model_dump())
             return
         say(
-            f"Import {result.id}: {receipt.added} new pairs, {receipt.known} known; "
+            f"Import {result.id}: {receipt.added} new pairs, {receipt.known} already stored; "
             f"{result.sampled} joined the calibration sample."
         )
         if receipt.overruled:
-            say(f"Labels not taken, because they had been replaced since: {receipt.overruled}. `mc3d label` sets them.")
+            say(
+                f"Labels ignored, because newer ones have replaced them: {receipt.overruled}. "
+                "To restore them, use `mc3d label`."
+            )
         for calibration in result.calibrations:
             print_calibration(calibration)
-        for name, after in client.status().streams.items():
-            if name in streams:
-                say(after.summary.promise)
+        for name, stream_status in client.status().streams.items():
+            if name in rows_by_stream:
+                say(stream_status.summary.promise)
 
 
 @reads_a_file
@@ -105,22 +109,39 @@ def judge(
         print_json({"decisions": decisions})
     elif not out:
         for decision in decisions:
-            print(decision.id, decision.verdict, decision.reason, *["audit"] * decision.audit, sep="\t")
+            cells = [decision.id, decision.verdict, decision.reason]
+            if decision.audit:
+                cells.append("audit")
+            print(*cells, sep="\t")
+    _note_totals(decisions)
+
+
+def _note_totals(decisions: Sequence[Decision]) -> None:
     verdicts = Counter(decision.verdict for decision in decisions)
     reasons = Counter(decision.reason for decision in decisions if decision.verdict == "defer")
     why = f" ({', '.join(f'{count} {reason}' for reason, count in reasons.most_common())})" if reasons else ""
-    total = f"{len(decisions)} pair{'s' * (len(decisions) != 1)}"
+    total = "1 pair" if len(decisions) == 1 else f"{len(decisions)} pairs"
     note(f"{total}: {verdicts['A']} A, {verdicts['B']} B, {verdicts['defer']} deferred{why}.")
     if audits := sum(decision.audit for decision in decisions):
-        note(f"Audits among them: {audits}. People label those at /review, or by `mc3d export`.")
+        note(f"Audits among them: {audits}. Have people label them at /review, or use `mc3d export`.")
 
 
 def _judge_by_daemon(client: "Client", rows: Sequence[FilePair], advance: Callable[[int], None]) -> list[Decision]:
-    active = {name: own.calibration and own.calibration.id for name, own in client.status().streams.items()}
-    newest = max((made.id or 0 for made in client.history(limit=1)), default=0)
+    """Return the daemon's decisions, and note how many it had already made before the calibration in force."""
+    streams = client.status().streams
+    active_ids = {name: stream.calibration.id if stream.calibration else None for name, stream in streams.items()}
+    newest_id = max((calibration.id or 0 for calibration in client.history(limit=1)), default=0)
     decisions = client.judge(rows, advance)
-    if old := sum(d.calibration_id != active[d.stream] and (d.calibration_id or 0) <= newest for d in decisions):
-        note(f"{old} were decided before today's calibration, and keep that decision. New ids would get new ones.")
+    # A calibration after `newest_id` was made during this run, so its decisions are new.
+    earlier = sum(
+        decision.calibration_id != active_ids[decision.stream] and (decision.calibration_id or 0) <= newest_id
+        for decision in decisions
+    )
+    if earlier:
+        note(
+            f"{earlier} were decided before the current calibration, and keep that decision. "
+            "To have them decided again, give them new ids."
+        )
     return decisions
 
 
@@ -134,7 +155,7 @@ def audits(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """List the audits that wait for a label, oldest first, with no sign of their verdicts."""
+    """List the audits that wait for a label, oldest first, without their verdicts."""
     if out:
         check_rows_destination(out)
     with connect(url, config) as client:
@@ -146,7 +167,8 @@ def audits(
     elif not out:
         for audit in pending:
             print(audit.id, audit.stream, f"{audit.arrived_at:%Y-%m-%d %H:%M}", sep="\t")
-    note(f"Audits that wait for a label: {len(pending)}{' or more' * (len(pending) == limit)}.")
+    count = f"{limit} or more" if len(pending) == limit else str(len(pending))
+    note(f"Audits that wait for a label: {count}.")
 
 
 @reads_a_file
@@ -159,9 +181,9 @@ def label(
     as_json: Json = False,
 ) -> None:
     """Send people's labels for pairs that the daemon has decided."""
-    written, blank = read_labels(file, stream, reviewer)
-    labels = last_of_each(written)  # Here too, since the file may be sent in several batches.
-    if replaced := len({(new.id, new.reviewer, new.label) for new in written}) - len(labels):
+    written, unlabelled = read_labels(file, stream, reviewer)
+    labels = last_of_each(written)  # The daemon does this only within a batch, and a file may take several.
+    if replaced := len({(row.id, row.reviewer, row.label) for row in written}) - len(labels):
         note(f"Rows that contradict a later one for the same id and reviewer: {replaced}. The last one counts.")
     with connect(url, config) as client:
         receipt = client.label(labels)
@@ -171,8 +193,8 @@ def label(
         counts = {
             "repeated": receipt.unchanged,
             "now disputed": len(receipt.disputed),
-            "rows with no label": blank,
-            "notes not kept, as their pairs' text is not": receipt.notes_dropped,
+            "rows with no label": unlabelled,
+            "notes dropped, because their pairs' text is not stored": receipt.notes_dropped,
         }
         say(f"Labels stored: {receipt.stored}" + "".join(f"; {what}: {n}" for what, n in counts.items() if n) + ".")
     if receipt.replaced:

@@ -16,6 +16,7 @@ from mc3d.cli.output.memory import print_memory
 from mc3d.config.loader import ReadyPanel, ready_panel
 from mc3d.config.secrets import read_certificate, read_text_keys, read_tokens
 from mc3d.config.section import SettingsError
+from mc3d.config.settings import Settings
 from mc3d.config.values import SECONDS, sqlite_path, without_password
 from mc3d.crc.guarantees import fewest_labels
 from mc3d.crc.terms import Terms
@@ -32,12 +33,13 @@ def init(
     force: Annotated[bool, Option("--force", help="Replace a settings file that exists.")] = False,
     config: Config = None,
 ) -> None:
-    """Write a commented settings file from a ready panel."""
+    """Write a commented settings file with a ready-made panel."""
     path = config or DEFAULT_CONFIG
     if path.exists() and not force:
         raise Problem(f"{path} exists. Pass --force to replace it.")
     path.write_text(ready_panel(panel), encoding="utf-8")
-    say(f"Wrote {path} with the {panel} panel. Read it, then run `mc3d serve{f' --config {path}' if config else ''}`.")
+    next_command = f"mc3d serve --config {path}" if config else "mc3d serve"
+    say(f"Wrote {path} with the {panel} panel. Read it, then run `{next_command}`.")
 
 
 def check_config(
@@ -56,32 +58,42 @@ def check_config(
     for warning in check_servers(settings):
         note(warning)
     for name, stream in settings.by_stream.items():
-        if stream.calibration.window < (needed := fewest_labels(Terms.of(stream))):
-            note(f"Stream {name} will defer every pair: α = {stream.alpha:g} takes a window of {needed} or more.")
+        needed = fewest_labels(Terms.of(stream))
+        if stream.calibration.window < needed:
+            note(f"Stream {name} will defer every pair: α = {stream.alpha:g} needs a window of {needed} or more.")
     if as_json:
         print_json(settings.model_dump() | {"streams": settings.by_stream})
         return
-    store, text = sqlite_path(settings.store) or without_password(settings.store), settings.text
-    say(f"{config or DEFAULT_CONFIG} is valid. It listens on {settings.listen} and stores in {store}.")
-    kept = text.keep + f" for {text.keep_for / SECONDS['d']:g} days" * (text.keep == "needed")
-    say(f"  text kept: {kept}, {'' if text.keys else 'not '}encrypted; TLS: {'on' if settings.tls.key else 'off'}")
-    for token in settings.tokens:
-        say(f"  token {token.name}: {', '.join(token.roles)}")
-    for expert in settings.experts:
-        say(
-            f"  {'shadow' if expert.shadow else 'expert'} {expert.name}: {expert.score}"
-            + (f" from {expert.model}" if expert.model else "")
-            + (f" on the {expert.server.kind} server at {expert.server.url}" if expert.server else "")
-        )
-    for name, stream in settings.by_stream.items():
-        say(f"  stream {name}: {short_form(Terms.of(stream))}, window {stream.calibration.window}")
+    _print_settings(config or DEFAULT_CONFIG, settings)
     if memory:
         print_memory(settings)
 
 
+def _print_settings(path: Path, settings: Settings) -> None:
+    store = sqlite_path(settings.store) or without_password(settings.store)
+    say(f"{path} is valid. It listens on {settings.listen} and stores in {store}.")
+    kept: str = settings.text.keep
+    if kept == "needed":
+        kept += f" for {settings.text.keep_for / SECONDS['d']:g} days"
+    encrypted = "encrypted" if settings.text.keys else "not encrypted"
+    say(f"  text kept: {kept}, {encrypted}; TLS: {'on' if settings.tls.key else 'off'}")
+    for token in settings.tokens:
+        say(f"  token {token.name}: {', '.join(token.roles)}")
+    for expert in settings.experts:
+        line = f"  {'shadow' if expert.shadow else 'expert'} {expert.name}: {expert.score}"
+        if expert.model:
+            line += f" from {expert.model}"
+        if expert.server:
+            line += f" on the {expert.server.kind} server at {expert.server.url}"
+        say(line)
+    for name, stream in settings.by_stream.items():
+        say(f"  stream {name}: {short_form(Terms.of(stream))}, window {stream.calibration.window}")
+
+
 def serve(config: Config = None) -> None:
     """Run the daemon until SIGTERM. SIGHUP reloads the settings."""
-    configure_logging(logging.INFO, as_json=(as_json := required_settings(config).log_format == "json"))
+    as_json = required_settings(config).log_format == "json"
+    configure_logging(logging.INFO, as_json=as_json)
     from mc3d.daemon import lifecycle
 
     try:
@@ -96,7 +108,7 @@ def serve(config: Config = None) -> None:
 @reads_a_file
 def demo(
     data: Annotated[
-        Source | None, Option(metavar="FILE", help="Your own labelled pairs. Put a change of traffic halfway.")
+        Source | None, Option(metavar="FILE", help="Your model labelled pairs. Put a change of traffic halfway.")
     ] = None,
     config: Annotated[
         Path | None,
@@ -128,18 +140,25 @@ def pull(
 
     pulled = []
     specs = expert_specs(required_settings(config))
-    whole = [(own.source, own.revision) for spec in specs if isinstance(spec, LocalSpec) for own in spec.models]
+    local = [(model.source, model.revision) for spec in specs if isinstance(spec, LocalSpec) for model in spec.models]
     served = [(spec.judge.model.source, spec.judge.model.revision) for spec in specs if isinstance(spec, ServedSpec)]
-    for source, revision in dict.fromkeys(whole + served):
+    for source, revision in dict.fromkeys(local + served):
         if Path(source).is_absolute():
             note(f"{source} is a folder. Copy it as it is.")
             continue
         note(f"Fetching {source}.")
-        pulled.append((pull_model if (source, revision) in whole else pull_tokenizer)(source, revision, to))
+        if (source, revision) in local:
+            pulled.append(pull_model(source, revision, to))
+        else:  # A server runs this model, so mc3d needs only its tokenizer.
+            pulled.append(pull_tokenizer(source, revision, to))
     if as_json:
         print_json({"models": [model._asdict() for model in pulled]})
         return
     for model in pulled:
         say(f"{model.source} at {model.commit}: {model.size / 1e9:.2f} GB")
-    where = f"Copy {to} with its links, and there set HF_HOME to it and" if to else "To use no network, set"
-    say(f"{where} HF_HUB_OFFLINE=1." if pulled else "The panel has no model from the hub.")
+    if not pulled:
+        say("The panel has no model from the hub.")
+    elif to:
+        say(f"Copy {to} to the site, keeping its symbolic links. There, set HF_HOME to it and HF_HUB_OFFLINE=1.")
+    else:
+        say("To use no network, set HF_HUB_OFFLINE=1.")

@@ -1,28 +1,26 @@
-"""Commands that look at streams."""
+"""Commands that show the state and the history of streams, and change nothing."""
 
 from typing import Annotated
 
 from typer import Argument
 
-from mc3d.cli.options import Config, Json, Limit, Stream, Url, connect
-from mc3d.cli.output.console import number, print_json, print_table, say
+from mc3d.cli.options import Config, Json, Limit, Stream, Url, connect, select_stream
+from mc3d.cli.output.console import number, print_json, print_result, print_table, say
 from mc3d.cli.output.explanations import print_explanation
 from mc3d.cli.output.views import author_of, describe_event, print_status
-from mc3d.daemon.records.errors import Problem
+from mc3d.daemon.records.calibrations import Calibration
+from mc3d.daemon.records.imports import ImportSummary
 
 
 def status(stream: Stream = None, url: Url = None, config: Config = None, as_json: Json = False) -> None:
-    """Say what is promised now, how it stands, and what to do next."""
+    """Show what each stream promises, how it is doing, and what to do next."""
     with connect(url, config) as client:
-        found = client.status()
-    if stream:
-        if stream not in found.streams:
-            raise Problem(f"There is no stream {stream}. The daemon has {', '.join(found.streams)}.")
-        found.streams = {stream: found.streams[stream]}
+        daemon_status = client.status()
+    daemon_status.streams = select_stream(daemon_status.streams, stream)
     if as_json:
-        print_json(found)
+        print_json(daemon_status)
     else:
-        print_status(found)
+        print_status(daemon_status)
 
 
 def history(
@@ -38,38 +36,59 @@ def history(
     if as_json:
         print_json({"calibrations": calibrations})
     elif not calibrations:
-        say("There is no calibration yet. `mc3d status` says what it takes.")
+        say("There is no calibration yet. `mc3d status` says what is needed for one.")
     else:
         rows = [
             [
-                str(made.id),
-                f"{made.created_at:%Y-%m-%d %H:%M}",
-                made.stream,
-                made.trigger
-                + (f" {made.drift:.2f}" if made.drift else "")
-                + f" to {made.restores}" * bool(made.restores)
-                + ", picked" * made.picked,
-                f"{made.strategy} {made.alpha:g}" + f" {made.guarantee}" * (made.guarantee != "expected"),
-                str(made.n),
-                number(made.t),
+                str(calibration.id),
+                f"{calibration.created_at:%Y-%m-%d %H:%M}",
+                calibration.stream,
+                _describe_trigger(calibration),
+                _describe_terms(calibration),
+                str(calibration.n),
+                number(calibration.t),
             ]
-            for made in calibrations
+            for calibration in calibrations
         ]
         print_table(["id", "made (UTC)", "stream", "trigger", "strategy, α", "labels", "t"], rows)
+
+
+def _describe_trigger(calibration: Calibration) -> str:
+    text: str = calibration.trigger
+    if calibration.drift:
+        text += f" {calibration.drift:.2f}"
+    if calibration.restores:
+        text += f" to {calibration.restores}"
+    if calibration.picked:
+        text += ", picked"
+    return text
+
+
+def _describe_terms(calibration: Calibration) -> str:
+    text = f"{calibration.strategy} {calibration.alpha:g}"
+    if calibration.guarantee != "expected":
+        text += f" {calibration.guarantee}"
+    return text
 
 
 def events(
     stream: Stream = None, limit: Limit = 50, url: Url = None, config: Config = None, as_json: Json = False
 ) -> None:
-    """List who changed what, when and why, newest first. The daemon's own changes too."""
+    """List who changed what, when and why, newest first, including the daemon's changes."""
     with connect(url, config) as client:
-        found = client.events(stream, limit)
+        log = client.events(stream, limit)
     if as_json:
-        print_json({"events": found})
+        print_json({"events": log})
     else:
         rows = [
-            [f"{e.at:%Y-%m-%d %H:%M:%S}", author_of(e), e.stream or "", describe_event(e), e.reason or ""]
-            for e in found
+            [
+                f"{event.at:%Y-%m-%d %H:%M:%S}",
+                author_of(event),
+                event.stream or "",
+                describe_event(event),
+                event.reason or "",
+            ]
+            for event in log
         ]
         print_table(["when (UTC)", "who", "stream", "what", "why"], rows)
 
@@ -77,21 +96,27 @@ def events(
 def imports(url: Url = None, config: Config = None, as_json: Json = False) -> None:
     """List imports, newest first."""
     with connect(url, config) as client:
-        found = client.imports()
+        summaries = client.imports()
     if as_json:
-        print_json({"imports": found})
+        print_json({"imports": summaries})
     else:
         rows = [
             [
-                str(own.id),
-                f"{own.started_at:%Y-%m-%d %H:%M}",
-                str(own.pairs),
-                "random" if own.random else "not random",
-                "withdrawn" if own.withdrawn_at else "finished" if own.finished_at else "unfinished",
+                str(summary.id),
+                f"{summary.started_at:%Y-%m-%d %H:%M}",
+                str(summary.pairs),
+                "random" if summary.random else "not random",
+                _import_state(summary),
             ]
-            for own in found
+            for summary in summaries
         ]
         print_table(["id", "started (UTC)", "pairs", "sample", ""], rows)
+
+
+def _import_state(summary: ImportSummary) -> str:
+    if summary.withdrawn_at:
+        return "withdrawn"
+    return "finished" if summary.finished_at else "unfinished"
 
 
 def explain(
@@ -99,4 +124,4 @@ def explain(
 ) -> None:
     """Show each expert's score for a pair against its threshold."""
     with connect(url, config) as client:
-        (print_json if as_json else print_explanation)(client.explain(pair))
+        print_result(client.explain(pair), print_explanation, as_json=as_json)

@@ -1,57 +1,84 @@
-"""Why a pair got its verdict, and how two calibrations differ, in a terminal."""
+"""Printing why a pair got its verdict, and how two calibrations differ."""
 
 from mc3d.cli.output.console import number, percent, print_table, say
-from mc3d.daemon.records.calibrations import Preview, Trial
+from mc3d.daemon.records.calibrations import Calibration, Preview, Trial
+from mc3d.daemon.records.decisions import Decision
 from mc3d.daemon.records.operations import Explanation, Vote
 
 
-def print_explanation(found: Explanation) -> None:
-    decision, made = found.decision, found.calibration
+def print_explanation(explanation: Explanation) -> None:
+    """Print a pair's verdict, each expert's score, and the rule that led from the scores to the verdict."""
+    decision, calibration = explanation.decision, explanation.calibration
     say(f"Pair {decision.id}, stream {decision.stream} ({decision.state}): {decision.verdict}, {decision.reason}.")
-    weighed = bool(made and made.weights)
-    rows = [
-        [
-            vote.expert,
-            "skipped"
-            if vote.expert in decision.skipped
-            else number(vote.score, f"none ({vote.failure})" if vote.failure else "none"),
-            *([number(vote.contribution, "")] if weighed else _threshold_and_vote(vote, calibrated=bool(made))),
-        ]
-        for vote in found.votes
-    ]
-    print_table(["expert", "score", *(["weight × logit"] if weighed else ["threshold", "vote"])], rows)
-    if made is None:
+    _print_votes(explanation)
+    if calibration is None:
         say("No calibration was in force, so there was no threshold to pass.")
     else:
-        needs = "the mean score" if made.strategy == "average" else f"{len(rows) // 2 + 1} of {len(rows)} on one side"
-        needs = "the last column's sum" if weighed else needs
-        say(f"A positive score prefers A. Calibration {made.id} ({made.strategy}) needs {needs} past the threshold.")
-        if decision.skipped:
-            say(f"No score from {' or '.join(decision.skipped)} could have changed the verdict.")
-        if decision.margin is not None or not decision.skipped:
-            say(f"The margin is {number(decision.margin, 'missing')}, against t = {number(made.t)}.")
-        if made.tie_share and decision.margin is not None and abs(decision.margin) == made.t:
-            say(f"That is a tie. {percent(made.tie_share)} of ties are accepted, by a draw from the pair's id.")
-    label = f"the label {found.label}" if found.label else "no label"
-    if found.panel_verdict != decision.verdict:
-        say(f"The panel said {found.panel_verdict}, but the stream was deferring every pair.")
-    say(f"It is {'an' if decision.audit else 'no'} audit, and has {label}.")
+        _print_rule(calibration, decision, len(explanation.votes))
+    if explanation.panel_verdict != decision.verdict:
+        say(f"The panel said {explanation.panel_verdict}, but the stream was deferring every pair.")
+    label = f"the label {explanation.label}" if explanation.label else "no label"
+    say(f"It is {'an' if decision.audit else 'not an'} audit, and has {label}.")
+
+
+def _print_votes(explanation: Explanation) -> None:
+    calibration = explanation.calibration
+    weighted = bool(calibration and calibration.weights)
+    rows = []
+    for vote in explanation.votes:
+        row = [vote.expert, _score(vote, explanation.decision)]
+        if weighted:
+            row.append(number(vote.contribution, ""))
+        else:
+            row += _threshold_and_vote(vote, calibrated=bool(calibration))
+        rows.append(row)
+    last_columns = ["weight × logit"] if weighted else ["threshold", "vote"]
+    print_table(["expert", "score", *last_columns], rows)
+
+
+def _print_rule(calibration: Calibration, decision: Decision, expert_count: int) -> None:
+    if calibration.weights:
+        needs = "the last column's sum"
+    elif calibration.strategy == "average":
+        needs = "the mean score"
+    else:
+        needs = f"{expert_count // 2 + 1} of {expert_count} on one side"
+    say(
+        "A positive score prefers A. "
+        f"Calibration {calibration.id} ({calibration.strategy}) needs {needs} past the threshold."
+    )
+    if decision.skipped:
+        say(f"No score from {' or '.join(decision.skipped)} could have changed the verdict.")
+    if decision.margin is not None or not decision.skipped:
+        say(f"The margin is {number(decision.margin, 'missing')}, against t = {number(calibration.t)}.")
+    if calibration.tie_share and decision.margin is not None and abs(decision.margin) == calibration.t:
+        say(f"That is a tie. {percent(calibration.tie_share)} of ties are accepted, by a draw from the pair's id.")
+
+
+def _score(vote: Vote, decision: Decision) -> str:
+    if vote.expert in decision.skipped:
+        return "skipped"
+    return number(vote.score, f"none ({vote.failure})" if vote.failure else "none")
 
 
 def _threshold_and_vote(vote: Vote, *, calibrated: bool) -> list[str]:
-    said = {"defer": "no vote", None: ""}.get(vote.vote, vote.vote or "")
-    return [f"±{number(vote.threshold)}" if calibrated else "", said]
+    threshold = f"±{number(vote.threshold)}" if calibrated else ""
+    if vote.vote == "defer":
+        return [threshold, "no vote"]
+    return [threshold, vote.vote or ""]
 
 
 def print_preview(preview: Preview) -> None:
-    old, new = _cells(preview.old) if preview.old else {}, _cells(preview.new)
+    """Print the calibration in force beside the one that `recalibrate` would make."""
+    old = _cells(preview.old) if preview.old else {}
+    new = _cells(preview.new)
     heading = f"now ({preview.old.calibration.id})" if preview.old else "now"
     print_table(["", heading, "new"], [[name, old.get(name, ""), value] for name, value in new.items()])
-    say("Acceptance and risk are on the new calibration's own labels, which flatters it. Nothing was changed.")
+    say("Acceptance and risk are measured on the new calibration's labels, which favours it. Nothing was changed.")
 
 
 def _cells(trial: Trial) -> dict[str, str]:
-    made = trial.calibration
-    thresholds = {f"threshold of {name}": number(value) for name, value in made.thresholds.items()}
+    calibration = trial.calibration
+    thresholds = {f"threshold of {name}": number(value) for name, value in calibration.thresholds.items()}
     figures = {"acceptance": percent(trial.acceptance), "risk": percent(trial.risk)}
-    return {"labels": str(made.n), "t": number(made.t)} | thresholds | figures
+    return {"labels": str(calibration.n), "t": number(calibration.t)} | thresholds | figures

@@ -1,4 +1,4 @@
-"""Whether a panel fits in memory, in a terminal."""
+"""Printing whether a panel fits in memory."""
 
 import os
 
@@ -9,8 +9,12 @@ from mc3d.judges.specs import LocalSpec
 
 
 def print_memory(settings: Settings) -> None:
-    """It only warns: the daemon may be meant for another machine."""
-    if not (specs := [spec for spec in expert_specs(settings) if isinstance(spec, LocalSpec)]):
+    """Print the estimated memory that the local experts need on each device.
+
+    A panel that does not fit gets only a warning, because the daemon may be meant for another machine.
+    """
+    specs = [spec for spec in expert_specs(settings) if isinstance(spec, LocalSpec)]
+    if not specs:
         return
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from mc3d.judges.runners.estimate import estimate_memory  # torch takes seconds to import.

@@ -1,4 +1,4 @@
-"""One page that loads nothing else."""
+"""The HTML page that `mc3d report` writes."""
 
 from datetime import datetime
 
@@ -9,8 +9,15 @@ from mc3d.daemon.records.evidence import Report
 
 
 def render(report: Report) -> str:
+    """Return the report as one HTML page that loads nothing else."""
     environment = templates()
-    environment.filters |= {"percent": percent, "number": number, "utc": _utc, "span": _span, "what": describe_event}
+    environment.filters |= {
+        "percent": percent,
+        "number": number,
+        "utc": _utc,
+        "span": _span,
+        "describe": describe_event,
+    }
     return environment.get_template("report.html").render(report=report)
 
 
@@ -19,7 +26,7 @@ def _utc(moment: datetime) -> str:
 
 
 def _span(seconds: float) -> str:
-    unit, length = next(
-        (unit for unit in (("days", 86_400), ("hours", 3600), ("minutes", 60)) if seconds >= unit[1]), ("seconds", 1)
-    )
-    return f"{seconds / length:.1f} {unit}"
+    for unit, length in (("days", 86_400), ("hours", 3600), ("minutes", 60)):
+        if seconds >= length:
+            return f"{seconds / length:.1f} {unit}"
+    return f"{seconds:.1f} seconds"

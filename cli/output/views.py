@@ -1,4 +1,4 @@
-"""The daemon's records, as a person reads them."""
+"""Describing the daemon's events, calibrations and status for people."""
 
 from rich.table import Table
 
@@ -10,13 +10,19 @@ from mc3d.daemon.records.status import Status, StreamStatus
 
 
 def describe_event(event: Event) -> str:
+    """Return one line that says what happened in an event."""
     detail = event.detail
     match event.kind:
         case "start" | "reload":
-            return f"{event.kind}{'; changed ' * bool(detail.get('changed'))}{', '.join(detail.get('changed', []))}"
+            changed = ", ".join(detail["changed"])
+            return f"{event.kind}; changed {changed}" if changed else event.kind
         case "calibration":
-            terms = [f"{word} {detail[key]}" for key, word in (("restores", "to"), ("since", "since")) if key in detail]
-            return f"calibration {detail['id']} ({' '.join([detail.get('trigger') or str(event.reason), *terms])})"
+            cause = detail["trigger"]
+            if "restores" in detail:
+                cause += f" to {detail['restores']}"
+            if "since" in detail:
+                cause += f" since {detail['since']}"
+            return f"calibration {detail['id']} ({cause})"
         case "server":
             return f"a server serves {detail['facts']['name']}"
         case "import":
@@ -28,52 +34,52 @@ def describe_event(event: Event) -> str:
         case "alarm":
             return f"{detail['cause']} alarm: {detail['value']:.2f} against {detail['threshold']:.2f}"
         case "mark_change":
-            return "change marked" + (f", since {detail['since']}" if detail else "")
+            return f"change marked, since {detail['since']}" if detail else "change marked"
     return f"{event.kind.replace('_', ' ')} {' of '.join(detail.values())}".strip()
 
 
 def author_of(event: Event) -> str:
+    """Return who caused an event, and on whose behalf if they named someone."""
     return f"{event.by} for {event.on_behalf_of}" if event.on_behalf_of else event.by
 
 
 def print_calibration(calibration: Calibration) -> None:
+    """Print a calibration's terms, its threshold or weight for each expert, and any caveats."""
     name = f"Calibration {calibration.id}" if calibration.id else "Calibration"
     say(
         f"{name} of stream {calibration.stream}: {short_form(Terms.of(calibration))} "
         f"on {calibration.n} labels, t = {number(calibration.t)}."
     )
-    rows = [
-        [
-            expert,
-            number(scale) + "*" * (expert in calibration.floored),
-            number(calibration.thresholds[expert]),
-        ]
-        for expert, scale in calibration.lambda0.items()
-    ]
     if calibration.weights:
-        print_table(["expert", "weight of its logit"], [[name, number(w)] for name, w in calibration.weights.items()])
+        rows = [[expert, number(weight)] for expert, weight in calibration.weights.items()]
+        print_table(["expert", "weight of its logit"], rows)
     else:
+        rows = []
+        for expert, scale in calibration.lambda0.items():
+            footnote = "*" if expert in calibration.floored else ""
+            rows.append([expert, number(scale) + footnote, number(calibration.thresholds[expert])])
         print_table(["expert", "λ⁽⁰⁾", "threshold"], rows)
     if calibration.threshold_labels and calibration.t is not None:
         say(f"Of those labels, {calibration.threshold_labels} were used to set the threshold, t.")
     if calibration.tie_share:
-        say(f"Of the pairs with a margin of exactly ±t, {percent(calibration.tie_share)} are accepted, by lot.")
+        say(f"Of the pairs with a margin of exactly ±t, {percent(calibration.tie_share)} are accepted, at random.")
     if calibration.floored and not calibration.weights:
-        say("* It was zero, so a tenth of the expert's RMS score stands in.")
+        say("* This λ⁽⁰⁾ was zero, so a tenth of the expert's RMS score is used instead.")
     if calibration.picked:
-        say("It is marked as picked: choosing a calibration by its looks is not covered by the promise.")
+        say("It is marked as picked: the promise does not cover a calibration chosen after seeing its results.")
     if calibration.t is None:
         say(why_all_deferred(calibration))
 
 
 def print_status(status: Status) -> None:
+    """Print the daemon's problems, each stream's summary and tables, and the replicas if there are several."""
     for problem in status.problems:
         say(f"UNHEALTHY: {problem}")
     if status.reload_error:
         say(f"The last reload failed, so older settings are in force: {status.reload_error}")
     for name, stream in status.streams.items():
         summary = stream.summary
-        parts = {"Promise": [summary.promise], "Standing": summary.standing, "Next": summary.next_steps}
+        parts = {"Promise": [summary.promise], "Now": summary.standing, "Next": summary.next_steps}
         grid = Table.grid(padding=(0, 2))
         for heading, lines in parts.items():
             grid.add_row(f"  {heading}", "\n".join(lines))
@@ -84,23 +90,25 @@ def print_status(status: Status) -> None:
         say()
         rows = [
             [
-                f"{own.host} {own.id}",
-                own.panel,
-                "runs it" * own.leads,
-                f"{own.seen_at:%H:%M:%S}" if row else "answering",
+                f"{replica.host} {replica.id}",
+                replica.panel,
+                "runs it" if replica.leads else "",
+                f"{replica.seen_at:%H:%M:%S}" if index else "answering",
             ]
-            for row, own in enumerate(status.replicas)
+            for index, replica in enumerate(status.replicas)
         ]
         print_table(["replica", "panel", "monitor", "last seen (UTC)"], rows)
 
 
 def _print_breakdowns(stream: StreamStatus) -> None:
-    records = stream.experts | {f"{name} (shadow)": own.record for name, own in stream.shadows.items() if own.record}
+    """Print the tables of each expert's record, and of the risk for each model that wrote replies."""
+    shadows = {f"{name} (shadow)": shadow.record for name, shadow in stream.shadows.items() if shadow.record}
+    records = stream.experts | shadows
     if records:
         say()
         rows = [
-            [name, percent(r.agreement), f"{100 * r.position_bias:+.1f} points", str(r.labels)]
-            for name, r in records.items()
+            [name, percent(record.agreement), f"{100 * record.position_bias:+.1f} points", str(record.labels)]
+            for name, record in records.items()
         ]
         print_table(["expert", "agrees with people", "bias for A", "labels"], rows)
     if stream.risk_by_model:
@@ -108,10 +116,10 @@ def _print_breakdowns(stream: StreamStatus) -> None:
         rows = [
             [
                 name,
-                with_interval(own.estimate, own.lower, own.upper),
-                with_interval(own.accepted_error, own.accepted_error_lower, own.accepted_error_upper),
-                str(own.labels),
+                with_interval(risk.estimate, risk.lower, risk.upper),
+                with_interval(risk.accepted_error, risk.accepted_error_lower, risk.accepted_error_upper),
+                str(risk.labels),
             ]
-            for name, own in stream.risk_by_model.items()
+            for name, risk in stream.risk_by_model.items()
         ]
         print_table(["pairs with a reply by", "risk", "wrong among accepted", "labels"], rows)

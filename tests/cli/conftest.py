@@ -10,7 +10,7 @@ from mc3d.cli.main import run
 
 @pytest.fixture
 def mc3d(monkeypatch, capsys):
-    """Runs a command through the real entry point, and checks its exit status."""
+    """Return a function that runs a command through the real entry point, and checks its exit status."""
     handlers = logging.root.handlers[:]
 
     def command(*arguments, status=0):

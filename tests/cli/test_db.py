@@ -10,7 +10,7 @@ import panels
 from harness import query, write_settings
 
 
-def filled(api):
+def fill_store(api):
     api.import_pairs([pair | {"context": "Grüß dich"} for pair in panels.pairs(150)])
     api.traffic(panels.pairs(100, 1))
     api.check()
@@ -18,7 +18,7 @@ def filled(api):
     return api
 
 
-def seen(api):
+def visible_state(api):
     paths = ("/v1/calibrations", "/v1/imports", "/v1/audits", "/v1/calibrations/1/verification")
     status = api.status()
     return [api.http.get(path).json() for path in paths], status["state"], status["risk"], status["labels"]
@@ -32,34 +32,34 @@ def test_a_store_moves_from_sqlite_to_postgresql_and_carries_on(mc3d, postgres_u
     Path("key").write_text("k" * 32)
     settings = {"audit": {"rate": 0.5}, "text": {"keys": [{"file": "key"}]}}
     with harness.daemon(tmp_path, **settings) as api:
-        decision = filled(api).post("/v1/pairs", pair := panels.pairs(1, 2)[0] | {"id": "again"})
-        before = seen(api)
+        decision = fill_store(api).post("/v1/pairs", pair := panels.pairs(1, 2)[0] | {"id": "again"})
+        before = visible_state(api)
         assert "Stop it" in mc3d("db", "copy", "mc3d.db", postgres_url, status=1).err
     write_settings(store=postgres_url)
     assert "is set up in format" in mc3d("db", "upgrade").out  # As a chart's migration job does first.
     assert "(pairs: 251," in mc3d("db", "copy", "mc3d.db").out
     assert counts(postgres_url) == counts("mc3d.db")
     with harness.daemon(tmp_path, store=postgres_url, **settings) as api:
-        assert (seen(api), api.post("/v1/pairs", pair)) == (before, decision)
-        assert filled(api).post("/v1/calibrations")["id"] > 1
+        assert (visible_state(api), api.post("/v1/pairs", pair)) == (before, decision)
+        assert fill_store(api).post("/v1/calibrations")["id"] > 1
     assert "holds pairs already" in mc3d("db", "copy", "mc3d.db", status=1).err
 
 
 @pytest.mark.both_stores
 def test_a_backup_of_a_running_daemon_is_a_store(mc3d, start, store_url, tmp_path):
-    api = filled(start(audit={"rate": 0.5}))
+    api = fill_store(start(audit={"rate": 0.5}))
     mc3d("db", "backup", "copy.db", "--config", api.config)
     assert stat.S_IMODE(Path("copy.db").stat().st_mode) == 0o600
     assert "--force" in mc3d("db", "backup", "copy.db", "--config", api.config, status=1).err
     assert counts("copy.db") == counts(store_url)
-    before = seen(api)
+    before = visible_state(api)
     api.judge(panels.pairs(10))
     mc3d("db", "copy", "copy.db", "restored.db")
-    assert seen(start(store=f"sqlite:///{tmp_path}/restored.db", audit={"rate": 0.5})) == before
+    assert visible_state(start(store=f"sqlite:///{tmp_path}/restored.db", audit={"rate": 0.5})) == before
 
 
 def test_a_backup_never_replaces_the_store(mc3d, start):
-    api = filled(start())
+    api = fill_store(start())
     mc3d("db", "backup", "mc3d.db", "--force", "--config", api.config, status=1)
     assert api.count("pairs") == 250
 

@@ -34,9 +34,9 @@ def test_a_report_counts_what_was_served_in_its_period_and_holds_no_text(mc3d, s
     api.judge(panels.pairs(20, 3))
     api.check(later=20 * DAY)
 
-    found = mc3d("report", "--url", api.url, "--from", day(9), "--to", day(14), "--out", "q4.html", "--json")
+    report = mc3d("report", "--url", api.url, "--from", day(9), "--to", day(14), "--out", "q4.html", "--json")
     stream, wrong = (
-        found["streams"]["default"],
+        report["streams"]["default"],
         sum(v not in ("defer", p["label"]) for v, p in zip(verdicts, pairs, strict=True)),
     )
     [promise] = stream["promises"]
@@ -47,10 +47,10 @@ def test_a_report_counts_what_was_served_in_its_period_and_holds_no_text(mc3d, s
     )
     assert stream["deferred_coverage"] == {"audits": 320 - accepted, "labelled": 300 - accepted}
     assert stream["seconds_in_state"] == pytest.approx({"calibrated": 2 * DAY, "paused": 3 * DAY}, abs=60)
-    assert [(change["by"], change["kind"]) for change in found["operator_changes"]] == [("on-call", "pause")]
-    assert [panel["fingerprints"] for panel in found["panels"]] == [api.history()[0]["fingerprints"]]
+    assert [(change["by"], change["kind"]) for change in report["operator_changes"]] == [("on-call", "pause")]
+    assert [panel["fingerprints"] for panel in report["panels"]] == [api.history()[0]["fingerprints"]]
     page, saved = Path("q4.html").read_text(), Path("q4.json").read_text()
-    assert (json.loads(saved), secret in page + saved, "<script" in page) == (found, False, False)
+    assert (json.loads(saved), secret in page + saved, "<script" in page) == (report, False, False)
     assert f"<b>{wrong / 300:.1%}</b>" in page
 
 
@@ -85,8 +85,8 @@ def test_a_report_refuses_what_it_cannot_read(mc3d, start, flags, status, words)
 
 def test_a_date_alone_ends_a_report_with_that_day(mc3d, start):
     start()
-    found = mc3d("report", *CONFIG, "--from", "2020-01-01", "--to", "2020-01-31", "--json")
-    assert (found["start"], found["end"]) == ("2020-01-01T00:00:00Z", "2020-02-01T00:00:00Z")
+    report = mc3d("report", *CONFIG, "--from", "2020-01-01", "--to", "2020-01-31", "--json")
+    assert (report["start"], report["end"]) == ("2020-01-01T00:00:00Z", "2020-02-01T00:00:00Z")
 
 
 def test_verify_uses_the_labels_as_they_stood(mc3d, start):

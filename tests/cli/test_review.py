@@ -1,4 +1,4 @@
-"""Pairs out to other tools and labels back; outcomes and win rates."""
+"""Exporting pairs to other tools and reading their labels back; outcomes and win rates."""
 
 import csv
 import json
@@ -44,8 +44,8 @@ def test_an_export_is_blind_and_its_labels_come_back(mc3d, api, name, shuffle):
     write_rows(Path(name), rows)
     assert [mc3d("label", name, "--reviewer", "ann", "--json")["stored"] for _ in range(2)] == [40, 0]
     for pair in pairs:
-        [found] = record_of(api, pair)["labels"]
-        assert (found["label"], found["dimensions"], found["both_bad"]) == (
+        [stored] = record_of(api, pair)["labels"]
+        assert (stored["label"], stored["dimensions"], stored["both_bad"]) == (
             pair["label"],
             {"empathy": pair["label"]},
             1,
@@ -75,12 +75,12 @@ def test_one_person_who_forgets_their_name_does_not_pass_for_two(mc3d, api, shuf
         write_rows(Path(name), [row | {"label": "tie"} for row in rows_in(name)])
     assert "--reviewer" in mc3d("label", "anyone.csv", status=1).err
     assert [mc3d("label", "ann.csv", *flags, "--json")["stored"] for flags in ([], ["--reviewer", "ann"])] == [1, 0]
-    assert [own["reviewer"] for own in record_of(api, pair)["labels"]] == ["ann"]
+    assert [label["reviewer"] for label in record_of(api, pair)["labels"]] == ["ann"]
     assert record_of(api, pair)["outcome"] is None
 
 
 def test_a_limit_takes_three_audits_in_four(mc3d, api):
-    audits = {own["id"] for own in api.judge(unsure(300)) if own["audit"]}
+    audits = {decision["id"] for decision in api.judge(unsure(300)) if decision["audit"]}
     mc3d("export", "--out", "q.jsonl", "--limit", 20)
     assert sum(row["id"] in audits for row in rows_in("q.jsonl")) == 15
 
@@ -100,8 +100,8 @@ def test_label_studio_tasks_come_back_with_each_annotator(mc3d, api, form):
     write_rows(file := Path(f"done.{form.split()[-1]}"), done if form == "json" else flat)
     mc3d("label", file)
     for pair in pairs:
-        found = [(own["reviewer"], own["label"]) for own in record_of(api, pair)["labels"]]
-        assert found == [("label-studio-1", pair["label"]), ("label-studio-2", pair["label"])]
+        votes = [(label["reviewer"], label["label"]) for label in record_of(api, pair)["labels"]]
+        assert votes == [("label-studio-1", pair["label"]), ("label-studio-2", pair["label"])]
     assert "label-studio-2" in mc3d("review").out
 
 
@@ -126,16 +126,18 @@ def test_preferences_leave_out_ties_both_bad_and_what_has_no_text_or_verdict(mc3
     api.label([good])
     api.label([bad], both_bad=True)
     api.post("/v1/erasures", {"ids": [erased["id"]]})
-    found = mc3d("outcomes", "--preferences", "--json")
-    assert [(row["prompt"], row["chosen"], row["source"]) for row in found["preferences"]] == [
+    exported = mc3d("outcomes", "--preferences", "--json")
+    assert [(row["prompt"], row["chosen"], row["source"]) for row in exported["preferences"]] == [
         (turns, [{"role": "assistant", "content": sure["response_b"]}], "panel"),
         (good["context"], f"{BETTER} {good['id']}", "person"),
     ]
     assert len(mc3d("outcomes", "--preferences", "--people", "--json")["preferences"]) == 1
-    said = [mc3d("outcomes", "--preferences", "--out", "p.jsonl", *only).err for only in ([], ["--people"])]
-    assert ["lists of messages" in own for own in said] == [True, False]
+    messages = [mc3d("outcomes", "--preferences", "--out", "p.jsonl", *only).err for only in ([], ["--people"])]
+    assert ["lists of messages" in message for message in messages] == [True, False]
     api.label([waiting])
-    assert [own["id"] for own in mc3d("outcomes", "--after", found["cursor"], "--json")["outcomes"]] == [waiting["id"]]
+    assert [outcome["id"] for outcome in mc3d("outcomes", "--after", exported["cursor"], "--json")["outcomes"]] == [
+        waiting["id"]
+    ]
 
 
 def test_the_leaderboard_corrects_the_panel_by_audits_and_by_no_other_label(mc3d, api):
@@ -144,10 +146,12 @@ def test_the_leaderboard_corrects_the_panel_by_audits_and_by_no_other_label(mc3d
     pairs = [pair | {"label": "BBBA"[n % 4]} for n, pair in enumerate(spoken(2000, **flatterer))]
     decisions = api.judge(pairs)
     assert "Too few of the audits" in mc3d("leaderboard").out
-    api.label([pair for pair, own in zip(pairs, decisions, strict=True) if own["audit"] or pair["label"] == "A"])
+    api.label(
+        [pair for pair, decision in zip(pairs, decisions, strict=True) if decision["audit"] or pair["label"] == "A"]
+    )
     board = mc3d("leaderboard", "--json")
     honest, other = board["models"]
     assert (honest["model"], honest["panel_alone"], other["panel_alone"]) == ("honest", 0, 1)
     assert 0.65 < honest["win_rate"]["lower"] < 0.75 < honest["win_rate"]["upper"] < 0.85
-    assert (board["pairs"], board["labels"]) == (2000, sum(own["audit"] for own in decisions))
+    assert (board["pairs"], board["labels"]) == (2000, sum(decision["audit"] for decision in decisions))
     assert "flatterer" in mc3d("leaderboard", "--since", "1h", "--last", 500).out

@@ -19,6 +19,7 @@ def api(start, monkeypatch):
 
 def test_from_a_cold_start_to_a_measured_risk(mc3d, api):
     assert "Not calibrated: 0 of 100 usable labels" in mc3d("status").out
+    assert "  Now  " in mc3d("status").out
     assert "no calibration yet" in mc3d("history").out
     assert "it takes 100" in mc3d("recalibrate", status=1).err
     assert "On average at most 10%" in mc3d("import", write_lines("old.jsonl", panels.pairs(200))).out
@@ -37,12 +38,14 @@ def test_from_a_cold_start_to_a_measured_risk(mc3d, api):
     assert mc3d("label", "new.jsonl").out == "Labels stored: 300.\n"
     audits = sum(decision["audit"] for decision in decisions)
     assert f"wrong in {audits} audits" in mc3d("status").out
-    made = mc3d("recalibrate", "--json")
-    assert (made["n"], made["trigger"]) == (200 + audits, "manual")
-    assert mc3d("history", "--json")["calibrations"][0] == made
+    calibration = mc3d("recalibrate", "--json")
+    assert (calibration["n"], calibration["trigger"]) == (200 + audits, "manual")
+    assert mc3d("history", "--json")["calibrations"][0] == calibration
     assert "manual" in mc3d("history").out.splitlines()[2]
-    assert "300 were decided before today's calibration" in mc3d("judge", "new.jsonl").err
+    assert "300 were decided before the current calibration" in mc3d("judge", "new.jsonl").err
     assert "is not a stream" in mc3d("history", "--stream", "typo", status=1).err
+    for command in ("status", "review"):
+        assert "There is no stream typo" in mc3d(command, "--stream", "typo", status=1).err
 
 
 @pytest.mark.parametrize("command", ["import", "judge"])
@@ -57,8 +60,8 @@ def test_a_bad_row_at_the_end_is_named_and_nothing_is_stored(mc3d, api, command)
 
 def test_import_takes_a_stream_a_sample_and_not_random(mc3d, api):
     file = write_lines("p.jsonl", panels.pairs(300))
-    [made] = mc3d("import", file, "--stream", "other", "--sample", 120, "--json")["calibrations"]
-    assert (made["stream"], made["n"]) == ("other", 120)
+    [calibration] = mc3d("import", file, "--stream", "other", "--sample", 120, "--json")["calibrations"]
+    assert (calibration["stream"], calibration["n"]) == ("other", 120)
     assert mc3d("import", file, "--stream", "other", "--sample", 120, "--json")["added"] == 0
     mc3d("import", write_lines("picked.jsonl", panels.pairs(150)), "--not-random")
     assert mc3d("status", "--stream", "default", "--json")["streams"]["default"]["labels"]["usable"] == 0
@@ -83,8 +86,8 @@ def test_of_two_rows_for_one_pair_the_last_counts_and_a_rerun_changes_nothing(mc
 def test_an_old_sheet_that_undoes_a_correction_is_pointed_out(mc3d, api):
     api.judge([panels.pairs(1)[0] | {"id": "p"}])
     old, new = (write_lines(f"{label}.jsonl", [{"id": "p", "label": label}]) for label in "AB")
-    said = [mc3d("label", file).err for file in (old, old, new, old)]
-    assert ["no longer counts: p (1 in all)" in own for own in said] == [False, False, True, True]
+    messages = [mc3d("label", file).err for file in (old, old, new, old)]
+    assert ["no longer counts: p (1 in all)" in message for message in messages] == [False, False, True, True]
 
 
 def test_the_daemon_is_found_through_the_settings(mc3d, start):

@@ -51,7 +51,7 @@ def workbook(change=lambda sheet: None, **sheets):
 
 
 def edit_sheet(old, new):
-    """openpyxl cannot save a formula's result, as a spreadsheet does."""
+    """Edit the sheet's XML, since openpyxl cannot save a formula's result as a spreadsheet does."""
     with zipfile.ZipFile("p.xlsx") as archive:
         parts = {name: archive.read(name) for name in archive.namelist()}
     part = "xl/worksheets/sheet1.xml"

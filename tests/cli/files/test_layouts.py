@@ -158,9 +158,15 @@ def test_the_winner_is_first_half_of_the_time_whatever_the_rows_order():
 
 
 def test_scores_and_writers_change_sides_with_the_replies():
-    given = {"chosen": "good", "rejected": "bad", "chosen_model": "m", "scores": {"x": 2}, "probabilities": {"y": 0.75}}
-    rows = read([given | {"prompt": f"Q{n}", "logits": {"y": 1.1}} for n in range(20)])
-    found = {
+    fields = {
+        "chosen": "good",
+        "rejected": "bad",
+        "chosen_model": "m",
+        "scores": {"x": 2},
+        "probabilities": {"y": 0.75},
+    }
+    rows = read([fields | {"prompt": f"Q{n}", "logits": {"y": 1.1}} for n in range(20)])
+    sides = {
         (
             row.label,
             row.pair.model_a,
@@ -171,7 +177,7 @@ def test_scores_and_writers_change_sides_with_the_replies():
         )
         for row in rows
     }
-    assert found == {("A", "m", None, 2, 0.75, 1.1), ("B", None, "m", -2, 0.25, -1.1)}
+    assert sides == {("A", "m", None, 2, 0.75, 1.1), ("B", None, "m", -2, 0.25, -1.1)}
 
 
 def test_alpacaevals_preference_runs_from_one_to_two():

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from datetime import timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -71,6 +72,9 @@ def _plain(value: Any) -> Any:
         return list(map(_plain, value))
     if isinstance(value, bytes):
         return value.decode()
+    if isinstance(value, timedelta):
+        # pyarrow gives a duration in nanoseconds as pandas' subclass of timedelta, which prints differently.
+        return str(timedelta(value.days, value.seconds, value.microseconds))
     return float(value) if isinstance(value, Decimal) else str(value)
 
 

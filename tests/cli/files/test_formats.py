@@ -183,6 +183,13 @@ def test_times_in_workbooks_and_parquet_are_times():
     assert [times_in(read_pairs(Path(name)), "at")[0] for name in ("p.xlsx", "p.parquet")] == [1_767_323_045] * 2
 
 
+@pytest.mark.parametrize(("unit", "per_second"), [("s", 1), ("us", 10**6), ("ns", 10**9)])
+def test_a_duration_in_parquet_reads_the_same_in_any_unit(unit, per_second):
+    took = pa.array([90 * per_second, -per_second], pa.duration(unit))
+    parquet.write_table(pa.table({"scores.x": [1, 2], "took": took}), "p.parquet")
+    assert [row["took"] for row in read("p.parquet")] == ["0:01:30", "-1 day, 23:59:59"]
+
+
 def test_parquet_types_become_the_fields_that_they_stand_for():
     columns = {
         "id": [7.0, None],

@@ -1,4 +1,4 @@
-"""Calibrating on a file."""
+"""The `calibrate` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +10,7 @@ from mc3d.cli.file_options import reads_a_file
 from mc3d.cli.files.exports import check_destination, replacing
 from mc3d.cli.files.pairs import read_stream
 from mc3d.cli.files.source import Source
-from mc3d.cli.offline import calibrate as calibrating
+from mc3d.cli.offline.calibrate import calibrate_rows, choose_experts
 from mc3d.cli.options import Config, Experts, FileStream, Json, optional_settings
 from mc3d.cli.output.console import note, print_json, say
 from mc3d.cli.output.views import print_calibration
@@ -28,7 +28,7 @@ def calibrate(
     tie_break: promise_options.TieBreak = None,
     expert: Experts = None,
     stream: FileStream = None,
-    out: Annotated[Path | None, Option(metavar="FILE", help="Save it, for `mc3d judge --calibration`.")] = None,
+    out: Annotated[Path | None, Option(metavar="FILE", help="Save it for `mc3d judge --calibration`.")] = None,
     config: Config = None,
     as_json: Json = False,
 ) -> None:
@@ -37,7 +37,7 @@ def calibrate(
     rows = read_stream(file, stream)
     if out:
         check_destination(out, file.path)
-    own = promise_options.stream_settings(
+    stream_settings = promise_options.stream_settings(
         settings,
         rows[0].pair.stream_name,
         alpha=alpha,
@@ -47,11 +47,12 @@ def calibrate(
         deferral_cost=deferral_cost,
         tie_break=tie_break,
     )
-    experts = list(dict.fromkeys(expert or calibrating.choose_experts(rows, settings)))
-    calibration = calibrating.calibrate_rows(rows, experts, Terms.of(own))
+    experts = list(dict.fromkeys(expert or choose_experts(rows, settings)))
+    calibration = calibrate_rows(rows, experts, Terms.of(stream_settings))
     if unlabelled := sum(row.label is None for row in rows):
         note(
-            f"Rows left out for want of a label: {unlabelled}. The promise holds only if the rest are a random sample."
+            f"Rows left out because they have no label: {unlabelled}. "
+            "The promise holds only if the rest are a random sample."
         )
     if out:
         with replacing(out) as saved:

@@ -1,4 +1,4 @@
-"""Building a benchmark, and having it labelled blind."""
+"""The `build-pairs` and `unblind` commands, which build a benchmark and have it labelled blind."""
 
 import math
 from pathlib import Path
@@ -14,9 +14,9 @@ from mc3d.cli.files.exports import check_rows_destination, write_rows
 from mc3d.cli.files.pairs import read_contexts, read_pairs
 from mc3d.cli.files.source import Source
 from mc3d.cli.offline.checkpoint import DEFAULT_FOLDER, Checkpoint
-from mc3d.cli.offline.dataset import blind_sheet
-from mc3d.cli.offline.dataset import pairs as building
-from mc3d.cli.offline.dataset.replies import Writing
+from mc3d.cli.offline.dataset.blind_sheet import blind_rows, merge_labels
+from mc3d.cli.offline.dataset.pairs import Benchmark, build_benchmark, distinct_contexts, require_distinct_models
+from mc3d.cli.offline.dataset.replies import GenerationSettings
 from mc3d.cli.options import Json
 from mc3d.cli.output.console import note, print_json, print_table, say
 from mc3d.config.settings import LimitSettings
@@ -30,7 +30,7 @@ def build_pairs(
     model: Annotated[
         list[str], Option("--model", metavar="MODEL", help="A name on the hub, or a folder. Give two or more.")
     ],
-    out: Annotated[Path, Option(metavar="FILE", help="The pairs, with the models that wrote them.")],
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write the pairs, with model names.")],
     blind: Annotated[
         Path | None, Option(metavar="FILE", help="Also write a sheet for reviewers, which names no model.")
     ] = None,
@@ -52,42 +52,46 @@ def build_pairs(
     """Have local models reply to a file's contexts, and write every pair of replies. Run it again to resume."""
     if math.isnan(temperature):
         raise BadParameter("it must be a number.", param_hint="--temperature")
-    building.require_rivals(model)
+    require_distinct_models(model)
     _check_outputs(file, out, blind, force)
-    built = building.build(
-        building.distinct_contexts(read_contexts(file), sample, seed),
+    benchmark = build_benchmark(
+        distinct_contexts(read_contexts(file), sample, seed),
         [ModelSpec(source=source, device=device, dtype=dtype) for source in model],
-        Writing(max_new_tokens=max_new_tokens, temperature=temperature, seed=seed, instruction=instruction),
+        GenerationSettings(max_new_tokens=max_new_tokens, temperature=temperature, seed=seed, instruction=instruction),
         Checkpoint(None if no_checkpoint else checkpoint),
         batch_tokens,
     )
-    write_rows(out, built.rows)
+    write_rows(out, benchmark.rows)
     if blind:
-        write_rows(blind, blind_sheet.blind(built.rows))
+        write_rows(blind, blind_rows(benchmark.rows))
     if as_json:
-        counts = {"pairs": len(built.rows), "contexts": built.contexts, "identical": built.identical}
-        print_json(counts | {"too_long_rows": built.too_long, "models": built.faults})
+        counts = {"pairs": len(benchmark.rows), "contexts": benchmark.contexts, "identical": benchmark.identical}
+        print_json(counts | {"too_long_rows": benchmark.too_long_rows, "models": benchmark.faults})
     else:
-        _show(built, out, blind)
+        _print_summary(benchmark, out, blind)
 
 
 @reads_a_file
 def unblind(
     file: Source,
-    pairs: Annotated[Path, Option(metavar="FILE", help="What `build-pairs --out` wrote, scored since or not.")],
-    out: Annotated[Path, Option(metavar="FILE", help="The labelled pairs, with the models that wrote them.")],
+    pairs: Annotated[Path, Option(metavar="FILE", help="The file from `build-pairs --out`, scored or not.")],
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write the labelled pairs, with model names.")],
     as_json: Json = False,
 ) -> None:
-    """Put the labels of a sheet from `build-pairs --blind` back beside its pairs."""
+    """Merge the labels of a sheet from `build-pairs --blind` into its pairs."""
     for source in (file.path, pairs):
         check_rows_destination(out, source)
-    rows, (labels, _) = read_pairs(pairs), read_labels(file, None, None)
-    labelled = blind_sheet.with_labels(rows, labels)
+    rows = read_pairs(pairs)
+    labels, _ = read_labels(file, None, None)
+    labelled = merge_labels(rows, labels)
     write_rows(out, labelled)
-    if waiting := len(rows) - len(labelled):
-        note(f"{waiting} pairs have no label yet, and are left out. Skipping the hard ones would flatter the judges.")
+    if unlabelled := len(rows) - len(labelled):
+        note(
+            f"{unlabelled} pairs have no label yet, and are left out. "
+            "If they are the hard ones, the experts will look better than they are."
+        )
     if as_json:
-        print_json({"labelled": len(labelled), "unlabelled": waiting})
+        print_json({"labelled": len(labelled), "unlabelled": unlabelled})
     else:
         say(f"Wrote {len(labelled)} labelled pairs to {out}. Next: `mc3d evaluate {out}`.")
 
@@ -101,16 +105,19 @@ def _check_outputs(file: Source, out: Path, blind: Path | None, force: bool) -> 
             raise Problem(f"{path} is there already, and may hold labels. Name another file, or pass --force.")
 
 
-def _show(built: building.Benchmark, out: Path, blind: Path | None) -> None:
-    say(f"Wrote {len(built.rows)} pairs for {built.contexts} contexts to {out}.")
+def _print_summary(benchmark: Benchmark, out: Path, blind: Path | None) -> None:
+    say(f"Wrote {len(benchmark.rows)} pairs for {benchmark.contexts} contexts to {out}.")
     print_table(
         ["model", "empty replies", "cut off by --max-new-tokens", "oldest turns dropped"],
-        [[name, *map(str, faults.values())] for name, faults in built.faults.items()],
+        [[name, *map(str, faults.values())] for name, faults in benchmark.faults.items()],
     )
-    if built.identical:
-        say(f"In {built.identical} pairs the two replies are the same. They are labelled tie already.")
-    if built.too_long:
-        say(f"Contexts whose last turn is too long, left out: {len(built.too_long)}, first in row {built.too_long[0]}.")
+    if benchmark.identical:
+        say(f"In {benchmark.identical} pairs the two replies are the same. They are labelled tie already.")
+    if benchmark.too_long_rows:
+        say(
+            f"Contexts left out because their last turn is too long: {len(benchmark.too_long_rows)}. "
+            f"The first is in row {benchmark.too_long_rows[0]}."
+        )
     if blind:
         say(f"Next: have {blind} labelled A, B or tie, then `mc3d unblind {blind} --pairs {out} --out labelled.jsonl`.")
     else:

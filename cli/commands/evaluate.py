@@ -1,4 +1,4 @@
-"""The command that compares experts and strategies on a labelled file."""
+"""The `evaluate` command, which compares experts and strategies on a labelled file."""
 
 from pathlib import Path
 from typing import Annotated
@@ -11,9 +11,10 @@ from mc3d.cli.file_options import reads_a_file
 from mc3d.cli.files.exports import check_destination, replacing
 from mc3d.cli.files.pairs import read_pairs, read_stream
 from mc3d.cli.files.source import Source
-from mc3d.cli.offline import calibrate, score_table
+from mc3d.cli.offline.calibrate import decisive_rows, fingerprints_in
 from mc3d.cli.offline.checkpoint import DEFAULT_FOLDER
 from mc3d.cli.offline.sample import sample_rows
+from mc3d.cli.offline.score_table import labelled_columns, require_logits
 from mc3d.cli.options import Config, Experts, FileStream, Json, optional_settings
 from mc3d.cli.output.console import note, print_json
 from mc3d.config.loader import ReadyPanel, ready_settings
@@ -32,7 +33,7 @@ def evaluate(
     splits: Annotated[int, Option(min=1, max=10_000, help="How many random splits to average over.")] = 100,
     seed: Annotated[int, Option(min=0, help="Decides the splits and the sample.")] = 0,
     by: Annotated[
-        list[str] | None, Option(metavar="FIELD", help="Also give the tables for each value of it. May be repeated.")
+        list[str] | None, Option(metavar="FIELD", help="Also give the tables for each of its values. May be repeated.")
     ] = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="Write an HTML page with the tables and plots.")] = None,
     panel: Annotated[ReadyPanel | None, Option(help="Score the text with a ready panel, in place of settings.")] = None,
@@ -45,9 +46,10 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Compare experts and strategies on labelled pairs, and recommend settings. Text is scored first."""
-    from mc3d.cli.offline.evaluation import breakdown, run
-    from mc3d.cli.offline.evaluation import experts as gathering
-    from mc3d.cli.offline.evaluation import report as wording
+    from mc3d.cli.offline.evaluation.breakdown import masks_by_value
+    from mc3d.cli.offline.evaluation.experts import add_missing_scores, experts_to_evaluate
+    from mc3d.cli.offline.evaluation.report import print_evaluation
+    from mc3d.cli.offline.evaluation.run import require_usable_labels, run_evaluation
     from mc3d.cli.offline.evaluation.study import Study
 
     if panel and config:
@@ -56,29 +58,34 @@ def evaluate(
         if report.suffix.lower() not in (".html", ".htm"):
             raise BadParameter("its name must end in .html.", param_hint="--report")
         check_destination(report, file.path)
-    settings, fields = ready_settings(panel) if panel else optional_settings(config), by or []
-    rows = read_pairs(file) if stream is None and "stream" in map(str.lower, fields) else read_stream(file, stream)
+    settings = ready_settings(panel) if panel else optional_settings(config)
+    fields = by or []
+    compares_streams = stream is None and "stream" in map(str.lower, fields)
+    rows = read_pairs(file) if compares_streams else read_stream(file, stream)
     flags = {"guarantee": guarantee, "delta": delta, "deferral_cost": deferral_cost, "tie_break": tie_break}
-    promised = Terms.of(promise_options.stream_settings(settings, rows[0].pair.stream_name, alpha=alpha, **flags))
+    terms = Terms.of(promise_options.stream_settings(settings, rows[0].pair.stream_name, alpha=alpha, **flags))
     if sample:
-        note(str(drawn := sample_rows(rows, sample, seed)))
+        drawn = sample_rows(rows, sample, seed)
+        note(drawn.describe())
         rows = drawn.rows
-    run.require_enough(decisive := calibrate.decisive_rows(rows))
-    values = {field: breakdown.parts_by(decisive, field) for field in fields}
+    decisive = decisive_rows(rows)
+    require_usable_labels(decisive)
+    masks_by_field = {field: masks_by_value(decisive, field) for field in fields}
 
-    experts = gathering.experts_to_evaluate(decisive, expert or [], settings, named=bool(panel or config))
-    scored = gathering.with_scores(decisive, experts, settings, None if no_checkpoint else checkpoint)
-    calibrate.fingerprints_in(scored, experts)
-    score_table.require_logits(scored, experts, "pooled" if min(top, len(experts)) > 1 else "single")
-    study = Study(score_table.columns_of(scored, experts), tuple(experts), promised, top, splits, seed)
-    found = run.evaluate(study, rows, values, settings)
+    experts = experts_to_evaluate(decisive, expert or [], settings, explicit_settings=bool(panel or config))
+    scored = add_missing_scores(decisive, experts, settings, None if no_checkpoint else checkpoint)
+    fingerprints_in(scored, experts)  # Raises if an expert's scores come from two models or prompts.
+    if min(top, len(experts)) > 1:  # The strategies that pool logits are compared only for a panel of several.
+        require_logits(scored, experts, "pooled")
+    study = Study(labelled_columns(scored, experts), tuple(experts), terms, top, splits, seed)
+    evaluation = run_evaluation(study, rows, masks_by_field, settings)
     if report:
-        from mc3d.cli.offline.evaluation.page import render
+        from mc3d.cli.offline.evaluation.page import render_page
 
         with replacing(report) as page:
-            page.write(render(found, study, file.path.name))
+            page.write(render_page(evaluation, study, file.path.name))
         note(f"Wrote {report}.")
     if as_json:
-        print_json(found)
+        print_json(evaluation)
     else:
-        wording.print_evaluation(found, promised)
+        print_evaluation(evaluation, terms)

@@ -1,4 +1,4 @@
-"""The command that replays a log."""
+"""The `replay` command."""
 
 from itertools import product
 from pathlib import Path
@@ -12,7 +12,7 @@ from mc3d.cli.file_options import reads_a_file
 from mc3d.cli.files.exports import check_destination
 from mc3d.cli.files.pairs import read_stream
 from mc3d.cli.files.source import Source
-from mc3d.cli.offline import calibrate
+from mc3d.cli.offline.calibrate import choose_experts, require_one_expert_for_single
 from mc3d.cli.offline.score_table import require_logits
 from mc3d.cli.options import Config, Experts, FileStream, Json, optional_settings, parse_duration
 from mc3d.cli.output.console import note, print_json, progress
@@ -25,7 +25,7 @@ MOST_RUNS = 24
 @reads_a_file
 def replay(
     file: Source,
-    alpha: Annotated[float | None, Option(help="By default the settings', or 0.1.")] = None,
+    alpha: Annotated[float | None, Option(help="Default: from the settings, or 0.1.")] = None,
     strategy: promise_options.ChosenStrategy = None,
     guarantee: promise_options.ChosenGuarantee = None,
     delta: promise_options.Delta = None,
@@ -34,7 +34,7 @@ def replay(
     window: Annotated[list[int] | None, Option(min=1, help="Repeat it to compare windows.")] = None,
     audit_rate: Annotated[list[float] | None, Option(min=0, max=1, help="Repeat it to compare rates.")] = None,
     per_day: Annotated[
-        list[int] | None, Option(min=1, help="A budget of audits. Repeat it to compare budgets.")
+        list[int] | None, Option(min=1, help="A daily audit budget. Repeat it to compare budgets.")
     ] = None,
     label_delay: Annotated[str, Option(metavar="DURATION", help="How long people take to label an audit.")] = "0s",
     accepted_labelled: Annotated[
@@ -45,20 +45,24 @@ def replay(
     time_field: Annotated[
         str | None, Option(metavar="NAME", help="Take each pair's time from this field, in place of an even pace.")
     ] = None,
-    seed: Annotated[int, Option(min=0, help="For the audit draw.")] = 0,
-    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw it over time, as .png, .svg or .pdf.")] = None,
+    seed: Annotated[int, Option(min=0, help="Decides which pairs are audited.")] = 0,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Plot the replay over time, as .png, .svg or .pdf.")
+    ] = None,
     expert: Experts = None,
     stream: FileStream = None,
     config: Config = None,
     as_json: Json = False,
 ) -> None:
     """Run a labelled, scored log through the daemon's policy, to pick a window and an audit rate."""
-    from mc3d.cli.offline.replay import logs, report, run
+    from mc3d.cli.offline.replay.logs import log_of
+    from mc3d.cli.offline.replay.report import PLOT_SUFFIXES, plot_runs, print_runs
+    from mc3d.cli.offline.replay.run import run_replay
     from mc3d.monitor.replay import Reviewers
 
     reviewers = Reviewers(delay=parse_duration(label_delay, "--label-delay"), accepted_share=accepted_labelled)
     if plot:
-        if plot.suffix.lower() not in report.PLOT_SUFFIXES:
+        if plot.suffix.lower() not in PLOT_SUFFIXES:
             raise BadParameter("its name must end in .png, .svg or .pdf.", param_hint="--plot")
         check_destination(plot, file.path)
     settings, rows = optional_settings(config), read_stream(file, stream)
@@ -71,33 +75,34 @@ def replay(
         deferral_cost=deferral_cost,
         tie_break=tie_break,
     )
-    spending = [{"rate": rate, "per_day": None} for rate in audit_rate or ()]
-    spending += [{"rate": 1.0, "per_day": budget} for budget in per_day or ()]
-    choices = list(product(window or [base.calibration.window], spending or [{}]))
+    audit_choices = [{"rate": rate, "per_day": None} for rate in audit_rate or ()]
+    audit_choices += [{"rate": 1.0, "per_day": budget} for budget in per_day or ()]
+    choices = list(product(window or [base.calibration.window], audit_choices or [{}]))
     if len(choices) > MOST_RUNS:
-        raise Problem(f"That makes {len(choices)} replays. Compare at most {MOST_RUNS} at a time.")
-    trials = [_varied(base, alpha, size, audit) for size, audit in choices]
-    experts = list(dict.fromkeys(expert or calibrate.choose_experts(rows, settings)))
-    calibrate.require_suited(trials[0].strategy, experts)
+        raise Problem(f"These options make {len(choices)} replays. Compare at most {MOST_RUNS} at a time.")
+    trials = [_trial_settings(base, alpha, size, audit) for size, audit in choices]
+    experts = list(dict.fromkeys(expert or choose_experts(rows, settings)))
+    require_one_expert_for_single(trials[0].strategy, experts)
     require_logits(rows, experts, base.strategy)
-    log = logs.log_of(rows, experts, time_field, pairs_per_day)
+    log = log_of(rows, experts, time_field, pairs_per_day)
     with progress("Replaying", len(trials) * len(log)) as advance:
-        runs = [run.replay(log, experts, trial, reviewers, seed, advance) for trial in trials]
+        runs = [run_replay(log, experts, trial, reviewers, seed, advance) for trial in trials]
     if as_json:
         print_json(dict(runs[0]) | {"alternatives": runs[1:]})
     else:
-        report.print_runs(runs)
+        print_runs(runs)
     if plot:
-        report.plot_runs(runs, plot)
-        note(f"Drew {plot}.")
+        plot_runs(runs, plot)
+        note(f"Wrote {plot}.")
 
 
-def _varied(base: StreamSettings, alpha: float | None, window: int, audit: dict[str, Any]) -> StreamSettings:
-    given = base.model_dump()
-    given["alpha"] = base.alpha if alpha is None else alpha
-    given["audit"] |= audit
-    given["calibration"] |= {"window": window, "minimum": min(base.calibration.minimum, window)}
+def _trial_settings(base: StreamSettings, alpha: float | None, window: int, audit: dict[str, Any]) -> StreamSettings:
+    """Return the settings for one replay: `base`, with this α, window and audit rate or budget."""
+    fields = base.model_dump()
+    fields["alpha"] = base.alpha if alpha is None else alpha
+    fields["audit"] |= audit
+    fields["calibration"] |= {"window": window, "minimum": min(base.calibration.minimum, window)}
     try:
-        return StreamSettings.model_validate(given)
+        return StreamSettings.model_validate(fields)
     except ValidationError as error:
         raise Problem(str(first_fault(error))) from None

@@ -1,4 +1,4 @@
-"""Scoring a file."""
+"""The `score` command, and the options that other commands share with it."""
 
 import sys
 from pathlib import Path
@@ -20,7 +20,7 @@ SampleSize = Annotated[
     int | None, Option("--sample", metavar="N", min=1, help="Use only N pairs, drawn at random by conversation.")
 ]
 CheckpointFolder = Annotated[
-    Path, Option("--checkpoint", metavar="FOLDER", help="Where models' results are kept, so that none is redone.")
+    Path, Option("--checkpoint", metavar="FOLDER", help="Where models' results are saved for later runs to reuse.")
 ]
 NoCheckpoint = Annotated[bool, Option("--no-checkpoint", help="Neither use nor keep a checkpoint.")]
 
@@ -44,7 +44,7 @@ def score(
         check_rows_destination(out, file.path)
     if sample:
         drawn = sample_rows(rows, sample, seed)
-        note(str(drawn))
+        note(drawn.describe())
         rows = drawn.rows
     scored = score_file(rows, settings, None if no_checkpoint else checkpoint)
     for line in scored.notes():

@@ -1,4 +1,4 @@
-"""Training the `causal` score."""
+"""The `train-causal` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -9,15 +9,15 @@ from typer import BadParameter, Option
 from mc3d.cli.file_options import reads_a_file
 from mc3d.cli.files.pairs import read_contexts
 from mc3d.cli.files.source import Source
-from mc3d.cli.offline.causal import trainer
+from mc3d.cli.offline.causal.trainer import check_output_folder, train_classifiers, usable_replies
 from mc3d.cli.options import Json
 from mc3d.cli.output.console import note, percent, print_json, print_table, say
 from mc3d.config.values import Device
 
 
-def _checked_device(asked: str) -> str:
+def _checked_device(device: str) -> str:
     try:
-        return TypeAdapter[str](Device).validate_python(asked)
+        return TypeAdapter[str](Device).validate_python(device)
     except ValidationError:
         raise BadParameter("it must be auto, cpu, mps, cuda or cuda:N.") from None
 
@@ -33,7 +33,7 @@ def train_causal(
         str, Option(metavar="MODEL", help="The encoder to start from: a name on the hub, or a folder.")
     ] = "FacebookAI/roberta-base",
     epochs: Annotated[int, Option(min=1, max=100, help="Passes over the dialogues, for each classifier.")] = 3,
-    learning_rate: Annotated[float, Option(min=1e-9, max=1, help="At its peak.")] = 2e-5,
+    learning_rate: Annotated[float, Option(min=1e-9, max=1, help="The peak learning rate.")] = 2e-5,
     frozen_layers: Annotated[int, Option(min=0, help="Leave this many lower layers untrained, which is quicker.")] = 0,
     seed: Annotated[int, Option(min=0, max=2**63 - 1, help="Decides the split, the examples and their order.")] = 0,
     device: DeviceName = "auto",
@@ -41,24 +41,30 @@ def train_causal(
 ) -> None:
     """Train the two classifiers of the `causal` score on a file's dialogues."""
     out = out.resolve()
-    trainer.check_folder(out)
-    replies = trainer.usable_replies(read_contexts(file), seed)
+    check_output_folder(out)
+    replies = usable_replies(read_contexts(file), seed)
 
     from mc3d.judges.runners.trainer import Recipe  # torch takes seconds to import.
 
     recipe = Recipe(base=base, device=device, learning_rate=learning_rate, frozen_layers=frozen_layers, seed=seed)
-    result = trainer.train(replies, out, recipe, epochs)
+    training = train_classifiers(replies, out, recipe, epochs)
     if as_json:
-        print_json(result)
+        print_json(training)
     else:
         print_table(
             ["classifier", "held-out accuracy", "standard error", "examples", "conversations"],
             [
-                [name, percent(on.accuracy), percent(on.standard_error), str(on.examples), str(on.conversations)]
-                for name, on in result.held_out.items()
+                [
+                    name,
+                    percent(test.accuracy),
+                    percent(test.standard_error),
+                    str(test.examples),
+                    str(test.conversations),
+                ]
+                for name, test in training.held_out.items()
             ],
         )
         say(f"Chance is 50%. To use them, add an expert with `score: causal` and `model: {out}`.")
-    for name, held_out in result.held_out.items():
+    for name, held_out in training.held_out.items():
         if not held_out.beats_chance:
             note(f"The classifier `{name}` is not clearly better than chance. Give it more dialogues or --epochs.")

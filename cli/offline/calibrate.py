@@ -1,11 +1,11 @@
-"""Calibrating on a scored file."""
+"""Calibration on a scored file, and the checks on its experts and labels that other commands share."""
 
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from mc3d.cli.files.pairs import FilePair
-from mc3d.cli.offline.score_table import columns_of, require_logits
+from mc3d.cli.offline.score_table import labelled_columns, require_logits
 from mc3d.config.settings import Settings
 from mc3d.crc.calibration import fit
 from mc3d.crc.margins import Strategy
@@ -13,9 +13,14 @@ from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Problem
 
+ONE_SIDED_LABELS = (
+    "Every label names the same side, so an expert that always picks that side would look perfect. "
+    "Put the replies in random order."
+)
+
 
 def experts_in(rows: Sequence[FilePair]) -> dict[str, str]:
-    """The experts with scores in the file: each name as first written, by its case-folded form."""
+    """Return the experts that have results in the rows, as a map from case-folded name to name as first written."""
     names: dict[str, str] = {}
     for row in rows:
         for name in row.pair.supplied_results():
@@ -24,55 +29,69 @@ def experts_in(rows: Sequence[FilePair]) -> dict[str, str]:
 
 
 def choose_experts(rows: Sequence[FilePair], settings: Settings | None) -> list[str]:
-    """The settings' panel if the file has scores from it; else all that the file has."""
-    scored = experts_in(rows)
-    if not scored:
-        raise Problem(f"{rows[0].place.path} has no scores. `mc3d score` adds them.")
+    """Return the settings' voting experts if the file has scores from any of them, or else the file's experts."""
+    in_file = experts_in(rows)
+    if not in_file:
+        raise Problem(f"{rows[0].place.path} has no scores. Run `mc3d score` to add them.")
     panel = [expert.name for expert in settings.voters] if settings else []
-    return panel if any(name.casefold() in scored for name in panel) else list(scored.values())
+    if any(name.casefold() in in_file for name in panel):
+        return panel
+    return list(in_file.values())
 
 
 def fingerprints_in(rows: Sequence[FilePair], experts: Sequence[str]) -> dict[str, str]:
-    """Who made the scores, where the file says so. Scores from two makers are not one expert's."""
+    """Return each expert's fingerprint, where the file records one.
+
+    Raises if an expert has two, since scores from different models or prompts cannot be calibrated as one expert's.
+    """
     names = {name.casefold(): name for name in experts}
-    found: dict[str, str] = {}
+    fingerprints: dict[str, str] = {}
     for row in rows:
-        for written, fingerprint in row.fingerprints.items():
-            if (name := names.get(written.casefold())) and found.setdefault(name, str(fingerprint)) != str(fingerprint):
+        for written_name, fingerprint in row.fingerprints.items():
+            name = names.get(written_name.casefold())
+            if not name:
+                continue
+            first_fingerprint = fingerprints.setdefault(name, str(fingerprint))
+            if first_fingerprint != str(fingerprint):
                 raise row.place.problem(
-                    f"{name} had another model or prompt here than in earlier rows. Score them alike."
+                    f"expert {name} scored it with a different model or prompt than earlier rows. "
+                    "Score all the rows with the same settings."
                 )
-    return found
+    return fingerprints
 
 
-def require_suited(strategy: Strategy, experts: Sequence[str]) -> None:
+def require_one_expert_for_single(strategy: Strategy, experts: Sequence[str]) -> None:
+    """Raise if the strategy is `single` and there are several experts."""
     if strategy == "single" and len(experts) > 1:
         raise Problem(f"The strategy single takes one expert. Pick one of {', '.join(experts)} with --expert.")
 
 
 def calibrate_rows(rows: Sequence[FilePair], experts: Sequence[str], terms: Terms) -> Calibration:
-    """Rows with no label are left out."""
-    require_suited(terms.strategy, experts)
+    """Calibrate on the rows that are labelled A or B."""
+    require_one_expert_for_single(terms.strategy, experts)
     decisive = decisive_rows(rows)
     require_logits(decisive, experts, terms.strategy)
-    rule = fit(tuple(experts), columns_of(decisive, experts), terms)
+    rule = fit(tuple(experts), labelled_columns(decisive, experts), terms)
     stream = rows[0].pair.stream_name
     return Calibration.of(rule, time.time(), fingerprints_in(rows, experts), stream=stream, trigger="file")
 
 
 def decisive_rows(rows: Sequence[FilePair]) -> list[FilePair]:
-    """Those labelled A or B."""
-    if not (labelled := [row for row in rows if row.label]):
+    """Return the rows that are labelled A or B. Raises if there are none."""
+    labelled = [row for row in rows if row.label]
+    if not labelled:
         raise Problem(f"{rows[0].place.path} has no labels. Give the rows a `label` of A, B or tie.")
-    if not (decisive := [row for row in labelled if row.label != "tie"]):
-        raise Problem("There is no A or B label to calibrate on. Ties take no part.")
+    decisive = [row for row in labelled if row.label != "tie"]
+    if not decisive:
+        raise Problem("There is no A or B label to calibrate on, and ties are not used. Label more pairs.")
     return decisive
 
 
 def read_calibration(path: Path) -> Calibration:
+    """Read a calibration that was saved as JSON."""
     try:
         calibration = Calibration.model_validate_json(path.read_text(encoding="utf-8-sig"))
-        _ = calibration.rule
+        _ = calibration.rule  # Building the rule checks that the fields agree with each other.
     except ValueError:
         raise Problem(f"{path} is not a calibration. `mc3d calibrate --out` writes one.") from None
     return calibration

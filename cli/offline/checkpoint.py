@@ -1,8 +1,8 @@
-"""Models' results, kept on disk as they come, so that no run repeats another's work."""
+"""An on-disk cache of models' results, so that a later run can reuse an earlier run's work."""
 
 import json
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,30 +12,28 @@ DEFAULT_FOLDER = Path(".mc3d_cache")
 
 
 class Checkpoint:
-    """One file for each fingerprint, only ever appended to. With no folder it keeps nothing.
+    """A folder with one append-only file of results for each fingerprint. With no folder, it stores nothing.
 
-    Each line has a checksum, so one that a crash or a second writer has torn is passed over and computed again.
+    Each line has a checksum. A line that a crash or a second writer has damaged is skipped, and so computed again.
     """
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
 
     def read(self, fingerprint: str, keys: Collection[str]) -> dict[str, Any]:
-        found = {}
+        """Return the results that are stored for any of these keys."""
+        results = {}
         try:
             if self._folder and (path := self._folder / fingerprint).exists():
-                with path.open("rb") as file:
-                    for line in file:
-                        checksum, _, entry = line.rstrip(b"\n").partition(b" ")
-                        if entry and checksum == _checksum(entry):
-                            key, result = json.loads(entry)
-                            if key in keys:
-                                found[key] = result
+                for key, result in _intact_entries(path):
+                    if key in keys:
+                        results[key] = result
         except OSError as error:
-            self._give_up(error)
-        return found
+            self._warn_and_disable(error)
+        return results
 
     def add(self, fingerprint: str, results: Mapping[str, Any]) -> None:
+        """Append the results, which must be serialisable as JSON, to the fingerprint's file."""
         if not self._folder:
             return
         entries = [json.dumps(item).encode() for item in results.items()]
@@ -44,17 +42,25 @@ class Checkpoint:
                 self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 (self._folder / ".gitignore").write_text("*\n")
             with (self._folder / fingerprint).open("ab") as file:
-                # The first line break ends whatever a killed run left unfinished.
+                # The first line break ends any line that a killed run left unfinished.
                 file.write(b"\n" + b"".join(b"%s %s\n" % (_checksum(entry), entry) for entry in entries))
         except OSError as error:
-            self._give_up(error)
+            self._warn_and_disable(error)
 
-    def _give_up(self, error: OSError) -> None:
+    def _warn_and_disable(self, error: OSError) -> None:
         note(
             f"{self._folder}: {error.strerror}. The work goes on, but cannot resume if it is interrupted. "
-            "--checkpoint names another folder."
+            "Pass --checkpoint to use another folder."
         )
         self._folder = None
+
+
+def _intact_entries(path: Path) -> Iterator[tuple[str, Any]]:
+    with path.open("rb") as file:
+        for line in file:
+            checksum, _, entry = line.rstrip(b"\n").partition(b" ")
+            if entry and checksum == _checksum(entry):
+                yield json.loads(entry)
 
 
 def _checksum(entry: bytes) -> bytes:

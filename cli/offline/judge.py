@@ -1,10 +1,12 @@
-"""Deciding a file's pairs by a saved calibration."""
+"""Deciding a file's pairs with a saved calibration."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 
 from mc3d.cli.files.pairs import FilePair
-from mc3d.cli.offline import calibrate, score, score_table
+from mc3d.cli.offline.calibrate import experts_in, fingerprints_in
+from mc3d.cli.offline.score import require_expert_inputs, score_rows
+from mc3d.cli.offline.score_table import require_logits, results_in
 from mc3d.config.settings import Settings
 from mc3d.daemon import verdicts
 from mc3d.daemon.assembly import load_panel
@@ -20,26 +22,31 @@ def judge_rows(
     settings: Settings | None,
     advance: Callable[[int], None],
 ) -> list[Decision]:
-    """By the file's own scores, unless it lacks some or only the settings can say whose they are."""
+    """Decide each row with the calibration.
+
+    The file's scores are used if possible. The experts in the settings score the rows instead if the file lacks an
+    expert's scores, or lacks a fingerprint that the calibration has and that the settings can supply.
+    """
     for row in rows:
         if row.pair.stream not in (None, calibration.stream):
-            raise row.place.problem(f"its stream is not {calibration.stream}, for which the calibration was made.")
-    experts, scored = calibration.rule.experts, calibrate.experts_in(rows)
-    fingerprints = calibrate.fingerprints_in(rows, experts)
+            raise row.place.problem(f"it is not in stream {calibration.stream}, which the calibration was made for.")
+    experts, in_file = calibration.rule.experts, experts_in(rows)
+    fingerprints = fingerprints_in(rows, experts)
     _require_same_experts(calibration, fingerprints)
-    unscored = [name for name in experts if name.casefold() not in scored]
-    unvouched = calibration.fingerprints.keys() - fingerprints.keys()
-    if settings and (unscored or unvouched & {expert.name for expert in settings.experts}):
-        outcomes = _score(rows, calibration, settings, advance)
+    unscored = [name for name in experts if name.casefold() not in in_file]
+    without_fingerprint = calibration.fingerprints.keys() - fingerprints.keys()
+    if settings and (unscored or without_fingerprint & {expert.name for expert in settings.experts}):
+        results = _score_with_configured_experts(rows, calibration, settings, advance)
     elif unscored:
         raise Problem(f"{rows[0].place.path} has no scores from {unscored[0]}. Pass --config to have it scored.")
     else:
-        score_table.require_logits(rows, experts, calibration.strategy)
-        outcomes = score_table.outcomes_in(rows, experts)
-    return verdicts.decide(calibration, calibration.stream, [row.id for row in rows], outcomes, [False] * len(rows))
+        require_logits(rows, experts, calibration.strategy)
+        results = results_in(rows, experts)
+    no_audits = [False] * len(rows)
+    return verdicts.decide(calibration, calibration.stream, [row.id for row in rows], results, no_audits)
 
 
-def _score(
+def _score_with_configured_experts(
     rows: Sequence[FilePair], calibration: Calibration, settings: Settings, advance: Callable[[int], None]
 ) -> list[ExpertResults]:
     configured = {expert.name: expert.model_copy(update={"shadow": False}) for expert in settings.experts}
@@ -48,13 +55,14 @@ def _score(
             raise Problem(f"The calibration needs expert {name}, which neither the file nor the settings have.")
         if configured[name].score != "supplied" and name not in calibration.fingerprints:
             raise Problem(
-                f"The calibration does not say which model {name} was. Calibrate on a file from `mc3d score`."
+                f"The calibration does not record which model expert {name} used. "
+                "Calibrate on a file that `mc3d score` wrote."
             )
     experts = [configured[name] for name in calibration.rule.experts]
-    score.require_needs(experts, rows)
+    require_expert_inputs(experts, rows)
     with closing(load_panel(settings.model_copy(update={"experts": experts}), meet=True)) as panel:
         _require_same_experts(calibration, panel.fingerprints)
-        return list(score.score_rows(panel, rows, advance))
+        return list(score_rows(panel, rows, advance))
 
 
 def _require_same_experts(calibration: Calibration, fingerprints: Mapping[str, str]) -> None:

@@ -1,4 +1,8 @@
-"""A random part of a file, in whole conversations."""
+"""The sampler behind `score --sample` and `evaluate --sample`, and the seeded draw that it uses.
+
+This sampler draws whole conversations, since an evaluation splits its pairs by conversation.
+`import --sample` has a different sampler, which draws single rows.
+"""
 
 import hashlib
 from collections import defaultdict
@@ -9,39 +13,53 @@ from mc3d.cli.files.pairs import FilePair
 
 
 @dataclass(frozen=True)
-class Sample:
+class ConversationSample:
+    """The pairs of randomly drawn conversations."""
+
     rows: list[FilePair]
-    """In the file's order."""
-    out_of: int
+    """The sampled rows, in the file's order."""
+    rows_in_file: int
     whole_conversations: int
-    cut: bool
-    """Whether one more conversation is there in part, to make the number exact."""
+    has_partial_conversation: bool
+    """Whether part of one more conversation was added, to reach the exact size."""
 
-    def __str__(self) -> str:
-        if len(self.rows) == self.out_of:
-            return f"The file has only {self.out_of} pairs, so the sample is all of it."
-        whole = f"{self.whole_conversations} whole conversation{'s' * (self.whole_conversations != 1)}"
-        held = f"{whole}{' and part of another' * self.cut}" if self.whole_conversations else "part of one conversation"
-        return f"Sampled {len(self.rows)} of {self.out_of} pairs at random: {held}."
+    def describe(self) -> str:
+        """Return a sentence that tells the user what was sampled."""
+        if len(self.rows) == self.rows_in_file:
+            return f"The file has only {self.rows_in_file} pairs, so the sample is all of it."
+        return f"Sampled {len(self.rows)} of {self.rows_in_file} pairs at random: {self._describe_conversations()}."
+
+    def _describe_conversations(self) -> str:
+        if not self.whole_conversations:
+            return "part of one conversation"
+        noun = "conversation" if self.whole_conversations == 1 else "conversations"
+        whole = f"{self.whole_conversations} whole {noun}"
+        return f"{whole} and part of another" if self.has_partial_conversation else whole
 
 
-def sample_rows(rows: Sequence[FilePair], size: int, seed: int) -> Sample:
-    """With one seed a larger sample holds every smaller one, whatever the order of the file."""
+def sample_rows(rows: Sequence[FilePair], size: int, seed: int) -> ConversationSample:
+    """Draw conversations at random until they hold `size` rows, cutting the last one short if necessary.
+
+    For a given seed, a larger sample contains every smaller one, whatever the order of the file.
+    """
     conversations: dict[str | bytes, list[FilePair]] = defaultdict(list)
     for row in rows:
         conversations[row.conversation].append(row)
-    chosen: set[str] = set()
-    whole, cut = 0, False
-    for conversation in sorted(conversations, key=lambda name: draw(seed, name)):
-        if not (room := size - len(chosen)):
+    chosen_ids: set[str] = set()
+    whole_conversations, has_partial_conversation = 0, False
+    for conversation in sorted(conversations, key=lambda name: seeded_draw(seed, name)):
+        room = size - len(chosen_ids)
+        if not room:
             break
-        ids = sorted((row.id for row in conversations[conversation]), key=lambda name: draw(seed, name))
-        chosen.update(ids[:room])
-        cut = len(ids) > room
-        whole += not cut
-    return Sample([row for row in rows if row.id in chosen], len(rows), whole, cut)
+        ids = sorted((row.id for row in conversations[conversation]), key=lambda pair_id: seeded_draw(seed, pair_id))
+        chosen_ids.update(ids[:room])
+        has_partial_conversation = len(ids) > room
+        if not has_partial_conversation:
+            whole_conversations += 1
+    chosen_rows = [row for row in rows if row.id in chosen_ids]
+    return ConversationSample(chosen_rows, len(rows), whole_conversations, has_partial_conversation)
 
 
-def draw(seed: int, *names: object) -> int:
-    """A random 63-bit number that depends on nothing but the seed and the names."""
+def seeded_draw(seed: int, *names: object) -> int:
+    """Return a random 63-bit number that depends only on the seed and the names."""
     return int.from_bytes(hashlib.sha256(ascii((seed, *names)).encode()).digest()[:8]) >> 1

@@ -1,4 +1,4 @@
-"""A scored file's rows as the experts' outcomes, and as columns."""
+"""Conversion of a scored file's rows to experts' results, and to the arrays that calibration takes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,43 +13,60 @@ from mc3d.daemon.verdicts import ExpertResults, logit_of, value_of
 from mc3d.judges.expert import PROBABILITY_CLIP, ExpertResult, Score
 
 
-def outcomes_in(rows: Sequence[FilePair], experts: Sequence[str]) -> list[ExpertResults]:
-    found: list[ExpertResults] = []
+def results_in(rows: Sequence[FilePair], experts: Sequence[str]) -> list[ExpertResults]:
+    """Return the experts' results as each row records them. Raises if a row lacks one."""
+    results: list[ExpertResults] = []
     for row in rows:
-        supplied = {name.casefold(): outcome for name, outcome in row.pair.supplied_results().items()}
+        supplied = {name.casefold(): result for name, result in row.pair.supplied_results().items()}
         if missing := [name for name in experts if name.casefold() not in supplied]:
             raise row.place.problem(f"it has no scores.{missing[0]} or probabilities.{missing[0]}.")
-        found.append({name: _with_logit(supplied[name.casefold()], row, name) for name in experts})
-    return found
+        results.append({name: _with_saved_logit(supplied[name.casefold()], row, name) for name in experts})
+    return results
 
 
-def columns_of(rows: Sequence[FilePair], experts: Sequence[str]) -> Labelled:
-    outcomes = outcomes_in(rows, experts)
+def labelled_columns(rows: Sequence[FilePair], experts: Sequence[str]) -> Labelled:
+    """Return the rows' scores and labels as arrays. A missing label counts as a tie."""
+    results_by_row = results_in(rows, experts)
     return Labelled(
-        scores=np.array([[value_of(row[name]) for name in experts] for row in outcomes], dtype=np.float64),
-        logits=np.array([[logit_of(row[name]) for name in experts] for row in outcomes], dtype=np.float64),
+        scores=np.array([[value_of(row[name]) for name in experts] for row in results_by_row], dtype=np.float64),
+        logits=np.array([[logit_of(row[name]) for name in experts] for row in results_by_row], dtype=np.float64),
         key=numbers_for(row.id for row in rows),
-        group=numbers_for(own.hex() if isinstance(own := row.conversation, bytes) else own for row in rows),
+        group=numbers_for(_conversation_name(row) for row in rows),
         side=sides_of([row.label or "tie" for row in rows]),
     )
 
 
 def require_logits(rows: Sequence[FilePair], experts: Sequence[str], strategy: Strategy) -> None:
-    """A model's logit cannot be had from a probability near 0 or 1, and a rule fitted on the cut one would not hold."""
-    wanted = {name.casefold() for name in experts} if strategy in POOLING else set()
-    for row in rows if wanted else ():
-        from_models = wanted.intersection(name.casefold() for name in row.fingerprints) - row.logits.keys()
-        for name, outcome in row.pair.supplied_results().items():
-            if name.casefold() in from_models and _is_saturated(outcome):
-                raise row.place.problem(f"{strategy} needs logits.{name} here. `mc3d score` writes it.")
+    """Raise if the strategy pools logits, and a row has a model's probability near 0 or 1 without its logit.
+
+    The logit cannot be recovered from such a probability. A rule that was fitted on the clipped value would not hold
+    for the logits that the model really gives.
+    """
+    if strategy not in POOLING:
+        return
+    wanted = {name.casefold() for name in experts}
+    for row in rows:
+        scored_by_models = wanted.intersection(name.casefold() for name in row.fingerprints)
+        without_logit = scored_by_models - row.logits.keys()
+        for name, result in row.pair.supplied_results().items():
+            if name.casefold() in without_logit and _is_saturated(result):
+                raise row.place.problem(
+                    f"{strategy} needs logits.{name}, because the probability is too close to 0 or 1. "
+                    "Run `mc3d score` to add it."
+                )
 
 
-def _is_saturated(outcome: ExpertResult) -> bool:
-    probability = outcome.probability if isinstance(outcome, Score) else None
+def _conversation_name(row: FilePair) -> str:
+    conversation = row.conversation
+    return conversation.hex() if isinstance(conversation, bytes) else conversation
+
+
+def _is_saturated(result: ExpertResult) -> bool:
+    probability = result.probability if isinstance(result, Score) else None
     return probability is not None and not PROBABILITY_CLIP < probability < 1 - PROBABILITY_CLIP
 
 
-def _with_logit(outcome: ExpertResult, row: FilePair, expert: str) -> ExpertResult:
-    if isinstance(outcome, Score) and outcome.probability is not None and expert.casefold() in row.logits:
-        return replace(outcome, logit=row.logits[expert.casefold()])
-    return outcome
+def _with_saved_logit(result: ExpertResult, row: FilePair, expert: str) -> ExpertResult:
+    if isinstance(result, Score) and result.probability is not None and expert.casefold() in row.logits:
+        return replace(result, logit=row.logits[expert.casefold()])
+    return result

@@ -1,4 +1,4 @@
-"""Scores as a file's rows carry them."""
+"""Reading and writing the fields in which a scored file's rows record experts' results."""
 
 import hashlib
 import json
@@ -9,92 +9,105 @@ from typing import Any
 
 from mc3d.cli.files.fields import BY_EXPERT
 from mc3d.cli.files.pairs import FilePair
-from mc3d.cli.offline.score_table import outcomes_in
+from mc3d.cli.offline.score_table import results_in
 from mc3d.daemon.records.pairs import Pair
 from mc3d.daemon.verdicts import ExpertResults
 from mc3d.judges.expert import ExpertResult, Failure, Score
 
 SCORED_TEXT = "scored_text"
-"""The field that says which text a row's scores are of."""
+"""The field that holds the digest of the text that was scored."""
 
 
 @dataclass(frozen=True)
 class ScoredFile:
+    """A file's rows after scoring, with counts of the work done."""
+
     rows: list[dict[str, Any]]
-    """To write."""
+    """The rows to write."""
     pairs: list[FilePair]
-    """The same, as reading them back would give them."""
+    """The same rows, as they would be read back from the written file."""
     abstentions: dict[str, Counter[str]]
-    """By expert, then by reason."""
+    """The number of abstentions, by expert and then by reason."""
     computed: int
+    """The number of results for which a model had to run."""
     reused: int
-    """Of models' scores, those that the file or the checkpoint had."""
+    """The number of models' results that the file or the checkpoint already had."""
 
     def notes(self) -> Iterator[str]:
+        """Yield sentences that tell the user about reused scores and abstentions."""
         if self.reused:
-            yield f"{self.reused} of {self.reused + self.computed} scores were known already, and were not redone."
+            yield f"{self.reused} of {self.reused + self.computed} scores were known already, and were reused."
         for name, reasons in self.abstentions.items():
             counts = ", ".join(f"{count} {reason}" for reason, count in reasons.most_common())
             yield f"Expert {name} abstained on {reasons.total()} of {len(self.rows)} pairs: {counts}."
 
 
 def text_digest(row: FilePair) -> str:
-    """Stands for all that a model's score of this pair can depend on."""
-    seen = asdict(replace(row.pair.for_experts(), supplied={}))
-    return hashlib.sha256(json.dumps(seen, sort_keys=True).encode()).hexdigest()[:24]
+    """Return a hash of everything in the row that a model's score can depend on."""
+    model_input = asdict(replace(row.pair.for_experts(), supplied={}))
+    return hashlib.sha256(json.dumps(model_input, sort_keys=True).encode()).hexdigest()[:24]
 
 
-def carried_outcome(row: FilePair, digest: str, name: str, fingerprint: str) -> ExpertResult | None:
-    """The row's own score, if this very expert made it of this very text."""
-    key = name.casefold()
-    makers = {written.casefold(): maker for written, maker in row.fingerprints.items()}
-    if makers.get(key) != fingerprint or (row.pair.model_extra or {}).get(SCORED_TEXT) != digest:
+def reusable_result(row: FilePair, digest: str, name: str, fingerprint: str) -> ExpertResult | None:
+    """Return the result that the row already has from an expert, if its fingerprint and text digest still match."""
+    folded_name = name.casefold()
+    saved_fingerprints = {expert.casefold(): saved for expert, saved in row.fingerprints.items()}
+    saved_digest = (row.pair.model_extra or {}).get(SCORED_TEXT)
+    if saved_fingerprints.get(folded_name) != fingerprint or saved_digest != digest:
         return None
-    if key not in row.pair.for_experts().supplied:
+    if folded_name not in row.pair.for_experts().supplied:
         return None
-    outcome = outcomes_in([row], [name])[0][name]
-    lost_its_logit = isinstance(outcome, Score) and outcome.probability is not None and key not in row.logits
-    return None if lost_its_logit else outcome
+    result = results_in([row], [name])[0][name]
+    lost_its_logit = isinstance(result, Score) and result.probability is not None and folded_name not in row.logits
+    return None if lost_its_logit else result
 
 
-def with_scores(
-    row: FilePair, outcomes: ExpertResults, fingerprints: Mapping[str, str], digest: str | None
+def with_results(
+    row: FilePair, results: ExpertResults, fingerprints: Mapping[str, str], digest: str | None
 ) -> tuple[dict[str, Any], FilePair]:
-    """The row with these experts' scores in place of any that they had. `digest` is None where no model scored."""
+    """Return the row with these results added, both as fields to write and as it would be read back.
+
+    The results replace any older ones from the same experts. `digest` is None if no model scored the text.
+    """
     fields = row.as_json() | {"logits": dict(row.logits)}
     if digest and fields.get(SCORED_TEXT) != digest:
-        # Another panel's scores may be of other text. The new digest must not vouch for them.
+        # The row's older scores may be of other text. Without their fingerprints, they are never reused for this text.
         fields.pop("fingerprints", None)
         fields[SCORED_TEXT] = digest
-    rescored = {name.casefold() for name in outcomes}
-    found: dict[str, dict[str, Any]] = {}
+    rescored = {name.casefold() for name in results}
+    expert_fields: dict[str, dict[str, Any]] = {}
     for field in BY_EXPERT:
-        before = fields.pop(field, None)
-        kept = before.items() if isinstance(before, dict) else ()
-        found[field] = {name: value for name, value in kept if name.casefold() not in rescored}
-    for name, outcome in outcomes.items():
-        for field, value in _fields_of(outcome).items():
-            found[field][name] = value
-    found["fingerprints"].update(fingerprints)
+        old_values = fields.pop(field, None)
+        old_items = old_values.items() if isinstance(old_values, dict) else ()
+        expert_fields[field] = {name: value for name, value in old_items if name.casefold() not in rescored}
+    for name, result in results.items():
+        for field, value in _result_fields(result).items():
+            expert_fields[field][name] = value
+    expert_fields["fingerprints"].update(fingerprints)
 
-    label = {} if row.written_label is None else {"label": row.written_label}
-    written = {"id": row.id} | fields | label | {field: values for field, values in found.items() if values}
+    written = {"id": row.id} | fields
+    if row.written_label is not None:
+        written["label"] = row.written_label
+    written |= {field: values for field, values in expert_fields.items() if values}
     pair = Pair.model_validate({name: value for name, value in written.items() if name not in ("label", "logits")})
-    logits = {name.casefold(): logit for name, logit in found["logits"].items()}
+    logits = {name.casefold(): logit for name, logit in expert_fields["logits"].items()}
     return written, replace(row, pair=pair, logits=logits)
 
 
-def count_abstentions(columns: Mapping[str, Sequence[ExpertResult]]) -> dict[str, Counter[str]]:
+def count_abstentions(results_by_expert: Mapping[str, Sequence[ExpertResult]]) -> dict[str, Counter[str]]:
+    """Count each expert's abstentions by reason, leaving out the experts that have none."""
     counts = {
-        name: Counter(outcome.value for outcome in column if isinstance(outcome, Failure))
-        for name, column in columns.items()
+        name: Counter(result.value for result in results if isinstance(result, Failure))
+        for name, results in results_by_expert.items()
     }
     return {name: reasons for name, reasons in counts.items() if reasons}
 
 
-def _fields_of(outcome: ExpertResult) -> dict[str, object]:
-    if isinstance(outcome, Failure):
-        return {"abstentions": outcome.value}
-    if outcome.probability is not None:
-        return {"probabilities": outcome.probability, "logits": outcome.logit}
-    return {"scores": outcome.value} | ({} if outcome.logit == outcome.value else {"logits": outcome.logit})
+def _result_fields(result: ExpertResult) -> dict[str, object]:
+    if isinstance(result, Failure):
+        return {"abstentions": result.value}
+    if result.probability is not None:
+        return {"probabilities": result.probability, "logits": result.logit}
+    if result.logit == result.value:
+        return {"scores": result.value}
+    return {"scores": result.value, "logits": result.logit}

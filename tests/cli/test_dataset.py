@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from mc3d.cli.offline.dataset import pairs
-from mc3d.cli.offline.dataset.replies import Reply
+from mc3d.cli.offline.dataset.replies import GeneratedReply
 
 from harness import write_lines, write_settings
 
@@ -38,13 +38,15 @@ def build(mc3d, tiny):
 
 @pytest.fixture
 def scripted(monkeypatch):
-    """Models that say what the test tells them to."""
+    """Return a function that makes each named model give one fixed reply to every context."""
 
-    def script(**said):
-        def replies_of(model, asked, *_):
-            return dict.fromkeys(asked, Reply(said[Path(model.source).name], cut=False, saw_all=True))
+    def script(**texts):
+        def generate_replies(model, asked, *_):
+            return dict.fromkeys(
+                asked, GeneratedReply(texts[Path(model.source).name], cut_off=False, saw_whole_context=True)
+            )
 
-        monkeypatch.setattr(pairs, "replies_of", replies_of)
+        monkeypatch.setattr(pairs, "generate_replies", generate_replies)
 
     return script
 
@@ -53,9 +55,9 @@ def test_each_distinct_context_gets_every_pair_of_models_once(build):
     old_pair = {"response_a": "x", "response_b": "y", "label": "A", "scores": {"old": 1}, "fingerprints": {"old": "f"}}
     build([*(row | old_pair for row in contexts(4)), contexts(1)[0] | {"ward": 9}, {"context": "Text?", "group": "g"}])
     rows = read("pairs.jsonl")
-    met = Counter((row["group"], *sorted((row["model_a"], row["model_b"]))) for row in rows)
+    matchups = Counter((row["group"], *sorted((row["model_a"], row["model_b"]))) for row in rows)
     groups = {row["group"] for row in rows}
-    assert met == Counter((group, *two) for group in groups for two in combinations(("gpt2", "llama", "qwen2"), 2))
+    assert matchups == Counter((group, *two) for group in groups for two in combinations(("gpt2", "llama", "qwen2"), 2))
     assert (len(groups), "g" in groups, len(replies(rows)), len({row["id"] for row in rows})) == (5, True, 15, 15)
     assert Counter(row.get("ward") for row in rows) == {1: 6, 0: 3, None: 6}
     assert not any(row["label"] or row.keys() & {"scores", "fingerprints"} for row in rows)
@@ -124,8 +126,8 @@ def test_a_blind_sheet_comes_back_as_a_benchmark_that_scores_and_imports(mc3d, b
     assert all(row[f"model_{row['label'].lower()}"] != "llama" for row in rows if row["label"] != "tie")
     assert rows[0]["context"][:2] == TURNS
 
-    for extra, said in (({"label": "tie", "reviewer": "second"}, "disagree"), ({"id": "other"}, "lacks 1")):
-        assert said in mc3d("unblind", write_lines("l.jsonl", [*labels, labels[0] | extra]), *unblind, status=1).err
+    for extra, message in (({"label": "tie", "reviewer": "second"}, "disagree"), ({"id": "other"}, "lacks 1")):
+        assert message in mc3d("unblind", write_lines("l.jsonl", [*labels, labels[0] | extra]), *unblind, status=1).err
 
     api = start(experts=[{"name": "read", "model": tiny("gpt2"), "score": "logprob"}])
     mc3d("import", "labelled.jsonl", "--url", api.url)

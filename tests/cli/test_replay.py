@@ -23,11 +23,10 @@ def test_it_reports_and_draws_a_change_and_the_recovery(mc3d, log):
 
 def test_it_compares_windows_rates_and_budgets_on_top_of_the_settings(mc3d, log):
     write_settings(alpha=0.2, audit={"boost": 1})
-    run = mc3d("replay", log, "--window", 100, "--window", 200, "--audit-rate", 0.02, "--per-day", 110, "--json")
-    runs = [run, *run["alternatives"]]
-    assert [(own["settings"]["calibration"]["window"], own["settings"]["alpha"]) for own in runs] == [
-        (100, 0.2)
-    ] * 2 + [(200, 0.2)] * 2
+    first = mc3d("replay", log, "--window", 100, "--window", 200, "--audit-rate", 0.02, "--per-day", 110, "--json")
+    runs = [first, *first["alternatives"]]
+    windows_and_alphas = [(run["settings"]["calibration"]["window"], run["settings"]["alpha"]) for run in runs]
+    assert windows_and_alphas == [(100, 0.2), (100, 0.2), (200, 0.2), (200, 0.2)]
     assert runs[0]["labels"] == pytest.approx(100 + 0.02 * 3900, abs=25)
     assert 350 < runs[1]["labels"] <= 440
 

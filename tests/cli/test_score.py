@@ -26,7 +26,7 @@ def experts(tiny):
 
 @pytest.fixture
 def asked(monkeypatch):
-    """How many of the tests' pairs each expert has been given."""
+    """Count the pairs that each expert is asked to score, leaving out the probes that it scores as it loads."""
     counts = Counter()
     for kind in (PreferenceExpert, LogprobExpert):
 
@@ -69,10 +69,10 @@ def test_an_interrupted_run_resumes_to_the_same_scores(mc3d, experts, asked, mon
     unbroken = mc3d("score", file, "--no-checkpoint", "--json")["pairs"]
     assert not Path(".mc3d_cache").exists()
 
-    def interrupted(self, given):
+    def interrupted(self, batch):
         if asked["read"] == 64:
             raise KeyboardInterrupt
-        return counting(self, given)
+        return counting(self, batch)
 
     asked.clear()
     with monkeypatch.context() as patch:
@@ -112,9 +112,9 @@ def test_a_files_own_scores_are_kept_unless_its_text_has_changed(mc3d, experts, 
 
 def test_scored_pairs_are_what_reading_the_written_file_gives(experts):
     scored = score_file(read_pairs(Path(write_lines("p.jsonl", pairs(2)))), load_settings(Path("mc3d.yaml")))
-    for own, read in zip(scored.pairs, read_pairs(Path(write_lines("s.jsonl", scored.rows))), strict=True):
-        assert (own.id, own.as_json(), own.logits) == (read.id, read.as_json(), read.logits)
-        assert own.pair.probabilities["Ask"] == pytest.approx(1 / (1 + math.exp(-own.logits["ask"])))
+    for row, read in zip(scored.pairs, read_pairs(Path(write_lines("s.jsonl", scored.rows))), strict=True):
+        assert (row.id, row.as_json(), row.logits) == (read.id, read.as_json(), read.logits)
+        assert row.pair.probabilities["Ask"] == pytest.approx(1 / (1 + math.exp(-row.logits["ask"])))
 
 
 def test_abstentions_are_counted_by_expert_and_reason(mc3d, experts):
@@ -126,15 +126,15 @@ def test_abstentions_are_counted_by_expert_and_reason(mc3d, experts):
 
 
 def test_a_pair_that_breaks_a_model_is_named_by_its_row_and_not_quoted(mc3d, experts, monkeypatch):
-    def score(self, given, real=LogprobExpert.score):
-        if any(pair.response_a == "Secret 2." for pair in given):
-            raise ValueError(given[0].response_a)
-        return real(self, given)
+    def score(self, batch, real=LogprobExpert.score):
+        if any(pair.response_a == "Secret 2." for pair in batch):
+            raise ValueError(batch[0].response_a)
+        return real(self, batch)
 
     monkeypatch.setattr(LogprobExpert, "score", score)
-    said = mc3d("score", write_lines("p.jsonl", pairs(5)), status=1).err
-    assert "row 3: expert read failed" in said
-    assert "Secret" not in said
+    message = mc3d("score", write_lines("p.jsonl", pairs(5)), status=1).err
+    assert "row 3: expert read failed" in message
+    assert "Secret" not in message
 
 
 def test_one_judge_under_two_paths_is_refused(mc3d, experts):
@@ -154,5 +154,5 @@ def test_a_sample_is_whole_conversations_and_grows_without_changing(mc3d):
     assert sorted(Counter(group for group, _ in sampled(file, 12)).values()) == [2, 5, 5]
     assert sampled(file, 12) == sampled(backwards, 12) < sampled(file, 31)
     assert len(set.union(*(sampled(file, 10, "--seed", seed) for seed in range(20)))) > 60
-    for size, said in ((12, "2 whole conversations and part of another"), (3, "part of one"), (101, "all of it")):
-        assert said in mc3d("score", file, "--sample", size).err
+    for size, message in ((12, "2 whole conversations and part of another"), (3, "part of one"), (101, "all of it")):
+        assert message in mc3d("score", file, "--sample", size).err

@@ -13,7 +13,7 @@ TOPICS = ("tea", "rain", "cats", "work")
 
 
 def talks(n):
-    """Every turn of a conversation names its topic, and the first is its number."""
+    """Return n conversations of three turns. Each turn holds the conversation's topic and its number."""
     return [
         {"group": f"g{i}", "context": "\n".join(f"{TOPICS[i % 4]} {word}" for word in (i, f"x{i}", f"y{i}"))}
         for i in range(n)
@@ -26,7 +26,7 @@ def replies_in(rows):
 
 @pytest.fixture(scope="module")
 def base(tmp_path_factory):
-    """A tiny random RoBERTa that knows the topics as words."""
+    """Save a tiny, random RoBERTa whose vocabulary is the topics, and return its folder."""
     import torch
     import transformers as hf
     from tokenizers import Tokenizer, models, pre_tokenizers, processors
@@ -59,8 +59,8 @@ def test_trained_classifiers_prefer_the_reply_that_follows_from_the_context(mc3d
     assert report == json.loads(Path("causal/training.json").read_text())
 
     write_settings(experts=[{"name": "causal", "score": "causal", "model": "causal"}])
-    rivals = [(own, other) for own in TOPICS for other in TOPICS if other != own]
-    pairs = [text_pair(f"{own} yes", f"{other} yes", context=f"{own} so\n{own} then") for own, other in rivals]
+    rivals = [(topic, other) for topic in TOPICS for other in TOPICS if other != topic]
+    pairs = [text_pair(f"{topic} yes", f"{other} yes", context=f"{topic} so\n{topic} then") for topic, other in rivals]
     odd = [text_pair("tea", "", context="tea " * 5000), text_pair(context=""), text_pair("tea " * 99)]
     *rows, long_turn, no_turn, long_reply = mc3d("score", write_lines("p.jsonl", pairs + odd), "--json")["pairs"]
     assert all(0 < row["scores"]["causal"] <= 1 for row in rows)
@@ -70,12 +70,12 @@ def test_trained_classifiers_prefer_the_reply_that_follows_from_the_context(mc3d
 
 def test_the_seed_decides_the_weights_and_useless_ones_are_called_so(train):
     for out, seed in (("a", 0), ("b", 0), ("c", 1)):
-        said = train(talks(12), out, "--epochs", 1, "--seed", seed, "--frozen-layers", 1).err
+        message = train(talks(12), out, "--epochs", 1, "--seed", seed, "--frozen-layers", 1).err
     a, b, c = (Path(out, "given", "model.safetensors").read_bytes() for out in "abc")
     assert a == b != c
     assert {path.stat().st_mode for path in Path("a/given").iterdir()} == {Path("d.jsonl").stat().st_mode}
-    assert "the turn just before the reply stands in" in said
-    assert "not clearly better than chance" in said
+    assert "the turn just before the reply is taken as the cause" in message
+    assert "not clearly better than chance" in message
 
 
 def test_an_interruption_leaves_no_folder(train, monkeypatch):
@@ -96,11 +96,11 @@ def test_train_causal_says_what_is_wrong(mc3d, train, tiny):
     assert "is there already" in train(talks(12), "old", status=1).err
     assert "has 9 conversations" in train(talks(9), "new", status=1).err
     assert "three turns or more" in train([{"context": f"a{i}\nb{i}"} for i in range(12)], "new", status=1).err
-    for fields, said in (
+    for fields, message in (
         ({"causes": ["tea"]}, "no `response`"),
         ({"response": "r", "causes": [1]}, "list of passages"),
     ):
-        assert said in train([talks(1)[0] | fields], "new", status=1).err
+        assert message in train([talks(1)[0] | fields], "new", status=1).err
     assert "not an encoder" in train(talks(12), "new", "--base", tiny("gpt2"), status=1).err
     assert "only 1 layers" in train(talks(12), "new", "--frozen-layers", 2, status=1).err
     write_settings(experts=[{"name": "causal", "score": "causal", "model": "old"}])
@@ -109,8 +109,8 @@ def test_train_causal_says_what_is_wrong(mc3d, train, tiny):
 
 def test_annotated_causes_replace_the_stand_in_and_a_pairs_replies_are_never_learned():
     context = "Ann: I lost my keys.\nBo: Oh no.\nAnn: Nice day, though."
-    [reply], unplaced = replies_in([{"context": context, "response": "Bo: Look again.", "causes": ["my  keys", "?"]}])
-    assert (reply.text, reply.causes, reply.annotated, unplaced) == ("Look again.", ("I lost my keys.",), True, 1)
+    [reply], unmatched = replies_in([{"context": context, "response": "Bo: Look again.", "causes": ["my  keys", "?"]}])
+    assert (reply.text, reply.causes, reply.annotated, unmatched) == ("Look again.", ("I lost my keys.",), True, 1)
     replies, _ = replies_in([text_pair(a, context=context, label="A") for a in ("one", "two")])
     assert [(reply.causes, reply.text) for reply in replies] == [
         (("I lost my keys.",), "Oh no."),
@@ -120,13 +120,13 @@ def test_annotated_causes_replace_the_stand_in_and_a_pairs_replies_are_never_lea
 
 def test_no_turn_of_a_held_out_conversation_is_trained_on():
     cut_twice = [{"context": row["context"] + more} for row in talks(40) for more in ("", f"\nlast of {row['group']}")]
-    seen = []
+    turns_by_part = []
     for part in dialogues.split(replies_in(cut_twice)[0], seed=0):
-        chance = random.Random(0)
-        examples = [*dialogues.examples_alone(part, chance), *dialogues.examples_given(part, chance)]
+        rng = random.Random(0)
+        examples = [*dialogues.examples_alone(part, rng), *dialogues.examples_given(part, rng)]
         assert sum(example.depends for example in examples) * 2 == len(examples)
-        seen.append({text for example in examples for text in example.question if text})
-    assert ([len(turns) for turns in seen], seen[0] & seen[1]) == ([36 * 4, 4 * 4], set())
+        turns_by_part.append({text for example in examples for text in example.question if text})
+    assert ([len(turns) for turns in turns_by_part], turns_by_part[0] & turns_by_part[1]) == ([36 * 4, 4 * 4], set())
 
 
 def test_roberta_itself_is_trained_and_scores(mc3d, hub):

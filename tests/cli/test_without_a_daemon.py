@@ -18,7 +18,8 @@ from reviewing import spoken
 
 
 def test_the_command_line_starts_without_the_slow_libraries():
-    code = "import sys, mc3d.cli.main; print(*{'torch', 'fastapi', 'sqlalchemy', 'scipy'} & set(sys.modules))"
+    slow = {"torch", "fastapi", "sqlalchemy", "scipy", "pandas"}
+    code = f"import sys, mc3d.cli.main; print(*{slow} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "\n"
 
 
@@ -44,7 +45,7 @@ def test_check_config_checks_prompts_and_warns_of_a_window_too_small_for_alpha(m
 
 def test_a_scored_file_needs_no_settings_and_agrees_with_the_daemon(mc3d, start):
     labelled, fresh, api = panels.pairs(300), panels.pairs(100, 1), start(alpha=0.05, strategy="voting")
-    made = mc3d(
+    calibration = mc3d(
         "calibrate",
         write_lines("l.jsonl", labelled),
         "--alpha",
@@ -55,7 +56,7 @@ def test_a_scored_file_needs_no_settings_and_agrees_with_the_daemon(mc3d, start)
         "c.json",
         "--json",
     )
-    assert made["t"] == api.import_pairs(labelled)["calibrations"][0]["t"]
+    assert calibration["t"] == api.import_pairs(labelled)["calibrations"][0]["t"]
     offline = mc3d("judge", write_lines("f.jsonl", fresh), "--calibration", "c.json", "--json")["decisions"]
     assert [(d["verdict"], d["margin"]) for d in offline] == [(d["verdict"], d["margin"]) for d in api.judge(fresh)]
 
@@ -65,8 +66,8 @@ def test_calibrate_asks_rather_than_guesses(mc3d):
     assert "Pick one with --stream" in mc3d("calibrate", file, status=1).err
     single = ("calibrate", file, "--stream", "other", "--strategy", "single")
     assert "--expert" in mc3d(*single, status=1).err
-    made = mc3d(*single, "--expert", "wide", "--json")
-    assert (made["n"], list(made["lambda0"])) == (30, ["wide"])
+    calibration = mc3d(*single, "--expert", "wide", "--json")
+    assert (calibration["n"], list(calibration["lambda0"])) == (30, ["wide"])
     assert "is the input file" in mc3d(*single, "--out", file, status=1).err
     assert "is not a calibration" in mc3d("judge", file, "--calibration", file, status=1).err
     assert "No such file" in mc3d("calibrate", "absent.csv", status=1).err
@@ -123,12 +124,12 @@ def test_prose_wraps_between_words_in_a_terminal_and_not_in_a_pipe(monkeypatch, 
 
 @pytest.mark.parametrize(("stretch", "triggers"), [((20, 1, 1), [None, "drift", "recovery"]), ((1, 1, 1), [None] * 3)])
 def test_the_demo_reports_what_the_daemon_did_with_a_users_pairs(mc3d, stretch, triggers):
-    file = write_lines("own.jsonl", panels.pairs(200) + panels.pairs(200, 1, stretch=stretch))
+    file = write_lines("pairs.jsonl", panels.pairs(200) + panels.pairs(200, 1, stretch=stretch))
     rounds = mc3d("demo", "--data", file, "--config", write_settings(alpha=0.05), "--json")["rounds"]
-    assert [found["recalibration"] and found["recalibration"]["trigger"] for found in rounds] == triggers
+    assert [report["recalibration"] and report["recalibration"]["trigger"] for report in rounds] == triggers
     alarmed = [trigger == "drift" for trigger in triggers]
-    assert [any("alarm" in line for line in found["monitor_said"]) for found in rounds] == alarmed
-    assert [(found["traffic"]["pairs"], found["risk"]["labels"]) for found in rounds] == [(100, 100)] * 3
+    assert [any("alarm" in line for line in report["monitor_said"]) for report in rounds] == alarmed
+    assert [(report["traffic"]["pairs"], report["risk"]["labels"]) for report in rounds] == [(100, 100)] * 3
     assert not Path("mc3d.db").exists()
 
 
@@ -148,8 +149,8 @@ def test_the_demos_rounds_share_no_conversation_and_favour_no_side():
 
 
 def test_judge_refuses_a_supplied_expert_whose_version_has_changed(mc3d, start):
-    [made] = start().import_pairs(panels.pairs(100))["calibrations"]
-    Path("c.json").write_text(json.dumps(made))
+    [calibration] = start().import_pairs(panels.pairs(100))["calibrations"]
+    Path("c.json").write_text(json.dumps(calibration))
     judge = ("judge", write_lines("p.jsonl", panels.pairs(3)), "--calibration", "c.json", "--config")
     assert len(mc3d(*judge, write_settings(), "--json")["decisions"]) == 3
     changed = write_settings(experts=[{"name": name, "score": "supplied", "version": 2} for name in panels.EXPERTS])
@@ -163,7 +164,7 @@ def test_the_demo_stays_for_review_until_it_is_stopped_and_then_leaves_nothing(t
         command, stdout=subprocess.PIPE, text=True, env=os.environ | {"TMPDIR": str(scratch)}
     ) as demo:
         try:
-            url = next(found[1] for line in demo.stdout if (found := re.search(r"overview is at (\S+)", line)))
+            url = next(match[1] for line in demo.stdout if (match := re.search(r"overview is at (\S+)", line)))
             with harness.client(url) as http:
                 assert "Ratio drift" in http.get("/").text
                 assert http.post("/v1/review/claims", json={"reviewer": "ann"}).json()["waiting"] == 20

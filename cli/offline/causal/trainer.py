@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from mc3d.cli.files.pairs import FilePair
 from mc3d.cli.offline.causal import dialogues
-from mc3d.cli.offline.causal.dialogues import Example, Reply
+from mc3d.cli.offline.causal.dialogues import DialogueReply, Example
 from mc3d.cli.output.console import note, progress
 from mc3d.daemon.records.errors import Problem
 from mc3d.judges.runner import Classifier
@@ -25,26 +25,29 @@ if TYPE_CHECKING:
 
 FEWEST_CONVERSATIONS = 10
 MAX_TOKENS = 512
-EXAMPLES: dict[str, Callable[[Sequence[Reply], random.Random], Iterator[Example]]] = dict(
+EXAMPLE_MAKERS: dict[str, Callable[[Sequence[DialogueReply], random.Random], Iterator[Example]]] = dict(
     zip(causal.CLASSIFIERS, (dialogues.examples_alone, dialogues.examples_given), strict=True)
 )
 
 
 class HeldOut(BaseModel):
-    """Half of the examples depend, so chance is 0.5."""
+    """A classifier's accuracy on the held-out examples. Half of them are positive, so chance is 0.5."""
 
     accuracy: float
     standard_error: float
-    """With conversations as clusters."""
+    """The standard error of the accuracy, with conversations as clusters."""
     examples: int
     conversations: int
 
     @property
     def beats_chance(self) -> bool:
+        """Whether the accuracy is more than two standard errors above chance."""
         return self.accuracy - 2 * self.standard_error > 0.5
 
 
 class Training(BaseModel):
+    """The record of a training run, which is saved as `training.json`."""
+
     recipe: dict[str, object]
     conversations: int
     replies: int
@@ -52,58 +55,64 @@ class Training(BaseModel):
     held_out: dict[str, HeldOut]
 
 
-def check_folder(out: Path) -> None:
-    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
-        raise Problem(f"{out} is there already. Name a new folder: a calibration may rest on what this one holds.")
+def check_output_folder(out: Path) -> None:
+    """Raise unless `out` is new or an empty folder, and its parent is writable."""
+    is_empty_folder = out.is_dir() and not any(out.iterdir())
+    if out.exists() and not is_empty_folder:
+        raise Problem(f"{out} is there already. Name a new folder: a calibration may depend on what this one holds.")
     if not (out.parent.is_dir() and os.access(out.parent, os.W_OK)):
         raise Problem(f"{out} cannot be written. Name a folder within one that you may write to.")
 
 
-def usable_replies(rows: Sequence[FilePair], seed: int) -> list[Reply]:
-    """All that can be checked without a model."""
-    replies, unplaced = dialogues.replies_in(rows)
+def usable_replies(rows: Sequence[FilePair], seed: int) -> list[DialogueReply]:
+    """Return the replies to train on, after every check that needs no model, and tell the user their number."""
+    replies, unmatched_quotes = dialogues.replies_in(rows)
     path, conversations = rows[0].place.path, len({reply.conversation for reply in replies})
-    if unplaced:
-        note(f"{unplaced} of the causes are quoted from no single turn of their context, and are left out.")
+    if unmatched_quotes:
+        note(f"{unmatched_quotes} of the causes do not match any single turn of their context, and are left out.")
     if conversations < FEWEST_CONVERSATIONS:
         raise Problem(
             f"{path} has {conversations} conversations of two turns or more. Training needs {FEWEST_CONVERSATIONS}, "
-            "and hundreds to be of use. A context is a list of turns, or text with a turn on each line."
+            "and hundreds to work well. A context is a list of turns, or text with a turn on each line."
         )
-    _held_out_examples(*dialogues.split(replies, seed), seed)
+    _held_out_examples(*dialogues.split(replies, seed), seed)  # Raises if there are too few.
     annotated = sum(reply.annotated for reply in replies)
-    note(
-        f"{len(replies)} replies in {conversations} conversations. {annotated} have annotated causes"
-        + ("." if annotated == len(replies) else "; for the rest, the turn just before the reply stands in.")
-    )
+    summary = f"{len(replies)} replies in {conversations} conversations. {annotated} have annotated causes."
+    if annotated < len(replies):
+        summary += " For the rest, the turn just before the reply is taken as the cause."
+    note(summary)
     return replies
 
 
-def train(replies: Sequence[Reply], out: Path, recipe: "Recipe", epochs: int) -> Training:
-    """`given` starts from the trained `alone`. The folder appears whole, or not at all."""
+def train_classifiers(replies: Sequence[DialogueReply], out: Path, recipe: "Recipe", epochs: int) -> Training:
+    """Train both classifiers, measure them on held-out conversations, and save them in `out`.
+
+    The classifier `given` starts from the trained weights of `alone`. The folder appears only once it is complete.
+    """
     from mc3d.judges.runners.trainer import Trainee  # torch takes seconds to import.
 
-    trainee, chance = Trainee(recipe, causal.LABELS), random.Random(recipe.seed)
+    trainee, rng = Trainee(recipe, causal.LABELS), random.Random(recipe.seed)
     model = trainee.classifier
     limit = min(model.length_limit(None), MAX_TOKENS)
-    taught, held_out = (
+    training_set, held_out = (
         [reply for reply in part if causal.leaves_room(model, reply.text, limit)]
         for part in dialogues.split(replies, recipe.seed)
     )
-    used = taught + held_out
+    used = training_set + held_out
     if len(used) < len(replies):
         note(f"{len(replies) - len(used)} replies are too long for the model, and are left out.")
     results: dict[str, HeldOut] = {}
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".unfinished-") as beside:
-        draft = Path(beside) / "draft"
-        for name, tests in _held_out_examples(taught, held_out, recipe.seed).items():
-            # Each epoch sets the causes against other turns.
-            lessons = [
-                [(causal.passage_of(model, asked, limit), int(depends)) for asked, depends, _ in examples]
-                for examples in (EXAMPLES[name](taught, chance) for _ in range(epochs))
-            ]
-            with progress(f"Training `{name}` ({len(results) + 1} of 2)", sum(map(len, lessons))) as advance:
-                trainee.fit(lessons, advance)
+    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".unfinished-") as scratch:
+        draft = Path(scratch) / "draft"
+        for name, tests in _held_out_examples(training_set, held_out, recipe.seed).items():
+            by_epoch = []
+            for _ in range(epochs):
+                examples = EXAMPLE_MAKERS[name](training_set, rng)  # Each epoch draws new negatives.
+                by_epoch.append(
+                    [(causal.passage_of(model, question, limit), int(depends)) for question, depends, _ in examples]
+                )
+            with progress(f"Training `{name}` ({len(results) + 1} of 2)", sum(map(len, by_epoch))) as advance:
+                trainee.fit(by_epoch, advance)
             results[name] = _measure(model, tests, limit)
             trainee.save(draft / name)
         training = Training(
@@ -118,12 +127,16 @@ def train(replies: Sequence[Reply], out: Path, recipe: "Recipe", epochs: int) ->
     return training
 
 
-def _held_out_examples(taught: Sequence[Reply], held_out: Sequence[Reply], seed: int) -> dict[str, list[Example]]:
-    tests = {name: list(examples(held_out, random.Random(seed))) for name, examples in EXAMPLES.items()}
-    for name, examples in EXAMPLES.items():
-        if len({test.conversation for test in tests[name]}) < 2 or not any(examples(taught, random.Random(seed))):
+def _held_out_examples(
+    training_set: Sequence[DialogueReply], held_out: Sequence[DialogueReply], seed: int
+) -> dict[str, list[Example]]:
+    """Return each classifier's test examples. Raises if there is too little to train it or to test it."""
+    tests = {name: list(examples(held_out, random.Random(seed))) for name, examples in EXAMPLE_MAKERS.items()}
+    for name, examples in EXAMPLE_MAKERS.items():
+        tested_conversations = {test.conversation for test in tests[name]}
+        if len(tested_conversations) < 2 or not any(examples(training_set, random.Random(seed))):
             raise Problem(
-                f"There is too little to train the classifier `{name}` and to test it. "
+                f"There is too little data to train and test the classifier `{name}`. "
                 "Add conversations of three turns or more that differ from each other."
             )
     return tests
@@ -131,11 +144,11 @@ def _held_out_examples(taught: Sequence[Reply], held_out: Sequence[Reply], seed:
 
 def _measure(model: Classifier, tests: Sequence[Example], limit: int) -> HeldOut:
     logits = model.logits([causal.passage_of(model, test.question, limit) for test in tests])
-    right: dict[object, list[bool]] = defaultdict(list)
+    correct: dict[object, list[bool]] = defaultdict(list)
     for test, (no, yes) in zip(tests, logits, strict=True):
-        right[test.conversation].append((yes > no) == test.depends)
-    accuracy = sum(map(sum, right.values())) / len(tests)
-    spread = sum((sum(own) - accuracy * len(own)) ** 2 for own in right.values()) * len(right) / (len(right) - 1)
-    return HeldOut(
-        accuracy=accuracy, standard_error=math.sqrt(spread) / len(tests), examples=len(tests), conversations=len(right)
-    )
+        correct[test.conversation].append((yes > no) == test.depends)
+    accuracy = sum(map(sum, correct.values())) / len(tests)
+    conversations = len(correct)
+    squared_residuals = sum((sum(answers) - accuracy * len(answers)) ** 2 for answers in correct.values())
+    standard_error = math.sqrt(squared_residuals * conversations / (conversations - 1)) / len(tests)
+    return HeldOut(accuracy=accuracy, standard_error=standard_error, examples=len(tests), conversations=conversations)

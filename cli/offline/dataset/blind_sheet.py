@@ -1,4 +1,4 @@
-"""A sheet for reviewers that does not say who wrote what, and its labels back beside the pairs."""
+"""A sheet for reviewers that hides which model wrote each reply, and the merging of its labels into the pairs."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,41 +12,48 @@ from mc3d.daemon.records.labels import NewLabel
 from mc3d.judges.expert import Turn
 from mc3d.judges.turns import transcript
 
-SHOWN = ("id", "group", "context", "response_a", "response_b", "label")
+SHEET_FIELDS = ("id", "group", "context", "response_a", "response_b", "label")
 
 
-def blind(rows: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
-    """The pairs that need a label, each context as a transcript."""
+def blind_rows(rows: Sequence[Mapping[str, Any]]) -> list[dict[str, Any]]:
+    """Return the sheet's rows: the pairs that need a label, without model names and with each context as text."""
     return [
-        {field: row[field] for field in SHOWN} | {"context": _readable(row["context"])}
+        {field: row[field] for field in SHEET_FIELDS} | {"context": _json_context_as_text(row["context"])}
         for row in rows
         if not row["label"]
     ]
 
 
-def with_labels(rows: Sequence[FilePair], labels: Sequence[NewLabel]) -> list[dict[str, Any]]:
-    """The rows that now have a label. The sheet's replaces a row's own."""
-    votes: dict[str, set[Label]] = defaultdict(set)
-    for label in labels:
-        votes[label.id].add(label.label)
-    if unknown := votes.keys() - {row.id for row in rows}:
+def merge_labels(rows: Sequence[FilePair], sheet_labels: Sequence[NewLabel]) -> list[dict[str, Any]]:
+    """Add the sheet's labels to the rows, and return the rows that then have one.
+
+    A label from the sheet replaces the row's label.
+    """
+    labels_by_id: dict[str, set[Label]] = defaultdict(set)
+    for sheet_label in sheet_labels:
+        labels_by_id[sheet_label.id].add(sheet_label.label)
+    if unknown := labels_by_id.keys() - {row.id for row in rows}:
         raise Problem(
-            f"{rows[0].place.path} lacks {len(unknown)} of the labelled pairs: {_some(sorted(unknown))}. "
+            f"{rows[0].place.path} lacks {len(unknown)} of the labelled pairs: {_list_ids(sorted(unknown))}. "
             "Pass the --pairs file that was built together with this sheet."
         )
-    if disputed := [name for name, given in votes.items() if len(given) > 1]:
-        # Without the hard pairs, a calibration would promise more than it keeps.
-        raise Problem(f"The labels of {len(disputed)} pairs disagree: {_some(disputed)}. Settle on one for each.")
-    return [
-        {"id": row.id} | row.as_json() | {"label": settled} | ({"logits": dict(row.logits)} if row.logits else {})
-        for row in rows
-        if (settled := min(votes[row.id]) if row.id in votes else row.label)
-    ]
+    if disputed := [pair_id for pair_id, labels in labels_by_id.items() if len(labels) > 1]:
+        # Dropping them would leave out the hard pairs, and a calibration on the rest would promise too much.
+        raise Problem(f"The labels of {len(disputed)} pairs disagree: {_list_ids(disputed)}. Settle on one for each.")
+    agreed = {pair_id: label for pair_id, [label] in labels_by_id.items()}
+    return [_labelled_row(row, label) for row in rows if (label := agreed.get(row.id, row.label))]
 
 
-def _readable(context: str | Sequence[Mapping[str, str]]) -> str:
+def _labelled_row(row: FilePair, label: Label) -> dict[str, Any]:
+    fields = {"id": row.id} | row.as_json() | {"label": label}
+    if row.logits:
+        fields["logits"] = dict(row.logits)
+    return fields
+
+
+def _json_context_as_text(context: str | Sequence[Mapping[str, str]]) -> str:
     return context if isinstance(context, str) else transcript([Turn(**turn) for turn in context])
 
 
-def _some(ids: Sequence[str]) -> str:
+def _list_ids(ids: Sequence[str]) -> str:
     return first_few(ids, 10)

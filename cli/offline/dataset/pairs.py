@@ -1,4 +1,4 @@
-"""A benchmark as the paper built PANEL: for each context, every pair of several models' replies."""
+"""Building a benchmark as the paper built PANEL: for each context, every pair of several models' replies."""
 
 import gc
 import hashlib
@@ -9,103 +9,135 @@ from typing import Any
 
 from mc3d.cli.files.pairs import FilePair
 from mc3d.cli.offline.checkpoint import Checkpoint
-from mc3d.cli.offline.dataset.replies import Reply, Writing, model_name, replies_of
-from mc3d.cli.offline.sample import draw
+from mc3d.cli.offline.dataset.replies import GeneratedReply, GenerationSettings, generate_replies, model_name
+from mc3d.cli.offline.sample import seeded_draw
 from mc3d.cli.offline.scored_rows import SCORED_TEXT
 from mc3d.daemon.records.errors import Problem
 from mc3d.judges.specs import ModelSpec
 from mc3d.judges.turns import as_turns
 
-OF_OTHER_REPLIES = {"fingerprints", SCORED_TEXT, "reviewer", "response", "causes", "entities"}
+FIELDS_NOT_COPIED = {"fingerprints", SCORED_TEXT, "reviewer", "response", "causes", "entities"}
+"""The fields that describe an input row's replies, and so do not apply to the new ones."""
 
-Contexts = dict[str, list[FilePair]]
-"""The rows that hold each distinct context, by a hash of it."""
+RowsByContext = dict[str, list[FilePair]]
+"""The rows that hold each distinct context, keyed by a hash of the context."""
 
 
 @dataclass(frozen=True)
 class Benchmark:
+    """The pairs that were built, with counts of what went wrong on the way."""
+
     rows: list[dict[str, Any]]
     contexts: int
-    too_long: list[int]
-    """The rows whose context was left out."""
+    too_long_rows: list[int]
+    """The numbers of the input rows whose context was left out for its length."""
     faults: dict[str, dict[str, int]]
-    """For each model, how many of its replies are empty, were cut off, or follow a shortened context."""
+    """For each model, the number of replies that are empty, were cut off, or follow a shortened context."""
 
     @property
     def identical(self) -> int:
+        """The number of pairs whose two replies are the same."""
         return sum(row["label"] == "tie" for row in self.rows)
 
 
-def distinct_contexts(rows: Sequence[FilePair], sample: int | None, seed: int) -> Contexts:
-    contexts: Contexts = defaultdict(list)
+def distinct_contexts(rows: Sequence[FilePair], sample: int | None, seed: int) -> RowsByContext:
+    """Group the rows by context, and return the contexts in random order: `sample` of them, or all."""
+    contexts: RowsByContext = defaultdict(list)
     for row in rows:
         if not any(turn.content.strip() for turn in as_turns(row.pair.for_experts().context)):
             raise row.place.problem("its context is blank, so there is nothing to reply to.")
         contexts[hashlib.sha256(row.pair.context_content()).hexdigest()[:24]].append(row)
-    return {key: contexts[key] for key in sorted(contexts, key=lambda key: draw(seed, key))[:sample]}
+    shuffled_keys = sorted(contexts, key=lambda key: seeded_draw(seed, key))
+    return {key: contexts[key] for key in shuffled_keys[:sample]}
 
 
-def require_rivals(sources: Sequence[str]) -> None:
+def require_distinct_models(sources: Sequence[str]) -> None:
+    """Raise unless there are at least two models, all with different names."""
     if len(sources) < 2:
         raise Problem("A pair needs two models. Give --model at least twice.")
     names = Counter(model_name(source) for source in sources)
-    if twice := [name for name, count in names.items() if count > 1]:
-        raise Problem(f"Two of the models are named {twice[0]}. Give each once, and folders different names.")
+    if repeated := [name for name, count in names.items() if count > 1]:
+        raise Problem(
+            f"Two of the models are named {repeated[0]}. Give each model once, and give their folders different names."
+        )
 
 
-def build(
-    contexts: Contexts, models: Sequence[ModelSpec], writing: Writing, checkpoint: Checkpoint, batch_tokens: int
+def build_benchmark(
+    contexts: RowsByContext,
+    models: Sequence[ModelSpec],
+    generation: GenerationSettings,
+    checkpoint: Checkpoint,
+    batch_tokens: int,
 ) -> Benchmark:
-    """A context that one model cannot take is left out for all, so that every model is compared on the same."""
-    open_contexts = {key: rows[0].pair.for_experts().context for key, rows in contexts.items()}
-    replies: dict[str, dict[str, Reply]] = {}
+    """Have each model reply to each context, and pair up the replies.
+
+    A context that is too long for one model is left out for all, so that all are compared on the same contexts.
+    """
+    usable = {key: rows[0].pair.for_experts().context for key, rows in contexts.items()}
+    replies_by_model: dict[str, dict[str, GeneratedReply]] = {}
     for model in models:
-        if replies:
-            gc.collect()  # The last model holds cycles, and would stay in memory beside this one.
-        replies[model_name(model.source)] = own = replies_of(model, open_contexts, writing, checkpoint, batch_tokens)
-        open_contexts = {key: context for key, context in open_contexts.items() if key in own}
-        if not open_contexts:
+        if replies_by_model:
+            gc.collect()  # The previous model has reference cycles, and would stay in memory beside this one.
+        replies = generate_replies(model, usable, generation, checkpoint, batch_tokens)
+        replies_by_model[model_name(model.source)] = replies
+        usable = {key: context for key, context in usable.items() if key in replies}
+        if not usable:
             raise Problem(f"The last turn of every context is too long for {model.source}. Use another model.")
-    rows = [
-        row
-        for key in open_contexts
-        for row in _pairs(key, contexts[key], {name: own[key].text for name, own in replies.items()}, writing.seed)
-    ]
+    pairs: list[dict[str, Any]] = []
+    for key in usable:
+        texts = {name: replies[key].text for name, replies in replies_by_model.items()}
+        pairs.extend(_pairs_for_context(key, contexts[key], texts, generation.seed))
     return Benchmark(
-        rows=sorted(rows, key=lambda row: draw(writing.seed, row["id"])),
-        contexts=len(open_contexts),
-        too_long=sorted(rows[0].place.row for key, rows in contexts.items() if key not in open_contexts),
-        faults={name: _faults([own[key] for key in open_contexts]) for name, own in replies.items()},
+        rows=sorted(pairs, key=lambda pair: seeded_draw(generation.seed, pair["id"])),
+        contexts=len(usable),
+        too_long_rows=sorted(rows[0].place.row for key, rows in contexts.items() if key not in usable),
+        faults={name: _count_faults([replies[key] for key in usable]) for name, replies in replies_by_model.items()},
     )
 
 
-def _pairs(key: str, rows: Sequence[FilePair], replies: Mapping[str, str], seed: int) -> Iterator[dict[str, Any]]:
-    """An id is a hash of the text alone, so it tells a reviewer nothing more. A further model changes none."""
-    first, names, seen = rows[0].as_json(), list(replies), Counter[str]()
-    metadata = [field for field in rows[0].pair.model_extra or {} if field not in OF_OTHER_REPLIES]
-    shared = {field: first[field] for field in ("stream", *metadata) if field in first}
-    for other in map(FilePair.as_json, rows[1:]):
-        shared = {field: value for field, value in shared.items() if other.get(field) == value}
-    for rivals in ((earlier, later) for place, later in enumerate(names) for earlier in names[:place]):
-        a, b = sorted(rivals, reverse=bool(draw(seed, key, *sorted(rivals)) % 2))
-        # With letters in front, no spreadsheet takes it for a number.
-        name = f"pair-{draw(0, key, replies[a], replies[b]):016x}"
-        seen[name] += 1
+def _pairs_for_context(
+    key: str, rows: Sequence[FilePair], replies: Mapping[str, str], seed: int
+) -> Iterator[dict[str, Any]]:
+    """Yield a pair for every two models' replies to one context, with the sides drawn at random.
+
+    An id is a hash of the text alone, so it tells a reviewer nothing about the models. Adding a model at the end of
+    the list changes no id.
+    """
+    first_row, metadata, models = rows[0].as_json(), _shared_metadata(rows), list(replies)
+    model_pairs = [(earlier, later) for index, later in enumerate(models) for earlier in models[:index]]
+    id_counts = Counter[str]()
+    for model_pair in model_pairs:
+        a, b = sorted(model_pair)
+        if seeded_draw(seed, key, a, b) % 2:
+            a, b = b, a
+        # The prefix stops a spreadsheet from taking the id for a number.
+        pair_id = f"pair-{seeded_draw(0, key, replies[a], replies[b]):016x}"
+        id_counts[pair_id] += 1
         yield {
-            "id": name if seen[name] == 1 else f"{name}-{seen[name]}",
-            "group": first.get("group") or f"context-{key}",
-            "context": first["context"],
+            "id": pair_id if id_counts[pair_id] == 1 else f"{pair_id}-{id_counts[pair_id]}",
+            "group": first_row.get("group") or f"context-{key}",
+            "context": first_row["context"],
             "response_a": replies[a],
             "response_b": replies[b],
             "label": "tie" if replies[a] == replies[b] else None,
             "model_a": a,
             "model_b": b,
-        } | shared
+        } | metadata
 
 
-def _faults(replies: Sequence[Reply]) -> dict[str, int]:
+def _shared_metadata(rows: Sequence[FilePair]) -> dict[str, Any]:
+    """Return the stream and the user's extra fields, keeping only those on which all the rows agree."""
+    first_row = rows[0].as_json()
+    extra_fields = [field for field in rows[0].pair.model_extra or {} if field not in FIELDS_NOT_COPIED]
+    shared = {field: first_row[field] for field in ("stream", *extra_fields) if field in first_row}
+    for other_row in map(FilePair.as_json, rows[1:]):
+        shared = {field: value for field, value in shared.items() if other_row.get(field) == value}
+    return shared
+
+
+def _count_faults(replies: Sequence[GeneratedReply]) -> dict[str, int]:
     return {
         "empty": sum(not reply.text for reply in replies),
-        "cut_off": sum(reply.cut for reply in replies),
-        "context_shortened": sum(not reply.saw_all for reply in replies),
+        "cut_off": sum(reply.cut_off for reply in replies),
+        "context_shortened": sum(not reply.saw_whole_context for reply in replies),
     }

@@ -1,4 +1,4 @@
-"""What the demo found. Every figure is read from the daemon."""
+"""The demo's final report. Every figure is read from the daemon."""
 
 from pydantic import BaseModel
 
@@ -8,6 +8,8 @@ from mc3d.daemon.records.status import DriftStatus, RiskStatus, TrafficStatus
 
 
 class RoundReport(BaseModel):
+    """The stream's status after one round of traffic."""
+
     name: str
     calibration_id: int | None
     traffic: TrafficStatus | None
@@ -18,6 +20,7 @@ class RoundReport(BaseModel):
     recalibration: Calibration | None
 
     def cells(self) -> list[str]:
+        """Return the round's row of the table."""
         traffic, risk = self.traffic, self.risk
         return [
             self.name,
@@ -30,19 +33,22 @@ class RoundReport(BaseModel):
 
 
 class DemoReport(BaseModel):
+    """The reports of all the rounds, with the target risk."""
+
     alpha: float
     rounds: list[RoundReport]
 
     def print(self) -> None:
+        """Print a table of the rounds, and explain it."""
         say()
         header = ["traffic", "calibration", "accepted", "deferred", "risk (95%)", "trigger"]
-        print_table(header, [found.cells() for found in self.rounds])
+        print_table(header, [report.cells() for report in self.rounds])
         say()
         say(
             f"Risk is the share of all pairs that got a wrong verdict. The target is {100 * self.alpha:g}%, on average."
         )
-        if not any(found.recalibration for found in self.rounds):
+        if not any(report.recalibration for report in self.rounds):
             say("There was no alarm, so the first calibration stayed.")
-        if any(found.risk and found.risk.lower > self.alpha for found in self.rounds):
-            say("No calibration holds for changed traffic until labels show the change. That is what audits are for.")
+        if any(report.risk and report.risk.lower > self.alpha for report in self.rounds):
+            say("When the traffic changes, the risk can exceed the target until audits' labels reveal the change.")
         say("Next: `mc3d init`, then `mc3d serve`.")

@@ -1,4 +1,4 @@
-"""The demo's course. It only sends traffic and reads results: the daemon decides and recalibrates by itself."""
+"""The demo's script. It only sends traffic and reads results: the daemon decides and recalibrates by itself."""
 
 import sys
 import tempfile
@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path
 
 from mc3d.cli.files.source import Source
-from mc3d.cli.offline.demo import traffic
 from mc3d.cli.offline.demo.report import DemoReport, RoundReport
-from mc3d.cli.offline.score import require_needs
+from mc3d.cli.offline.demo.traffic import Round, built_in_rounds, rounds_from, sample_with_new_ids
+from mc3d.cli.offline.score import require_expert_inputs
 from mc3d.cli.output.console import number, progress
 from mc3d.cli.output.views import describe_event
 from mc3d.client.client import Client
@@ -30,19 +30,26 @@ from mc3d.daemon.records.status import StreamStatus
 Tell = Callable[[str], None]
 
 DRIFT_THRESHOLD = 0.8
-MONITOR_PATIENCE = 60
+MONITOR_WAIT_SECONDS = 60
 PAIRS_TO_REVIEW = 24
+STATUS_LINES = 2
+"""The number of lines to print from the status summary, which starts with the acceptance and the measured risk."""
 ROUND_NAMES = ("before", "shifted", "shifted, later")
 
 
 def run_demo(
-    data: Source | None, own: Settings | None, tell: Tell, show: Callable[[DemoReport], None], *, keep: bool
+    data: Source | None, settings: Settings | None, tell: Tell, show: Callable[[DemoReport], None], *, keep: bool
 ) -> None:
-    sample, *rounds = traffic.rounds_from(data) if data else traffic.built_in_rounds()
-    panel = own or ready_settings("cpu")
-    require_needs(panel.voters, [row for pairs in (sample, *rounds) for row in pairs])
-    if not (window := sum(row.label != "tie" for row in sample)):
-        raise Problem(f"{data} begins with ties alone, and they cannot calibrate.")
+    """Start a temporary daemon, calibrate it, and send it three rounds of traffic.
+
+    `tell` prints the commentary and `show` prints the final report. With `keep`, the daemon then runs until Ctrl-C.
+    """
+    sample, *rounds = rounds_from(data) if data else built_in_rounds()
+    panel = settings or ready_settings("cpu")
+    require_expert_inputs(panel.voters, [row for pairs in (sample, *rounds) for row in pairs])
+    window = sum(row.label != "tie" for row in sample)
+    if not window:
+        raise Problem(f"The pairs drawn from the first half of {data} are all ties. Calibration needs A or B labels.")
     if data:
         tell(f"The pairs are drawn from {data}: first from its first half, then from its second.")
     else:
@@ -66,19 +73,22 @@ def run_demo(
         with progress("Importing", len(sample)) as advance:
             _, result = client.import_pairs(sample, advance, Signed(), random=True)
         for calibration in result.calibrations:
-            tell(f"  {_describe(calibration)}")
-        reports = [_play(client, name, pairs, tell) for name, pairs in zip(ROUND_NAMES, rounds, strict=True)]
+            tell(f"  {_describe_calibration(calibration)}")
+        reports = [_play_round(client, name, pairs, tell) for name, pairs in zip(ROUND_NAMES, rounds, strict=True)]
         show(DemoReport(alpha=panel.alpha, rounds=reports))
         if keep:
-            _stay(client, traffic.sent_again(rounds[-1], PAIRS_TO_REVIEW), tell)
+            _stay_for_review(client, sample_with_new_ids(rounds[-1], PAIRS_TO_REVIEW), tell)
 
 
-def _stay(client: Client, pairs: traffic.Round, tell: Tell) -> None:
+def _stay_for_review(client: Client, pairs: Round, tell: Tell) -> None:
     tell(f"\nSending {len(pairs)} of the last pairs again, under new ids, for you to review.")
     with progress("Judging", len(pairs)) as advance:
         client.judge(pairs, advance)
     with suppress(KeyboardInterrupt):
-        tell(f"The overview is at {client.url}/ and the desk at {client.url}/review. Ctrl-C stops and deletes it all.")
+        tell(
+            f"The overview is at {client.url}/ and the review desk at {client.url}/review. "
+            "Ctrl-C stops the daemon and deletes its data."
+        )
         sys.stdout.flush()
         threading.Event().wait()
 
@@ -96,46 +106,50 @@ def _demo_settings(panel: Settings, folder: Path, window: int) -> Settings:
     )
 
 
-def _play(client: Client, name: str, pairs: traffic.Round, tell: Tell) -> RoundReport:
-    tell(f"\nSending {len(pairs)} pairs ({name}), and their labels only after every verdict.")
+def _play_round(client: Client, name: str, pairs: Round, tell: Tell) -> RoundReport:
+    tell(f"\nSending {len(pairs)} pairs ({name}), then their labels once every verdict is in.")
     began = datetime.now(UTC)
     with progress("Judging", len(pairs)) as advance:
         served_by = client.judge(pairs, advance)[-1].calibration_id
     client.label([NewLabel(id=row.id, label=label) for row in pairs if (label := row.label)])
-    status = _once_the_monitor_has_looked(client)
-    made = status.calibration if status.calibration and status.calibration.id != served_by else None
+    status = _wait_for_monitor(client)
+    recalibration = status.calibration if status.calibration and status.calibration.id != served_by else None
     events = [event for event in client.events(DEFAULT_STREAM, 100) if event.at >= began]
-    news = [describe_event(event) for event in reversed(events) if event.kind in ("warning", "alarm")]
-    for line in status.summary.standing[:2]:
+    alerts = [describe_event(event) for event in reversed(events) if event.kind in ("warning", "alarm")]
+    for line in status.summary.standing[:STATUS_LINES]:
         tell(f"  {line}")
-    for line in news:
+    for line in alerts:
         tell(f"  The monitor logged: {line}.")
-    tell(f"  The monitor recalibrated ({made.trigger}). {_describe(made)}" if made else "  The calibration stays.")
+    if recalibration:
+        tell(f"  The monitor recalibrated ({recalibration.trigger}). {_describe_calibration(recalibration)}")
+    else:
+        tell("  The calibration stays.")
     return RoundReport(
         name=name,
         calibration_id=served_by,
         traffic=status.traffic,
         risk=status.risk,
         drift=status.drift,
-        monitor_said=news,
-        recalibration=made,
+        monitor_said=alerts,
+        recalibration=recalibration,
     )
 
 
-def _once_the_monitor_has_looked(client: Client) -> StreamStatus:
-    deadline = time.monotonic() + MONITOR_PATIENCE
+def _wait_for_monitor(client: Client) -> StreamStatus:
+    """Wait until the monitor has made any recalibration that is due, and return the stream's status."""
+    deadline = time.monotonic() + MONITOR_WAIT_SECONDS
     while time.monotonic() < deadline:
         status = client.status().streams[DEFAULT_STREAM]
-        alarming = any(own and own.value > own.threshold for own in (status.drift, status.risk_drift))
+        alarming = any(drift and drift.value > drift.threshold for drift in (status.drift, status.risk_drift))
         recovered = (
             status.state == "recovering" and status.change and status.change.labels_after >= status.labels.minimum
         )
         if status.obstacle or not (alarming or recovered):
             return status
         time.sleep(0.2)
-    raise Problem("A recalibration is due, but the monitor has not made it.")
+    raise Problem(f"A recalibration is due, but the monitor has not made it within {MONITOR_WAIT_SECONDS} seconds.")
 
 
-def _describe(calibration: Calibration) -> str:
+def _describe_calibration(calibration: Calibration) -> str:
     thresholds = ", ".join(f"{name} {number(value)}" for name, value in calibration.thresholds.items())
     return f"Calibration {calibration.id}, on {calibration.n} labels, has the thresholds {thresholds}."

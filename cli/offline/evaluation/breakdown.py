@@ -1,9 +1,7 @@
-"""A file's pairs, parted by the value of a field."""
+"""Grouping a file's pairs by the value of a field, for `evaluate --by`."""
 
 import json
 from collections.abc import Mapping, Sequence
-
-import numpy as np
 
 from mc3d.cli.files.pairs import FilePair
 from mc3d.crc.scored import Flags
@@ -13,28 +11,33 @@ MOST_VALUES = 50
 NO_VALUE = "(none)"
 
 
-def parts_by(rows: Sequence[FilePair], field: str) -> dict[str, Flags]:
-    """The commonest value first."""
+def masks_by_value(rows: Sequence[FilePair], field: str) -> dict[str, Flags]:
+    """Return a mask of the rows for each value of the field: the commonest first, and equally common ones by name.
+
+    Values are compared as text, so 1 and "1" are one value, and true is another.
+    """
+    import pandas as pd  # It is slow to import, and only --by needs it.
+
     records = [row.as_json() | {"stream": row.pair.stream_name} for row in rows]
-    values = [_value(record, field) for record in records]
-    if not any(values):
+    texts = [_field_as_text(record, field) for record in records]
+    if not any(texts):
         names = sorted({name for record in records for name in record})
         raise Problem(f"--by: no labelled row has a field {field}. The fields are {', '.join(names)}.")
-    numbers: dict[str, int] = {}
-    part = np.array([numbers.setdefault(value or NO_VALUE, len(numbers)) for value in values])
-    if len(numbers) > MOST_VALUES:
-        raise Problem(f"--by: {field} has {len(numbers)} values, and at most {MOST_VALUES} can be compared.")
-    sizes = np.bincount(part)
-    return {
-        value: part == number for value, number in sorted(numbers.items(), key=lambda own: (-sizes[own[1]], own[0]))
-    }
+    values = pd.Series([text or NO_VALUE for text in texts], dtype=object)
+    counts = values.value_counts().sort_index().sort_values(ascending=False, kind="stable")
+    if len(counts) > MOST_VALUES:
+        raise Problem(f"--by: {field} has {len(counts)} values, and at most {MOST_VALUES} can be compared.")
+    return {value: values.isin([value]).to_numpy() for value in counts.index}
 
 
-def _value(record: Mapping[str, object], field: str) -> str:
-    """In any letter case. A dot reaches into a nested field."""
+def _field_as_text(record: Mapping[str, object], field: str) -> str:
+    """Return a field's value as text, or "" if it has none. The name ignores case, and a dot names a nested field."""
     fields = {name.casefold(): value for name, value in record.items()}
     outer, _, inner = field.casefold().partition(".")
-    if field.casefold() not in fields and isinstance(nested := fields.get(outer), dict):
-        return _value(nested, inner)
+    nested = fields.get(outer)
+    if field.casefold() not in fields and isinstance(nested, dict):
+        return _field_as_text(nested, inner)
     value = fields.get(field.casefold())
-    return "" if value is None else value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    if value is None:
+        return ""
+    return value.strip() if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

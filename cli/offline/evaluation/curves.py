@@ -17,36 +17,50 @@ LABEL_COUNTS = (25, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 20_000, 50_000,
 
 
 class Curve(NamedTuple):
+    """One method's acceptance and error at each value of x, which is α or a number of labels."""
+
     x: Sequence[float]
     acceptance: Floats
-    """Splits by points."""
+    """An array with a row for each split and a column for each x."""
     error: Floats
-    """The one that α bounds."""
+    """The error that α bounds, in the same shape."""
 
 
 def against_alpha(study: Study, methods: Sequence[Method]) -> list[Curve]:
+    """Return each method's curve over a range of α."""
     alphas = sorted({*ALPHAS, study.terms.alpha})
-    varied = [[replace(own, terms=replace(own.terms, alpha=alpha)) for alpha in alphas] for own in methods]
-    return _curves(study, alphas, [[(method, len(study.pairs)) for method in row] for row in varied])
+    points = [[(_with_alpha(method, alpha), len(study.pairs)) for alpha in alphas] for method in methods]
+    return _curves(study, alphas, points)
 
 
 def against_labels(study: Study, methods: Sequence[Method], fewest: int = 0) -> list[Curve]:
-    """Labels are drawn at random from the calibration half, as audits would be. The last point has all of it."""
+    """Return each method's curve over the number of labels, from `fewest` up.
+
+    Labels are drawn at random from the calibration half, as audits would be. The last point uses that whole half.
+    """
     half = len(study.pairs) // 2
     counts = [count for count in LABEL_COUNTS if fewest <= count < half]
     points = [[(method, count) for count in [*counts, len(study.pairs)]] for method in methods]
     return _curves(study, [*counts, half], points)
 
 
-def _curves(study: Study, x: Sequence[float], points: Sequence[Sequence[tuple[Method, int]]]) -> list[Curve]:
-    def measure(method: Method, split: Split) -> tuple[float, float]:
-        found = run(method, split).figures(with_auc=False)
-        return found.acceptance, found.accepted_error if study.terms.among_accepted else found.risk
+def _with_alpha(method: Method, alpha: float) -> Method:
+    return replace(method, terms=replace(method.terms, alpha=alpha))
 
-    found = np.array(
+
+def _curves(study: Study, x: Sequence[float], points: Sequence[Sequence[tuple[Method, int]]]) -> list[Curve]:
+    """Measure the curves on each split. Each curve's points are a method and the most labels to calibrate it on."""
+
+    def measure(method: Method, split: Split) -> tuple[float, float]:
+        figures = run(method, split).figures(with_auc=False)
+        error = figures.accepted_error if study.terms.among_accepted else figures.risk
+        return figures.acceptance, error
+
+    measurements = np.array(
         [
             [[measure(method, split.cut_to(count, MOST_TEST_PAIRS)) for method, count in curve] for curve in points]
             for split in study.each_split(MOST_SPLITS)
         ]
     )
-    return [Curve(x, found[:, curve, :, 0], found[:, curve, :, 1]) for curve in range(len(points))]
+    acceptance, error = measurements[..., 0], measurements[..., 1]  # Each is indexed by split, curve and point.
+    return [Curve(x, acceptance[:, curve], error[:, curve]) for curve in range(len(points))]

@@ -1,4 +1,4 @@
-"""Whose scores to evaluate, and making those that the file lacks."""
+"""Choosing the experts to evaluate, and computing the scores that the file lacks."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,42 +14,51 @@ MOST_EXPERTS = 100
 
 
 def experts_to_evaluate(
-    rows: Sequence[FilePair], asked: Sequence[str], settings: Settings | None, *, named: bool
+    rows: Sequence[FilePair], asked: Sequence[str], settings: Settings | None, *, explicit_settings: bool
 ) -> list[str]:
-    """Shadows count too. Settings that were not `named`, and share no expert with a scored file, are for other data."""
-    scored = experts_in(rows)
+    """Return the experts that `--expert` asked for, or else those of the settings (shadows too) or of the file.
+
+    The file's experts are used if it has scores but none from the settings' experts, since such settings are probably
+    for other data. The exception is a file with text, when the user named the settings explicitly.
+    """
+    in_file = experts_in(rows)
     configured = {expert.name.casefold(): expert.name for expert in settings.experts} if settings else {}
-    if unknown := [name for name in asked if name.casefold() not in scored | configured]:
-        known = ", ".join((scored | configured).values()) or "none"
+    available = in_file | configured
+    if unknown := [name for name in asked if name.casefold() not in available]:
+        known = ", ".join(available.values()) or "none"
         raise Problem(f"--expert: neither the file nor the settings have {unknown[0]}. They have {known}.")
     if asked:
-        chosen = {name.casefold(): (scored | configured)[name.casefold()] for name in asked}
-    elif not (scored or configured):
+        chosen = {name.casefold(): available[name.casefold()] for name in asked}
+    elif not available:
         raise Problem(
-            f"{rows[0].place.path} has no scores, and there are no settings to name judges. "
+            f"{rows[0].place.path} has no scores, and no settings name experts to score it. "
             "Pass --panel cpu for three small models, or --config."
         )
     else:
         has_text = rows[0].pair.response_a is not None
-        chosen = configured if not scored or scored.keys() & configured.keys() or (named and has_text) else scored
+        shares_an_expert = bool(in_file.keys() & configured.keys())
+        use_settings = not in_file or shares_an_expert or (explicit_settings and has_text)
+        chosen = configured if use_settings else in_file
     if len(chosen) > MOST_EXPERTS:
         raise Problem(f"That is {len(chosen)} experts, and at most {MOST_EXPERTS} can be compared. Pick with --expert.")
     return list(chosen.values())
 
 
-def with_scores(
+def add_missing_scores(
     rows: Sequence[FilePair], experts: Sequence[str], settings: Settings | None, checkpoint: Path | None
 ) -> Sequence[FilePair]:
-    """A model runs only where some row lacks its score."""
-    everywhere = set.intersection(*({name.casefold() for name in row.pair.supplied_results()} for row in rows))
-    lacking = [
-        expert.model_copy(update={"shadow": False})
-        for expert in (settings.experts if settings else ())
-        if expert.name in experts and expert.score != "supplied" and expert.name.casefold() not in everywhere
-    ]
-    if not (settings and lacking):
+    """Return the rows with the experts' scores, running an expert's model only if some row lacks its result."""
+    if not settings:
         return rows
-    scored = score_file(rows, settings.model_copy(update={"experts": lacking}), checkpoint)
+    in_every_row = set.intersection(*({name.casefold() for name in row.pair.supplied_results()} for row in rows))
+    to_run = [
+        expert.model_copy(update={"shadow": False})
+        for expert in settings.experts
+        if expert.name in experts and expert.score != "supplied" and expert.name.casefold() not in in_every_row
+    ]
+    if not to_run:
+        return rows
+    scored = score_file(rows, settings.model_copy(update={"experts": to_run}), checkpoint)
     for line in scored.notes():
         note(line)
     return scored.pairs

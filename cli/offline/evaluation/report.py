@@ -1,4 +1,4 @@
-"""An evaluation as sentences and tables, for the terminal and the page alike."""
+"""An evaluation as sentences and tables, which both the terminal and the HTML page show."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import yaml
 
 from mc3d.cli.offline.evaluation.advice import is_above_alpha
-from mc3d.cli.offline.evaluation.results import Evaluation, Measured, Result, Tables
+from mc3d.cli.offline.evaluation.results import Evaluation, MeanFigures, MethodResult, Tables
 from mc3d.cli.offline.evaluation.study import FEWEST_CONVERSATIONS
 from mc3d.cli.output.console import print_table, say
 from mc3d.crc.terms import Terms
@@ -19,98 +19,118 @@ COLUMNS = {
     "risk": "risk",
     "accepted_error": "of accepted",
 }
+"""The heading of each figure's column."""
 LEGEND = (
-    "Means over the test halves, ± a standard error. Acceptance is the share of pairs not deferred. Accuracy and AUC "
-    "take every pair, deferred or not. Risk is the share of all pairs that are accepted and wrong. "
+    "Figures are means over the test halves, ± a standard error. Acceptance is the share of pairs not deferred. "
+    "Accuracy and AUC count every pair, deferred or not. Risk is the share of all pairs that are accepted and wrong. "
     "The last column has the same errors as a share of the accepted pairs."
 )
+FOOTNOTES = {
+    "†": "† No guarantee, and the daemon cannot serve it.",
+    "!": "! Its error is above α by more than two standard errors.",
+}
 
 
 class Table(NamedTuple):
+    """A table as text, ready to show. One with no rows is shown as just its title."""
+
     title: str
     header: list[str]
     rows: list[list[str]]
     notes: list[str]
 
 
-def introduction(found: Evaluation, terms: Terms) -> list[str]:
+def introduction(evaluation: Evaluation, terms: Terms) -> list[str]:
+    """Return the opening sentences: which pairs were evaluated, and under what promise."""
+    guarantee = f"{terms.guarantee}, with tie-breaking" if terms.tie_break else terms.guarantee
     lines = [
-        f"{found.pairs} pairs from {found.conversations} conversations, in {found.splits} random 1:1 splits by "
-        f"conversation. Left out: {found.ties} ties and {found.unlabelled} rows with no label.",
-        f"The promise to keep ({terms.guarantee}{', with tie-breaking' * terms.tie_break}): {promise_of(terms)}.",
+        f"{evaluation.pairs} pairs from {evaluation.conversations} conversations, in {evaluation.splits} random 1:1 "
+        f"splits by conversation. Left out: {evaluation.ties} ties and {evaluation.unlabelled} rows with no label.",
+        f"The promise to keep ({guarantee}): {promise_of(terms)}.",
     ]
-    if found.unlabelled:
-        lines.append("These figures speak for the unlabelled rows only if the labelled ones are a random sample.")
-    if found.abstentions:
-        lines.append(f"No score from: {', '.join(f'{name} on {n} pairs' for name, n in found.abstentions.items())}.")
+    if evaluation.unlabelled:
+        lines.append("These figures apply to the unlabelled rows only if the labelled ones are a random sample.")
+    if evaluation.abstentions:
+        abstentions = ", ".join(f"{name} on {count} pairs" for name, count in evaluation.abstentions.items())
+        lines.append(f"No score from: {abstentions}.")
     return lines
 
 
-def main_tables(found: Evaluation, terms: Terms) -> list[Table]:
-    return list(_both_tables(found, terms, found.top, ""))
+def main_tables(evaluation: Evaluation, terms: Terms) -> list[Table]:
+    """Return the table of experts and the table of strategies, for all the pairs."""
+    return list(_expert_and_strategy_tables(evaluation, terms, evaluation.top, ""))
 
 
-def tables_by_field(found: Evaluation, terms: Terms) -> Iterator[Table]:
-    for field, parts in found.by.items():
+def tables_by_field(evaluation: Evaluation, terms: Terms) -> Iterator[Table]:
+    """Yield the tables for each `--by` field: those of each value alone, then one for a shared calibration."""
+    for field, parts in evaluation.by.items():
         for value, part in parts.items():
-            where = f"{field} = {value} ({part.pairs} pairs)"
+            scope = f"{field} = {value} ({part.pairs} pairs)"
             if part.results:
-                yield from _both_tables(part, terms, found.top, f", for {where} calibrated alone")
+                yield from _expert_and_strategy_tables(part, terms, evaluation.top, f", for {scope} calibrated alone")
             else:
-                yield Table(f"Too few conversations to split, under {FEWEST_CONVERSATIONS}: {where}", [], [], [])
-        if chosen := found.recommendation.result:
+                yield Table(f"Too few conversations to split, under {FEWEST_CONVERSATIONS}: {scope}", [], [], [])
+        if recommended := evaluation.recommendation.result:
             yield Table(
-                f"By {field}, when {chosen.name} is calibrated once for all",
+                f"By {field}, when {recommended.name} is calibrated once on all values together",
                 [field, *COLUMNS.values()],
                 [[value, *_cells(part.shared)] for value, part in parts.items() if part.shared],
-                ["The promise is for the whole. A value that must keep it too needs a stream of its own."],
+                ["The promise covers all the pairs together. To keep it for one value, give that value a stream."],
             )
 
 
-def recommended_yaml(found: Evaluation) -> str:
-    settings = found.recommendation.settings
+def recommended_yaml(evaluation: Evaluation) -> str:
+    """Return the recommended settings as YAML, or "" if there are none."""
+    settings = evaluation.recommendation.settings
     return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, default_flow_style=None) if settings else ""
 
 
-def print_evaluation(found: Evaluation, terms: Terms) -> None:
-    say("\n".join([*introduction(found, terms), LEGEND]))
-    for table in (*main_tables(found, terms), *tables_by_field(found, terms)):
+def print_evaluation(evaluation: Evaluation, terms: Terms) -> None:
+    """Print the introduction, the tables and the recommendation."""
+    say("\n".join([*introduction(evaluation, terms), LEGEND]))
+    for table in (*main_tables(evaluation, terms), *tables_by_field(evaluation, terms)):
         say(f"\n{table.title}")
         if table.rows:
             print_table(table.header, table.rows)
         for line in table.notes:
             say(line)
-    say("\n" + "\n".join(found.recommendation.reasons))
-    if settings := recommended_yaml(found):
+    say("\n" + "\n".join(evaluation.recommendation.reasons))
+    if settings := recommended_yaml(evaluation):
         print(f"\n# Recommended settings, for mc3d.yaml\n{settings}", end="")
 
 
-def _both_tables(found: Tables, terms: Terms, top: int, scope: str) -> Iterator[Table]:
-    yield _table(f"Table 1. Each expert alone{scope}", "expert", found.experts, terms)
-    strategies = [*found.results, *found.tie_breaking, *found.ensembles]
-    table = _table(f"Table 2. Strategies{scope}", "strategy", strategies, terms)
-    if len(found.experts) > 1:
+def _expert_and_strategy_tables(tables: Tables, terms: Terms, top: int, title_suffix: str) -> Iterator[Table]:
+    yield _table(f"Table 1. Each expert alone{title_suffix}", "expert", tables.experts, terms)
+    strategies = [*tables.results, *tables.tie_breaking, *tables.ensembles]
+    table = _table(f"Table 2. Strategies{title_suffix}", "strategy", strategies, terms)
+    if len(tables.experts) > 1:
         chosen = (
             f"the most accurate expert for single, and the top {top} for the others" if top > 1 else "the best expert"
         )
-        table.notes.append(f"Each calibration half chooses {chosen}.")
+        table.notes.append(f"Each split uses its calibration half to choose {chosen}.")
     yield table
 
 
-def _table(title: str, subject: str, results: Sequence[Result], terms: Terms) -> Table:
-    marks = ["†" * (not own.guaranteed) + "!" * is_above_alpha(own, terms) for own in results]
-    meanings = {"†": "† No guarantee, and it cannot be served.", "!": "! Above α by more than two standard errors."}
-    rows = [[f"{own.name} {mark}".strip(), *_cells(own)] for own, mark in zip(results, marks, strict=True)]
-    notes = [meaning for mark, meaning in meanings.items() if mark in "".join(marks)]
-    return Table(title, [subject, *COLUMNS.values()], rows, notes)
+def _table(title: str, first_heading: str, results: Sequence[MethodResult], terms: Terms) -> Table:
+    marks = [_footnote_marks(result, terms) for result in results]
+    rows = [[f"{result.name} {mark}".strip(), *_cells(result)] for result, mark in zip(results, marks, strict=True)]
+    notes = [footnote for mark, footnote in FOOTNOTES.items() if mark in "".join(marks)]
+    return Table(title, [first_heading, *COLUMNS.values()], rows, notes)
 
 
-def _cells(own: Measured) -> list[str]:
-    return [
-        "±".join(
-            f"{value:.3f}".removeprefix("0")
-            for value in (getattr(own, name), getattr(own, f"{name}_se"))
-            if value is not None
-        )
-        for name in COLUMNS
-    ]
+def _footnote_marks(result: MethodResult, terms: Terms) -> str:
+    marks = ""
+    if not result.guaranteed:
+        marks += "†"
+    if is_above_alpha(result, terms):
+        marks += "!"
+    return marks
+
+
+def _cells(figures: MeanFigures) -> list[str]:
+    return [_cell(getattr(figures, name), getattr(figures, f"{name}_se")) for name in COLUMNS]
+
+
+def _cell(mean: float | None, standard_error: float | None) -> str:
+    """Format a figure as in ".753±.021", leaving out whatever is None."""
+    return "±".join(f"{value:.3f}".removeprefix("0") for value in (mean, standard_error) if value is not None)

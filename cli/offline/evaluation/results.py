@@ -1,4 +1,4 @@
-"""What an evaluation found."""
+"""The results of an evaluation, as `evaluate --json` prints them."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -9,8 +9,8 @@ from mc3d.crc import Guarantee
 from mc3d.crc.evaluation import Figures, mean_and_error
 
 
-class Measured(BaseModel):
-    """Means over the test halves, each with its standard error. Null where the splits do not show one."""
+class MeanFigures(BaseModel):
+    """Means over the test halves, each with its standard error. A figure that cannot be measured is null."""
 
     acceptance: float | None
     acceptance_se: float | None
@@ -24,13 +24,16 @@ class Measured(BaseModel):
     accepted_error_se: float | None
 
     @classmethod
-    def of(cls, by_split: Sequence[Figures], **more: Any) -> Self:
+    def of(cls, by_split: Sequence[Figures], **fields: Any) -> Self:
+        """Average the splits' figures. `fields` are the further fields of a subclass."""
         for name in Figures._fields:
-            more[name], more[f"{name}_se"] = mean_and_error([getattr(own, name) for own in by_split])
-        return cls(**more)
+            fields[name], fields[f"{name}_se"] = mean_and_error([getattr(figures, name) for figures in by_split])
+        return cls(**fields)
 
 
-class Result(Measured):
+class MethodResult(MeanFigures):
+    """One row of a table: how a strategy, or one expert alone, did."""
+
     name: str
     strategy: str
     guaranteed: bool
@@ -39,28 +42,38 @@ class Result(Measured):
 
 
 class Tables(BaseModel):
-    pairs: int = Field(description="Labelled A or B.")
+    """The results of every method on one set of pairs."""
+
+    pairs: int = Field(description="The number of pairs labelled A or B.")
     conversations: int
-    results: list[Result] = Field(description="Each strategy, on the most accurate experts.")
-    experts: list[Result] = Field(description="Each expert alone.")
-    tie_breaking: list[Result] = Field(description="The strategies again with tie-breaking, where scores are coarse.")
-    ensembles: list[Result] = Field(description="Each set of copies of one expert.")
+    results: list[MethodResult] = Field(description="Each strategy, on the most accurate experts.")
+    experts: list[MethodResult] = Field(description="Each expert alone.")
+    tie_breaking: list[MethodResult] = Field(
+        description="The strategies again with tie-breaking, where scores are coarse."
+    )
+    ensembles: list[MethodResult] = Field(description="Each set of copies of one expert.")
 
 
-class Part(Tables):
-    """The pairs with one value of a field, calibrated alone. With too few conversations its tables are empty."""
+class ValueTables(Tables):
+    """The results for one value of a `--by` field, calibrated alone. They are empty with too few conversations."""
 
-    shared: Measured | None = Field(description="The recommended settings on them, calibrated on all values together.")
+    shared: MeanFigures | None = Field(
+        description="How the recommended settings do on these pairs, when calibrated on all values together."
+    )
 
 
 class Recommendation(BaseModel):
+    """The recommended method and settings, if there are any, with the reasons."""
+
     better_than_chance: bool
-    result: Result | None = Field(default=None, description="Null where nothing can be recommended.")
+    result: MethodResult | None = Field(default=None, description="Null where nothing can be recommended.")
     settings: dict[str, Any] | None = None
     reasons: list[str]
 
 
 class Evaluation(Tables):
+    """A whole evaluation: its options, the results overall and by field, and the recommendation."""
+
     alpha: float
     guarantee: Guarantee
     delta: float | None
@@ -71,5 +84,5 @@ class Evaluation(Tables):
     ties: int
     unlabelled: int
     abstentions: dict[str, int] = Field(description="On how many pairs each expert gave no score, if on any.")
-    by: dict[str, dict[str, Part]]
+    by: dict[str, dict[str, ValueTables]]
     recommendation: Recommendation

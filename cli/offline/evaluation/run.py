@@ -1,12 +1,13 @@
-"""A study from start to end."""
+"""Running an evaluation: the tables, the recommendation and the breakdown by field."""
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from mc3d.cli.files.pairs import FilePair
+from mc3d.cli.offline.calibrate import ONE_SIDED_LABELS
 from mc3d.cli.offline.evaluation.advice import recommend
-from mc3d.cli.offline.evaluation.results import Evaluation, Part
+from mc3d.cli.offline.evaluation.results import Evaluation, ValueTables
 from mc3d.cli.offline.evaluation.study import FEWEST_CONVERSATIONS, Study
 from mc3d.cli.output.console import progress
 from mc3d.config.settings import Settings
@@ -14,39 +15,43 @@ from mc3d.crc.scored import Flags
 from mc3d.daemon.records.errors import Problem
 
 
-def require_enough(decisive: Sequence[FilePair]) -> None:
-    """Before any scoring, which may take long."""
+def require_usable_labels(decisive: Sequence[FilePair]) -> None:
+    """Raise if the labels cover too few conversations or all name one side. Call it before scoring, which is slow."""
     path = decisive[0].place.path
-    if (conversations := len({row.conversation for row in decisive})) < FEWEST_CONVERSATIONS:
+    conversations = len({row.conversation for row in decisive})
+    if conversations < FEWEST_CONVERSATIONS:
         raise Problem(
-            f"Splitting takes {FEWEST_CONVERSATIONS} conversations labelled A or B, and {path} has {conversations}. "
-            "Pairs with the same `group`, or with none and the same context, are one conversation."
+            f"An evaluation takes {FEWEST_CONVERSATIONS} conversations labelled A or B, "
+            f"and {path} has {conversations}. "
+            "Pairs are one conversation if they have the same `group`, or no `group` and the same context."
         )
-    if len(labels := {row.label for row in decisive}) == 1:
-        raise Problem(
-            f"Every label in {path} is {labels.pop()}, so a bias for that side would pass for skill. "
-            "Put the replies in random order."
-        )
+    labels = {row.label for row in decisive}
+    if len(labels) == 1:
+        raise Problem(f"Cannot evaluate {path}, in which {labels.pop()} always wins. {ONE_SIDED_LABELS}")
 
 
-def evaluate(
+def run_evaluation(
     study: Study,
     rows: Sequence[FilePair],
-    by: Mapping[str, Mapping[str, Flags]],
+    masks_by_field: Mapping[str, Mapping[str, Flags]],
     settings: Settings | None,
 ) -> Evaluation:
-    """`rows` include those that the study leaves out."""
-    with progress("Evaluating", study.splits * (1 + sum(map(len, by.values())))) as advance:
+    """Evaluate the study on all its pairs and on each value of each field, and recommend settings.
+
+    `rows` also includes the ties and unlabelled rows that the study leaves out, so that they can be counted.
+    """
+    value_count = sum(map(len, masks_by_field.values()))
+    with progress("Evaluating", study.splits * (1 + value_count)) as advance:
         tables = study.tables(advance)
         recommendation, method = recommend(study, tables, settings)
-        parts = {}
-        for field, values in by.items():
-            shared = study.under_one_calibration(method, values) if method else {}
-            parts[field] = {
-                value: Part(**dict(study.part(own).tables(advance)), shared=shared.get(value))
-                for value, own in values.items()
+        by_field = {}
+        for field, masks in masks_by_field.items():
+            shared = study.under_one_calibration(method, masks) if method else {}
+            by_field[field] = {
+                value: ValueTables(**dict(study.subset(mask).tables(advance)), shared=shared.get(value))
+                for value, mask in masks.items()
             }
-    silent = np.isnan(study.pairs.scores).sum(axis=0).tolist()
+    abstention_counts = np.isnan(study.pairs.scores).sum(axis=0).tolist()
     return Evaluation(
         **dict(tables),
         alpha=study.terms.alpha,
@@ -58,7 +63,7 @@ def evaluate(
         top=min(study.top, len(study.experts)),
         ties=sum(row.label == "tie" for row in rows),
         unlabelled=sum(row.label is None for row in rows),
-        abstentions={name: count for name, count in zip(study.experts, silent, strict=True) if count},
-        by=parts,
+        abstentions={name: count for name, count in zip(study.experts, abstention_counts, strict=True) if count},
+        by=by_field,
         recommendation=recommendation,
     )

@@ -1,4 +1,4 @@
-"""Which methods to compare on a set of labelled pairs, and how each does."""
+"""Choosing the methods to compare on a set of labelled pairs, and measuring each one."""
 
 import re
 from collections import defaultdict
@@ -9,21 +9,26 @@ from typing import Self, get_args
 
 import numpy as np
 
-from mc3d.cli.offline.evaluation.results import Measured, Result, Tables
+from mc3d.cli.offline.evaluation.results import MeanFigures, MethodResult, Tables
 from mc3d.crc import Strategy
 from mc3d.crc.evaluation import Figures, Method, Split, run, splits_of
 from mc3d.crc.scored import Flags, Labelled
 from mc3d.crc.terms import UNGUARANTEED, Terms
 
 FEWEST_CONVERSATIONS = 4
-COARSE = 0.5
-"""An expert is coarse if it has fewer distinct scores than this share of the pairs."""
+COARSE_SHARE = 0.5
+"""The ratio of distinct scores to pairs below which an expert is coarse, so that tie-breaking is worth trying."""
 
 Methods = dict[str, Method]
 
 
 @dataclass(frozen=True)
 class Study:
+    """A comparison of methods on the same random splits of labelled pairs.
+
+    A method is a strategy with the experts that it may choose from. `top` is how many of them make a panel.
+    """
+
     pairs: Labelled
     experts: tuple[str, ...]
     terms: Terms
@@ -33,74 +38,81 @@ class Study:
 
     @cached_property
     def conversations(self) -> int:
+        """The number of distinct conversations among the pairs."""
         return len(np.unique(self.pairs.group))
 
     @cached_property
     def methods(self) -> dict[str, Methods]:
-        """By table, and then by the name of its row."""
+        """The methods to compare, by their field of `Tables` and then by name."""
         strategies = self._strategies()
         return {
             "results": strategies,
             "experts": {name: self._method("single", (column,)) for column, name in enumerate(self.experts)},
             "tie_breaking": {
-                f"{name} + tie_break": replace(own, terms=replace(own.terms, tie_break=True))
-                for name, own in strategies.items()
-                if own.guaranteed and not own.terms.tie_break and self._is_coarse
+                f"{name} + tie_break": replace(method, terms=replace(method.terms, tie_break=True))
+                for name, method in strategies.items()
+                if method.guaranteed and not method.terms.tie_break and self._has_coarse_expert
             },
             "ensembles": {
                 f"{family}-* {strategy}": replace(self._method(strategy, columns), top=len(columns))
-                for family, columns in _copies(self.experts).items()
+                for family, columns in _families_of_copies(self.experts).items()
                 for strategy in ("average", "voting")
             },
         }
 
-    def part(self, rows: Flags) -> Self:
-        return replace(self, pairs=self.pairs.take(rows))
+    def subset(self, mask: Flags) -> Self:
+        """Return the same study on only the pairs that the mask selects."""
+        return replace(self, pairs=self.pairs.take(mask))
 
     def each_split(self, most: int | None = None) -> Iterator[Split]:
+        """Return the study's splits, or only the first `most`. Every call gives the same ones."""
         return splits_of(self.pairs, min(self.splits, most or self.splits), self.seed)
 
     def tables(self, advance: Callable[[int], None]) -> Tables:
-        """`advance` is told of each split. Every method sees the same ones."""
+        """Measure every method on the same splits, reporting each finished split to `advance`."""
         if self.conversations < FEWEST_CONVERSATIONS:
             advance(self.splits)
-            empty: dict[str, list[Result]] = {table: [] for table in self.methods}
+            empty: dict[str, list[MethodResult]] = {table: [] for table in self.methods}
             return Tables(pairs=len(self.pairs), conversations=self.conversations, **empty)
-        found: dict[Method, list[Figures]] = {own: [] for table in self.methods.values() for own in table.values()}
+        by_method: dict[Method, list[Figures]] = {
+            method: [] for table in self.methods.values() for method in table.values()
+        }
         for split in self.each_split():
-            for method, figures in found.items():
+            for method, figures in by_method.items():
                 figures.append(run(method, split).figures())
             advance(1)
         rows = {
-            table: [self._result(name, method, found[method]) for name, method in methods.items()]
+            table: [self._result(name, method, by_method[method]) for name, method in methods.items()]
             for table, methods in self.methods.items()
         }
         return Tables(pairs=len(self.pairs), conversations=self.conversations, **rows)
 
-    def under_one_calibration(self, method: Method, parts: Mapping[str, Flags]) -> dict[str, Measured]:
-        found = defaultdict(list)
+    def under_one_calibration(self, method: Method, masks: Mapping[str, Flags]) -> dict[str, MeanFigures]:
+        """Measure the method on each mask's pairs, when it is calibrated on the pairs of all the masks together."""
+        by_mask = defaultdict(list)
         for split in self.each_split():
             trial = run(method, split)
-            for name, rows in parts.items():
-                found[name].append(trial.figures(np.flatnonzero(rows[split.test_rows])))
-        return {name: Measured.of(figures) for name, figures in found.items()}
+            for name, mask in masks.items():
+                by_mask[name].append(trial.figures(np.flatnonzero(mask[split.test_rows])))
+        return {name: MeanFigures.of(figures) for name, figures in by_mask.items()}
 
     def _strategies(self) -> Methods:
-        everyone = tuple(range(len(self.experts)))
-        if min(self.top, len(everyone)) == 1:
-            return {"single": self._method("single", everyone)}
-        guaranteed: Methods = {strategy: self._method(strategy, everyone) for strategy in get_args(Strategy)}
-        return guaranteed | {UNGUARANTEED: Method(Terms(alpha=self.terms.alpha), everyone, self.top, guaranteed=False)}
+        all_columns = tuple(range(len(self.experts)))
+        if min(self.top, len(all_columns)) == 1:
+            return {"single": self._method("single", all_columns)}
+        guaranteed: Methods = {strategy: self._method(strategy, all_columns) for strategy in get_args(Strategy)}
+        baseline = Method(Terms(alpha=self.terms.alpha), all_columns, self.top, guaranteed=False)
+        return guaranteed | {UNGUARANTEED: baseline}
 
     def _method(self, strategy: Strategy, columns: tuple[int, ...]) -> Method:
         return Method(replace(self.terms, strategy=strategy), columns, 1 if strategy == "single" else self.top)
 
     @cached_property
-    def _is_coarse(self) -> bool:
-        return any(len(np.unique(column)) < COARSE * len(column) for column in self.pairs.scores.T)
+    def _has_coarse_expert(self) -> bool:
+        return any(len(np.unique(column)) < COARSE_SHARE * len(column) for column in self.pairs.scores.T)
 
-    def _result(self, name: str, method: Method, by_split: Sequence[Figures]) -> Result:
-        return Result.of(
+    def _result(self, name: str, method: Method, by_split: Sequence[Figures]) -> MethodResult:
+        return MethodResult.of(
             by_split,
             name=name,
             strategy=method.terms.strategy if method.guaranteed else UNGUARANTEED,
@@ -110,14 +122,14 @@ class Study:
         )
 
 
-def _copies(experts: Sequence[str]) -> dict[str, tuple[int, ...]]:
-    """Experts named NAME-1 to NAME-n, as the setting `copies` names them."""
+def _families_of_copies(experts: Sequence[str]) -> dict[str, tuple[int, ...]]:
+    """Return the columns of each family of experts named NAME-1 to NAME-n, as the setting `copies` names them."""
     numbered = defaultdict[str, dict[str, int]](dict)
     for column, name in enumerate(experts):
         if match := re.fullmatch(r"(.+)-(\d+)", name):
             numbered[match[1]][match[2]] = column
     return {
-        family: tuple(own.values())
-        for family, own in numbered.items()
-        if len(own) > 1 and own.keys() == {str(number + 1) for number in range(len(own))}
+        family: tuple(columns.values())
+        for family, columns in numbered.items()
+        if len(columns) > 1 and columns.keys() == {str(number + 1) for number in range(len(columns))}
     }

@@ -1,25 +1,29 @@
-"""Replays in a terminal, and as a picture."""
+"""Showing replays as tables in the terminal, and as a plot."""
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate
 from pathlib import Path
 
-from mc3d.cli.offline.replay.run import Run
+from mc3d.cli.offline.calibrate import ONE_SIDED_LABELS
+from mc3d.cli.offline.replay.run import ReplayEvent, ReplayRun
 from mc3d.cli.output.console import percent, print_table, say, with_interval
 from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import short_form
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
-MARKS = {"alarm": ("X", 2), "warning": ("^", 1), "calibration": ("|", 0)}
+EVENT_MARKERS = {"alarm": ("X", 2), "warning": ("^", 1), "calibration": ("|", 0)}
+"""The marker and the height at which each kind of event is plotted."""
 OBSTACLES = {
-    "too_few_labels": "the audits gave too few labels. Raise --audit-rate, or replay a longer log",
-    "all_ties": "every label is a tie",
-    "one_sided": "every label names the same side. Put the replies in random order",
-    "constant_scores": "too many experts give every pair the same score",
+    "too_few_labels": "The audits gave too few labels. Raise --audit-rate, or replay a longer log.",
+    "all_ties": "Every label is a tie.",
+    "one_sided": ONE_SIDED_LABELS,
+    "constant_scores": "Too many experts give every pair the same score.",
 }
 
 
-def print_runs(runs: Sequence[Run]) -> None:
+def print_runs(runs: Sequence[ReplayRun]) -> None:
+    """Print a table that compares the replays. A single replay is also shown period by period."""
     if len(runs) == 1:
         _print_periods(runs[0])
     rows = [
@@ -38,36 +42,40 @@ def print_runs(runs: Sequence[Run]) -> None:
     )
     for run in runs:
         if not run.calibrations:
-            say(f"With {run.name} it never calibrated: {OBSTACLES[run.obstacle or 'too_few_labels']}.")
+            say(f"With {run.name}, the replay never calibrated. {OBSTACLES[run.obstacle or 'too_few_labels']}")
 
 
-def plot_runs(runs: Sequence[Run], path: Path) -> None:
+def plot_runs(runs: Sequence[ReplayRun], path: Path) -> None:
+    """Plot each replay's risk, acceptance, labels and events over time, and save the picture."""
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(10, 9), layout="constrained")
     risk, acceptance, labels, events = figure.subplots(4, sharex=True, height_ratios=[3, 3, 2, 1.5])
     for number, run in enumerate(runs):
         colour, edges = f"C{number}", [*(period.day for period in run.periods), run.days]
-
-        def column(name: str, run: Run = run) -> list[float]:
-            return [float("nan") if (value := getattr(period, name)) is None else value for period in run.periods]
-
-        risk.stairs(column("risk"), edges, baseline=None, color=colour, linewidth=1.8, label=run.name)
+        risk.stairs(_by_period(run, "risk"), edges, baseline=None, color=colour, linewidth=1.8, label=run.name)
         if len(runs) == 1 and run.risk is not None:
-            lower, upper = (column(name) + column(name)[-1:] for name in ("risk_lower", "risk_upper"))
-            risk.fill_between(edges, lower, upper, step="post", color=colour, alpha=0.15, linewidth=0)
-        acceptance.stairs(column("acceptance"), edges, baseline=None, color=colour, linewidth=1.8)
-        labels.plot(edges, [sum(column("labels")[:count]) for count in range(len(edges))], color=colour)
-        for kind, (marker, height) in MARKS.items():
+            lower, upper = _by_period(run, "risk_lower"), _by_period(run, "risk_upper")
+            # There is one more edge than there are periods, so the last value is repeated.
+            risk.fill_between(
+                edges, [*lower, lower[-1]], [*upper, upper[-1]], step="post", color=colour, alpha=0.15, linewidth=0
+            )
+        acceptance.stairs(_by_period(run, "acceptance"), edges, baseline=None, color=colour, linewidth=1.8)
+        labels.plot(edges, list(accumulate(_by_period(run, "labels"), initial=0)), color=colour)
+        offset = 0.7 * ((number + 0.5) / len(runs) - 0.5)  # Keeps the replays' markers from overlapping.
+        for kind, (marker, height) in EVENT_MARKERS.items():
             days = [event.day for event in run.events if event.kind == kind]
-            events.plot(days, [height + 0.7 * ((number + 0.5) / len(runs) - 0.5)] * len(days), marker, color=colour)
+            events.plot(days, [height + offset] * len(days), marker, color=colour)
     risk.axhline(runs[0].settings.alpha, color="black", linestyle="--", linewidth=1, label="α")
     risk.legend(frameon=False, ncols=3, loc="lower left", bbox_to_anchor=(0, 1))
     risk.set(ylabel="risk", ylim=(0, None))
     acceptance.set(ylabel="acceptance", ylim=(0, 1.02))
     labels.set(ylabel="labels spent", ylim=(0, None))
     events.set(
-        xlabel="days", ylim=(-0.6, 2.6), yticks=[height for _, height in MARKS.values()], yticklabels=list(MARKS)
+        xlabel="days",
+        ylim=(-0.6, 2.6),
+        yticks=[height for _, height in EVENT_MARKERS.values()],
+        yticklabels=list(EVENT_MARKERS),
     )
     for axes in figure.axes:
         axes.spines[["top", "right"]].set_visible(False)
@@ -75,13 +83,16 @@ def plot_runs(runs: Sequence[Run], path: Path) -> None:
     figure.savefig(path, dpi=120)
 
 
-def _print_periods(run: Run) -> None:
+def _by_period(run: ReplayRun, figure_name: str) -> list[float]:
+    """Return one figure for each period, with NaN where it has none, so that the plot shows a gap."""
+    values = [getattr(period, figure_name) for period in run.periods]
+    return [float("nan") if value is None else value for value in values]
+
+
+def _print_periods(run: ReplayRun) -> None:
     rows = []
     for period in run.periods:
-        within = [event for event in run.events if 0 < event.pair - period.first_pair <= period.pairs]
-        counts = Counter(
-            f"{e.what} {'ALARM' if e.kind == 'alarm' else 'warning'}" for e in within if e.kind != "calibration"
-        )
+        events = [event for event in run.events if 0 < event.pair - period.first_pair <= period.pairs]
         rows.append(
             [
                 str(period.first_pair + 1),
@@ -89,9 +100,16 @@ def _print_periods(run: Run) -> None:
                 percent(period.risk),
                 percent(period.acceptance),
                 str(period.labels),
-                str(len(within) - counts.total()),
-                ", ".join(what + f" ×{count}" * (count > 1) for what, count in counts.items()),
+                str(sum(event.kind == "calibration" for event in events)),
+                _describe_alerts(events),
             ]
         )
     print_table(["from pair", "day", "risk", "accepted", "labels", "calibrations", ""], rows)
     say()
+
+
+def _describe_alerts(events: Sequence[ReplayEvent]) -> str:
+    """List the alarms and warnings among the events, as in "risk ALARM, score_shift warning ×2"."""
+    words = {"alarm": "ALARM", "warning": "warning"}
+    counts = Counter(f"{event.what} {words[event.kind]}" for event in events if event.kind in words)
+    return ", ".join(f"{alert} ×{count}" if count > 1 else alert for alert, count in counts.items())

@@ -1,46 +1,56 @@
-"""What a replay found. The log has every pair's label, so these are counts, not estimates from audits."""
+"""Running a replay and summarising it.
+
+The log has every pair's label, so the figures are exact counts and not estimates from audits.
+"""
 
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
-from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 from pydantic import BaseModel, Field
 
 from mc3d.config.settings import StreamSettings
-from mc3d.crc.scored import Flags
+from mc3d.crc.scored import Integers
 from mc3d.daemon.policies import audit_terms, policy_for
 from mc3d.monitor.actions import Alarm, Recalibrate
 from mc3d.monitor.audits import DAY
 from mc3d.monitor.replay import Event, Log, Outcome, Replay, Reviewers
 from mc3d.monitor.risk import clustered_interval
 
-PERIODS = 20
-SHORTEST_PERIOD = 100
+MOST_PERIODS = 20
+FEWEST_PAIRS_PER_PERIOD = 100
 
 
-class Stretch(BaseModel):
-    first_pair: int = Field(description="Counted from 0.")
-    day: float = Field(description="Since the first pair.")
+class Period(BaseModel):
+    """The figures for a range of consecutive pairs."""
+
+    first_pair: int = Field(description="The index of the period's first pair, counted from 0.")
+    day: float = Field(description="The days from the log's first pair to the period's.")
     pairs: int
-    deferred_outright: int = Field(description="In a cold start, or in doubt. The figures below leave them out.")
+    deferred_outright: int = Field(
+        description="Pairs deferred for lack of a calibration to trust. Acceptance and risk leave them out."
+    )
     acceptance: float | None
-    risk: float | None = Field(description="Under the guarantee `accepted_error`, over the accepted pairs alone.")
+    risk: float | None = Field(description="Under the guarantee `accepted_error`, it counts only accepted pairs.")
     risk_lower: float | None
     risk_upper: float | None
     accepted_error: float | None
-    labels: int = Field(description="Audits that people labelled.")
+    labels: int = Field(description="The number of audits that people labelled.")
 
 
-class Happening(BaseModel):
+class ReplayEvent(BaseModel):
+    """An alarm, a warning or a calibration during a replay."""
+
     pair: int
     day: float
     kind: str = Field(description="`alarm`, `warning` or `calibration`.")
-    what: str = Field(description="Its cause, kind or trigger.")
+    what: str = Field(description="The alarm's cause, the warning's kind or the calibration's trigger.")
 
 
-class Run(Stretch):
+class ReplayRun(Period):
+    """The figures of one replay, for the whole log and for each period."""
+
     days: float
     settings: StreamSettings
     alarms: int
@@ -48,79 +58,104 @@ class Run(Stretch):
     calibrations: int
     pairs_in_state: dict[str, int]
     obstacle: str | None = Field(description="Why the last window could not be calibrated on.")
-    periods: list[Stretch]
-    events: list[Happening]
+    periods: list[Period]
+    events: list[ReplayEvent]
 
     @property
     def name(self) -> str:
+        """The window and the audit rate or budget, which tell this replay from the others in a comparison."""
         audit = self.settings.audit
         spending = f"{audit.per_day} a day" if audit.per_day else f"{100 * audit.rate:g}%"
         return f"window {self.settings.calibration.window}, audits {spending}"
 
 
-def replay(
+def run_replay(
     log: Log,
     experts: list[str],
     settings: StreamSettings,
     reviewers: Reviewers,
     seed: int,
-    progress: Callable[[int], None],
-) -> Run:
+    advance: Callable[[int], None],
+) -> ReplayRun:
+    """Run the log through the policy that the daemon would use with these settings, and summarise what happened."""
     policy = policy_for(settings, experts)
-    player = Replay(log, policy, audit_terms(settings), reviewers, seed)
-    outcome = player.run(settings.drift.check_every, progress)
-    idle = ("uncalibrated", "recovering", "stale") if policy.defers_in_doubt else ("uncalibrated",)
-    judged, in_state = np.zeros(len(log), dtype=bool), Counter[str]()
-    for (first, state), end in zip(outcome.states, [*(pair for pair, _ in outcome.states[1:]), len(log)], strict=True):
-        judged[first:end] = state not in idle
-        in_state[state] += end - first
-    stretch = partial(_stretch, log, outcome, judged, accepted_only=policy.terms.among_accepted)
-    events = [_happening(log, event) for event in outcome.events]
-    kinds = Counter(event.kind for event in events)
-    edges = np.linspace(0, len(log), max(1, min(PERIODS, len(log) // SHORTEST_PERIOD)) + 1).astype(int).tolist()
-    return Run(
-        **dict(stretch(slice(0, len(log)))),
-        days=(log.arrived_at[-1] - log.arrived_at[0]) / DAY,
+    replay = Replay(log, policy, audit_terms(settings), reviewers, seed)
+    history = replay.run(settings.drift.check_every, advance)
+    pairs = _pair_table(log, history, defers_in_doubt=policy.defers_in_doubt)
+    accepted_only = policy.terms.among_accepted
+    events = [_summarise_event(log, event) for event in history.events]
+    event_counts = Counter(event.kind for event in events)
+    return ReplayRun(
+        **dict(_summarise_period(pairs, accepted_only=accepted_only)),
+        days=pairs["day"].iloc[-1],
         settings=settings,
-        alarms=kinds["alarm"],
-        warnings=kinds["warning"],
-        calibrations=kinds["calibration"],
-        pairs_in_state=+in_state,
-        obstacle=policy.obstacle(player.window),
-        periods=[stretch(slice(a, b)) for a, b in pairwise(edges)],
+        alarms=event_counts["alarm"],
+        warnings=event_counts["warning"],
+        calibrations=event_counts["calibration"],
+        pairs_in_state=Counter(pairs["state"]),
+        obstacle=policy.obstacle(replay.window),
+        periods=[_summarise_period(period, accepted_only=accepted_only) for _, period in pairs.groupby("period")],
         events=events,
     )
 
 
-def _stretch(log: Log, outcome: Outcome, judged: Flags, pairs: slice, *, accepted_only: bool) -> Stretch:
-    counted = judged[pairs] & (log.side[pairs] != 0)
-    if accepted_only:
-        counted &= outcome.verdict[pairs] != 0
-    verdict = outcome.verdict[pairs][counted]
-    wrong, accepted = verdict * log.side[pairs][counted] < 0, verdict != 0
-    lower, upper = clustered_interval(wrong, log.group[pairs][counted]) if counted.any() else (None, None)
-    return Stretch(
-        first_pair=pairs.start,
-        day=(log.arrived_at[pairs.start] - log.arrived_at[0]) / DAY,
-        pairs=len(counted),
-        deferred_outright=int((~judged[pairs]).sum()),
-        acceptance=_share(outcome.verdict[pairs][judged[pairs]] != 0),
-        risk=_share(wrong),
-        risk_lower=lower,
-        risk_upper=upper,
-        accepted_error=_share(wrong[accepted]),
-        labels=int(np.isfinite(outcome.labelled_at[pairs]).sum()),
+def _pair_table(log: Log, history: Outcome, *, defers_in_doubt: bool) -> pd.DataFrame:
+    """Return a table of what happened to each pair, indexed by the pair's position in the log."""
+    state_starts, states = zip(*history.states, strict=True)
+    state = np.repeat(states, np.diff([*state_starts, len(log)]))
+    deferring_states = ["uncalibrated", "recovering", "stale"] if defers_in_doubt else ["uncalibrated"]
+    return pd.DataFrame(
+        {
+            "period": _period_numbers(len(log)),
+            "day": (log.arrived_at - log.arrived_at[0]) / DAY,
+            "conversation": log.group,
+            "state": state,
+            "deferred_outright": np.isin(state, deferring_states),
+            "accepted": history.verdict != 0,
+            "tie": log.side == 0,
+            "wrong": history.verdict * log.side < 0,
+            "labelled": np.isfinite(history.labelled_at),
+        }
     )
 
 
-def _share(flags: Flags) -> float | None:
-    return float(flags.mean()) if len(flags) else None
+def _period_numbers(pair_count: int) -> Integers:
+    """Divide the pairs into consecutive periods of nearly equal size, and return each pair's period."""
+    periods = max(1, min(MOST_PERIODS, pair_count // FEWEST_PAIRS_PER_PERIOD))
+    edges = np.linspace(0, pair_count, periods + 1).astype(int)
+    return np.repeat(np.arange(periods), np.diff(edges))
 
 
-def _happening(log: Log, event: Event) -> Happening:
+def _summarise_period(pairs: pd.DataFrame, *, accepted_only: bool) -> Period:
+    judged = pairs[~pairs["deferred_outright"]]
+    decisive = judged[~judged["tie"]]
+    accepted = decisive[decisive["accepted"]]
+    under_promise = accepted if accepted_only else decisive
+    lower = upper = None
+    if not under_promise.empty:
+        lower, upper = clustered_interval(under_promise["wrong"].to_numpy(), under_promise["conversation"].to_numpy())
+    return Period(
+        first_pair=int(pairs.index[0]),
+        day=pairs["day"].iloc[0],
+        pairs=len(pairs),
+        deferred_outright=len(pairs) - len(judged),
+        acceptance=_share(judged["accepted"]),
+        risk=_share(under_promise["wrong"]),
+        risk_lower=lower,
+        risk_upper=upper,
+        accepted_error=_share(accepted["wrong"]),
+        labels=int(pairs["labelled"].sum()),
+    )
+
+
+def _share(flags: "pd.Series[bool]") -> float | None:
+    return None if flags.empty else float(flags.mean())
+
+
+def _summarise_event(log: Log, event: Event) -> ReplayEvent:
     action, day = event.action, (event.at - log.arrived_at[0]) / DAY
     if isinstance(action, Recalibrate):
-        return Happening(pair=event.pair, day=day, kind="calibration", what=action.trigger)
+        return ReplayEvent(pair=event.pair, day=day, kind="calibration", what=action.trigger)
     if isinstance(action, Alarm):
-        return Happening(pair=event.pair, day=day, kind="alarm", what=action.cause)
-    return Happening(pair=event.pair, day=day, kind="warning", what=action.warning.kind)
+        return ReplayEvent(pair=event.pair, day=day, kind="alarm", what=action.cause)
+    return ReplayEvent(pair=event.pair, day=day, kind="warning", what=action.warning.kind)

@@ -1,7 +1,8 @@
-"""Telling which model a server serves, though it cannot be asked for a hash of the weights.
+"""Telling which model a server runs, although it cannot be asked for a hash of the weights.
 
-What it says of itself is not enough, since other weights may stand under the same name. So it also answers a fixed
-question. That answer is noisy and cannot be hashed: the first that was seen of a model is kept, and stands for it.
+What a server reports is not enough, since other weights may be served under the same name. So it is also asked a
+fixed question. The answer is too noisy to hash afresh each time, so a model's first answer is remembered, and later
+answers that are close to it are replaced by it.
 """
 
 import json
@@ -20,85 +21,110 @@ from mc3d.judges.expert import fingerprint_of
 log = logging.getLogger(__name__)
 
 COMPARED_TOKENS = 10
+"""How many of an answer's likeliest tokens are compared with another answer."""
 
 
 @dataclass(frozen=True)
 class Sighting:
+    """The model that a server was found to run: what the server reports, and how it answers the fixed question."""
+
     facts: Mapping[str, str]
-    """What the server says of its model, which it calls `name`, and the settings that bear on every score."""
+    """What the server reports about its model, including its `name`, and the settings that affect every score."""
     context: int | None
-    """The most tokens that it takes, if it says. They bear on a score only through an expert's length limit."""
+    """The context length in tokens, if reported. It affects a score only through an expert's length limit."""
     answer: Mapping[int, float]
-    """Some tokens' log-probabilities after the fixed question. Empty where the settings trust the facts alone."""
+    """Some tokens' log-probabilities after the fixed question. It is empty if `server.tolerance` is off."""
 
     @property
     def name(self) -> str:
+        """The model's name on the server."""
         return self.facts["name"]
 
     @property
     def digest(self) -> str:
+        """A hash of the facts and the answer, which goes into an expert's fingerprint."""
         return fingerprint_of({"facts": dict(self.facts), "answer": sorted(self.answer.items())})
 
     def distance(self, other: "Sighting") -> float:
-        """The root mean square difference in the log-probabilities of either's likeliest tokens."""
+        """Return the root mean square difference in the log-probabilities of the two answers' likeliest tokens.
+
+        It is infinite if the facts differ, or if only one of the two has an answer.
+        """
         if self.facts != other.facts or bool(self.answer) != bool(other.answer):
             return math.inf
         gaps = [*_gaps(self.answer, other.answer), *_gaps(other.answer, self.answer)]
         return math.sqrt(fmean(gap**2 for gap in gaps)) if gaps else 0.0
 
     def is_like(self, other: "Sighting", tolerance: float) -> bool:
+        """Return whether the two have the same facts and context length, and answers within `tolerance`."""
         return self.context == other.context and self.distance(other) <= tolerance
 
     def among(self, known: Iterable["Sighting"], tolerance: float) -> Self:
-        """With the answer that stands for its model, if that is known."""
+        """Return a copy with the answer of the nearest known model, or this one if none is within `tolerance`."""
         nearest = min(known, key=self.distance, default=self)
         return replace(self, answer=nearest.answer) if self.distance(nearest) <= tolerance else self
 
     def as_json(self) -> dict[str, Any]:
+        """Return the form in which it is stored."""
         return {"facts": dict(self.facts), "context": self.context, "answer": sorted(self.answer.items())}
 
     @classmethod
-    def from_json(cls, kept: Mapping[str, Any]) -> Self:
-        return cls(dict(kept["facts"]), kept["context"], {int(token): float(own) for token, own in kept["answer"]})
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        """Read what `as_json` returned."""
+        answer = {int(token): float(logprob) for token, logprob in stored["answer"]}
+        return cls(dict(stored["facts"]), stored["context"], answer)
 
 
 def _gaps(ours: Mapping[int, float], theirs: Mapping[int, float]) -> list[float]:
-    """A token that the other answer lacks is at best as likely as the last that it has."""
-    last = min(theirs.values(), default=0.0)
+    """Return the difference in log-probability for each of our likeliest tokens.
+
+    A token that their answer lacks is at best as likely as the least likely one that it has.
+    """
+    lowest = min(theirs.values(), default=0.0)
     likeliest = sorted(ours, key=ours.__getitem__)[-COMPARED_TOKENS:]
-    return [ours[token] - theirs.get(token, min(last, ours[token])) for token in likeliest]
+    return [ours[token] - theirs.get(token, min(lowest, ours[token])) for token in likeliest]
 
 
 class Memory(Protocol):
-    """Of the models that servers were seen to serve. An address is a server as the settings name it."""
+    """A record of the models that servers have run. An `address` is a hash of a server's settings."""
 
-    def last(self, address: str) -> Sighting | None: ...
+    def last(self, address: str) -> Sighting | None:
+        """Return the model that the server last ran, or None if it is not known."""
 
-    def recognise(self, address: str, sighting: Sighting, tolerance: float) -> Sighting:
-        """What stands for that model from now on."""
+    def recognise(self, address: str, model: Sighting, tolerance: float, /) -> Sighting:
+        """Return the model with its remembered answer if it is known. Otherwise remember it, and return it as it is."""
 
 
 class FileMemory:
-    """For commands with no store. Where it is lost, a known model passes for a new one, and never the reverse."""
+    """A `Memory` in the user's cache folder, for commands that have no store.
+
+    If the file is lost, a known model is mistaken for a new one, and never the reverse.
+    """
 
     def __init__(self) -> None:
         self._path = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "mc3d", "servers.jsonl")
 
     def last(self, address: str) -> Sighting | None:
-        """Such a command has nothing to do while a server is down."""
+        """Return None, since these commands have nothing to do while a server is down."""
         return None
 
-    def recognise(self, address: str, sighting: Sighting, tolerance: float) -> Sighting:
+    def recognise(self, address: str, model: Sighting, tolerance: float) -> Sighting:
         known = self._read()
-        found = sighting.among(known, tolerance)
-        if found.answer and found not in known:
+        recognised = model.among(known, tolerance)
+        if recognised.answer and recognised not in known:
             try:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
                 with self._path.open("a", encoding="utf-8") as file:
-                    file.write(f"\n{json.dumps(found.as_json())}")  # The break ends what a killed run left unfinished.
+                    # The leading newline ends any line that a killed run left unfinished.
+                    file.write(f"\n{json.dumps(recognised.as_json())}")
             except OSError as error:
-                log.warning("%s: %s. The next run may take %s for a new model.", self._path, error.strerror, found.name)
-        return found
+                log.warning(
+                    "Cannot write %s: %s. The next run may mistake %s for a new model.",
+                    self._path,
+                    error.strerror,
+                    recognised.name,
+                )
+        return recognised
 
     def _read(self) -> list[Sighting]:
         known = []

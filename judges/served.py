@@ -1,4 +1,4 @@
-"""An expert whose model runs on a server, which may fail, hang, or take up another model at any time."""
+"""Experts whose model runs on a server, which may fail, hang or switch to another model at any time."""
 
 import logging
 import time
@@ -14,111 +14,128 @@ from mc3d.judges.specs import ServerSpec
 log = logging.getLogger(__name__)
 
 Absence = Literal["refuse", "if_known", "accept"]
-"""What to do about a server that is down. `if_known` accepts one whose model is remembered."""
+"""What to do about a server that is down. `if_known` accepts it only if its last model is remembered."""
 
 
 class ServerFault(JudgeError):
-    """The message quotes nothing that the server said, in which it may repeat a prompt."""
+    """A failed request to a server. The message never quotes the server's answer, which may repeat a prompt."""
 
 
 class Unreachable(ServerFault):
-    """It is down, hangs, or is not ready: no request would fare better."""
+    """A fault that any other request would meet too: the server is down, hangs or is not ready."""
 
 
 class Server(Protocol):
+    """A model server, and what is known of its health and its model.
+
+    A "look" is a health check that also finds out which model the server runs.
+    """
+
     @property
-    def spec(self) -> ServerSpec: ...
+    def spec(self) -> ServerSpec:
+        """The server's settings."""
 
     @property
     def address(self) -> str:
-        """It changes with each setting that could lead to another model."""
+        """A hash of every setting that could lead to another model."""
 
     def look(self) -> Future[Sighting]:
-        """Ask what it serves now."""
+        """Start a look, and return the future of the model that it finds."""
 
-    def confirm(self, sighting: Sighting) -> bool:
-        """Ask whether it still serves that."""
+    def confirm(self, model: Sighting) -> bool:
+        """Ask the server whether it still runs this model, and wait for the answer."""
 
-    def serves(self, sighting: Sighting | None) -> bool:
-        """Whether it did when it was last asked, and has not failed since."""
+    def serves(self, model: Sighting | None) -> bool:
+        """Return whether the server ran this model when it was last asked, and has not failed since."""
 
-    def successor(self, sighting: Sighting | None) -> Sighting | None:
-        """The other model that it has served for the last few looks, if any."""
+    def replacement_for(self, model: Sighting | None) -> Sighting | None:
+        """Return the model that the last few looks all found in place of this one, or None."""
 
-    def watch(self, sighting: Sighting | None) -> None:
-        """Start a look if one is due, without waiting for it. They come often while it does not serve that."""
+    def watch(self, model: Sighting | None) -> None:
+        """Start a look if one is due, without waiting. Looks come often while the server does not serve this model."""
 
-    def give_up(self, fault: ServerFault, seconds: float) -> None:
-        """Count it as down, after a failure that took that long, until a look finds it well."""
+    def mark_down(self, fault: ServerFault, seconds: float) -> None:
+        """Count the server as down until a look succeeds. `seconds` is how long the failed attempt took."""
 
-    def models(self, sighting: Sighting | None, *, on_trial: bool) -> Models:
-        """Only on trial does setting an expert up ask the server anything."""
+    def models(self, model: Sighting | None, *, on_trial: bool) -> Models:
+        """Return the `Models` to build an expert from. Building sends the server requests only if `on_trial`."""
+
+    def close(self) -> None:
+        """Cancel the requests in progress and end the server's thread. From then on it is down, and logs nothing."""
 
 
 class ServedExpert:
-    """It stands for one model for good. With no sighting it stands for none, and abstains."""
+    """An expert that is bound for good to one model on a server.
 
-    def __init__(self, build: Callable[[Models], Expert], server: Server, sighting: Sighting | None = None) -> None:
-        self._build, self.server, self._sighting = build, server, sighting
-        self._judge = build(server.models(sighting, on_trial=False))
+    It abstains while the server is down or runs another model, and always if `model` is None.
+    """
+
+    def __init__(self, build: Callable[[Models], Expert], server: Server, model: Sighting | None = None) -> None:
+        self._build, self.server, self._model = build, server, model
+        self._judge = build(server.models(model, on_trial=False))
         self.name, self.device, self.fingerprint = self._judge.name, self._judge.device, self._judge.fingerprint
 
     @property
     def available(self) -> bool:
-        return self.server.serves(self._sighting)
+        """Whether the server was up, with this expert's model, when it was last asked."""
+        return self.server.serves(self._model)
 
     def watch(self) -> Sighting | None:
-        """Call it every second or so. It never waits, and returns the model that has taken this one's place."""
-        self.server.watch(self._sighting)
-        return self.server.successor(self._sighting)
+        """Start a look at the server if one is due, and return the model that has replaced this expert's, if any.
+
+        Call it every second or so. It never waits.
+        """
+        self.server.watch(self._model)
+        return self.server.replacement_for(self._model)
 
     def score(self, pairs: Sequence[Pair]) -> list[ExpertResult]:
-        """No outcome leaves before the server has shown, after giving it, that it still serves the same model."""
-        self.server.watch(self._sighting)
-        if self._sighting and self.available:
+        """Score the pairs, and return the results only if the server afterwards confirms that its model is the same."""
+        self.server.watch(self._model)
+        if self._model and self.available:
             began = time.monotonic()
             try:
-                outcomes = self._outcomes(pairs, self._sighting)
-                if self.server.confirm(self._sighting):
-                    return outcomes
+                results = self._score_unconfirmed(pairs, self._model)
+                if self.server.confirm(self._model):
+                    return results
             except ServerFault as fault:
-                self.server.give_up(fault, time.monotonic() - began)
+                self.server.mark_down(fault, time.monotonic() - began)
         return [Failure.ERROR] * len(pairs)
 
-    def standing_for(self, sighting: Sighting | None) -> "ServedExpert":
-        return ServedExpert(self._build, self.server, sighting)
+    def bound_to(self, model: Sighting | None) -> "ServedExpert":
+        """Return a copy of this expert that is bound to another model on the same server."""
+        return ServedExpert(self._build, self.server, model)
 
-    def try_out(self, sighting: Sighting) -> None:
-        """A model that cannot give this score should fail now, not on users' pairs."""
-        [outcome] = self._build(self.server.models(sighting, on_trial=True)).score([PROBE])
-        if outcome is Failure.UNPARSABLE:
+    def try_out(self, model: Sighting) -> None:
+        """Score a sample pair, so that a model that cannot give this score fails at once and not on users' pairs."""
+        [result] = self._build(self.server.models(model, on_trial=True)).score([PROBE])
+        if result is Failure.UNPARSABLE:
             log.warning("Expert %s gave an answer that cannot be parsed, and may abstain often.", self.name)
-        elif outcome is Failure.NOT_FINITE:
+        elif result is Failure.NOT_FINITE:
             raise JudgeError(
                 "Its answer to a sample pair lacks a log-probability that the score needs. Try another prompt, "
                 "a larger `server.top_logprobs`, or another `server.kind`."
             )
 
-    def _outcomes(self, pairs: Sequence[Pair], sighting: Sighting) -> list[ExpertResult]:
-        outcomes: list[ExpertResult] = [Failure.ERROR] * len(pairs)
+    def _score_unconfirmed(self, pairs: Sequence[Pair], model: Sighting) -> list[ExpertResult]:
         try:
-            outcomes = self._judge.score(pairs)
+            results = self._judge.score(pairs)
         except Unreachable:
             raise
         except ServerFault as fault:
-            if not self.server.confirm(sighting):
-                return outcomes
-            # The server is well, so it was some pair, which must not cost the others their scores.
-            outcomes = [self._alone(pair) for pair in pairs]
-            if failed := outcomes.count(Failure.ERROR):
+            if not self.server.confirm(model):
+                return [Failure.ERROR] * len(pairs)
+            # The server is healthy, so some pair caused the fault. It must not cost the others their scores.
+            results = [self._score_alone(pair) for pair in pairs]
+            if failed := results.count(Failure.ERROR):
                 log.error("Expert %s abstains on %d of %d pairs. %s", self.name, failed, len(pairs), fault)
-        # A missing number is the pair's doing, and part of the rule, only while other pairs still get theirs.
-        if Failure.NOT_FINITE in outcomes and self._alone(PROBE) in (Failure.NOT_FINITE, Failure.ERROR):
+        # A missing number counts as the pair's doing, which calibration covers, only while other pairs get theirs.
+        # Otherwise it is an outage.
+        if Failure.NOT_FINITE in results and self._score_alone(PROBE) in (Failure.NOT_FINITE, Failure.ERROR):
             log.error("Expert %s abstains: its server gives no usable number even for a sample pair.", self.name)
-            return [Failure.ERROR if outcome is Failure.NOT_FINITE else outcome for outcome in outcomes]
-        return outcomes
+            return [Failure.ERROR if result is Failure.NOT_FINITE else result for result in results]
+        return results
 
-    def _alone(self, pair: Pair) -> ExpertResult:
+    def _score_alone(self, pair: Pair) -> ExpertResult:
         try:
             return self._judge.score([pair])[0]
         except Unreachable:
@@ -128,27 +145,44 @@ class ServedExpert:
 
 
 def meet_servers(experts: Sequence[ServedExpert], memory: Memory, absence: Absence) -> list[ServedExpert]:
-    """The experts, each standing for what its server serves now or, where that is accepted, for what it last did."""
-    looks = {server: server.look() for server in dict.fromkeys(expert.server for expert in experts)}
-    found = {
-        server: _meet([expert for expert in experts if expert.server is server], look, memory, absence)
+    """Ask each expert's server which model it runs, and return copies of the experts that are bound to those models.
+
+    If a server cannot be used, `absence` decides between raising `JudgeError` and using its last remembered model.
+    """
+    servers = dict.fromkeys(expert.server for expert in experts)
+    looks = {server: server.look() for server in servers}
+    models = {
+        server: _identify_model([expert for expert in experts if expert.server is server], look, memory, absence)
         for server, look in looks.items()
     }
-    return [expert.standing_for(found[expert.server]) for expert in experts]
+    return [expert.bound_to(models[expert.server]) for expert in experts]
 
 
-def _meet(experts: list[ServedExpert], look: Future[Sighting], memory: Memory, absence: Absence) -> Sighting | None:
-    expert, server = experts[0], experts[0].server
+def _identify_model(
+    experts: list[ServedExpert], look: Future[Sighting], memory: Memory, absence: Absence
+) -> Sighting | None:
+    """Return the model to bind one server's experts to, after trying each of them on it."""
+    server = experts[0].server
+    expert = experts[0]  # An error names the expert that was being tried, or the first if the look failed.
     try:
-        sighting = look.result()
+        model = look.result()
         for expert in experts:
-            expert.try_out(sighting)
+            expert.try_out(model)
     except JudgeError as error:
-        last, down = memory.last(server.address), isinstance(error, Unreachable)
-        # What became of a server that once was right must not keep the other experts from starting.
-        changed = last is not None and not server.serves(last)
-        if not {"refuse": False, "if_known": down and last is not None, "accept": down or changed}[absence]:
+        last_model = memory.last(server.address)
+        if not _can_do_without(server, error, last_model, absence):
             raise JudgeError(f"Expert {expert.name} cannot use the server at {server.spec.url}. {error}") from None
-        server.give_up(ServerFault(error), 0)
-        return last
-    return memory.recognise(server.address, sighting, server.spec.tolerance or 0.0)
+        server.mark_down(ServerFault(error), 0)
+        return last_model
+    return memory.recognise(server.address, model, server.spec.tolerance or 0.0)
+
+
+def _can_do_without(server: Server, error: JudgeError, last_model: Sighting | None, absence: Absence) -> bool:
+    if absence == "refuse":
+        return False
+    is_down = isinstance(error, Unreachable)
+    if absence == "if_known":
+        return is_down and last_model is not None
+    # A server that worked once, and has changed since, must not keep the other experts from starting.
+    has_changed = last_model is not None and not server.serves(last_model)
+    return is_down or has_changed

@@ -1,6 +1,10 @@
+"""The fixtures and hooks that all tests share."""
+
 import itertools
+import logging
 import os
 import shutil
+import threading
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
@@ -18,10 +22,12 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 PUBLIC_DATA = Path(os.environ.get("MC3D_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+MC3D_THREADS = ("http", "judge-", "reload", "rescorer", "scheduler", "server", "tokenise-", "watch-", "writer")
+"""How the names of mc3d's threads begin."""
 
 
 def pytest_collection_finish():
-    """As `mc3d serve` does. Otherwise the collector searches all of torch again and again."""
+    """Tune the garbage collector as `mc3d serve` does, or it would search all of torch again and again."""
     tune_interpreter()
 
 
@@ -31,8 +37,56 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("store_url", ["sqlite", "postgres"], indirect=True)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol():
+    """Put back the log levels and the handling of warnings after each test, since a command sets them for good."""
+    levels = {logger: logger.level for logger in (logging.getLogger(), logging.getLogger("mc3d"))}
+    try:
+        return (yield)
+    finally:
+        logging.captureWarnings(False)
+        for logger, level in levels.items():
+            logger.setLevel(level)
+
+
+def _restoring_log_handlers():
+    """Put back the log handlers after each phase of a test.
+
+    A command replaces them with one that writes to the captured stderr, which pytest closes when the phase ends.
+    Every later message would print "Logging error".
+    """
+    root = logging.getLogger()
+    handlers = list(root.handlers)
+    try:
+        return (yield)
+    finally:
+        root.handlers = handlers
+
+
+pytest_runtest_setup = pytest_runtest_call = pytest_runtest_teardown = pytest.hookimpl(wrapper=True, trylast=True)(
+    _restoring_log_handlers
+)
+
+
+@pytest.fixture
+def no_thread_left():
+    """Fail the test if a thread of mc3d's that it started is still running after its other fixtures have ended.
+
+    A thread that has been told to stop is given time to do so.
+    """
+    before = set(threading.enumerate())
+    yield
+
+    def running():
+        started = set(threading.enumerate()) - before
+        return sorted(thread.name for thread in started if thread.name.startswith(MC3D_THREADS))
+
+    harness.eventually(lambda: not running())
+
+
 @pytest.fixture(autouse=True)
-def own_folder_and_environment(tmp_path, monkeypatch):
+def clean_folder_and_environment(tmp_path, monkeypatch):
+    """Run each test in an empty folder, on a wide terminal, without the user's MC3D_ variables."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "200")
     for name in ("MC3D_URL", "MC3D_CONFIG", "MC3D_STORE", "MC3D_TOKEN", "MC3D_TOKEN_FILE", "NOTIFY_SOCKET"):
@@ -41,33 +95,36 @@ def own_folder_and_environment(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def same_ids_in_any_order(monkeypatch):
-    """Splits and draws are hashes of the ids, which would otherwise follow from the tests before."""
+    """Restart the numbering of pairs, since splits and draws hash the ids and must not depend on earlier tests."""
     for module in (panels, harness):
         monkeypatch.setattr(module, "_serial", itertools.count())
 
 
 @pytest.fixture(scope="session")
 def postgres_server():
+    """A PostgreSQL server for the whole session."""
     with postgres.server() as server:
         yield server
 
 
 @pytest.fixture
 def postgres_url(postgres_server):
-    """An empty database."""
-    yield (url := postgres_server.new_database())
+    """The URL of an empty PostgreSQL database."""
+    url = postgres_server.new_database()
+    yield url
     postgres_server.execute(f"drop database {url.rpartition('/')[2]} (force)")
 
 
 @pytest.fixture
 def store_url(request, tmp_path):
+    """The URL of an empty store: SQLite, unless this is the PostgreSQL run of a `both_stores` test."""
     on_postgres = getattr(request, "param", None) == "postgres"
     return request.getfixturevalue("postgres_url") if on_postgres else f"sqlite:///{tmp_path / 'mc3d.db'}"
 
 
 @pytest.fixture
 def start(tmp_path, store_url):
-    """Starts a real daemon on the test's store, after stopping the one before it."""
+    """A function that starts a real daemon on the test's store, after stopping the previous one."""
     with ExitStack() as stack:
 
         def restart(stand_ins=None, **overrides):
@@ -79,11 +136,14 @@ def start(tmp_path, store_url):
 
 @pytest.fixture
 def promtool():
+    """The path of promtool."""
     return shutil.which("promtool") or harness.unavailable("promtool is not installed")
 
 
 @pytest.fixture
 def public_data():
+    """A function that returns the path of a public data file, or skips the test if it is absent."""
+
     def path_of(name):
         if not (PUBLIC_DATA / name).exists():
             pytest.skip(f"set MC3D_TEST_DATA to a folder with {name}")
@@ -94,12 +154,13 @@ def public_data():
 
 @pytest.fixture
 def dialogue_scores(public_data):
+    """The path of the public file dialogue_scores.jsonl."""
     return public_data("dialogue_scores.jsonl")
 
 
 @pytest.fixture(scope="session")
 def tiny(tmp_path_factory):
-    """The folder of a tiny random model of an architecture."""
+    """A function that returns the folder of a tiny random model of an architecture."""
     import tiny_models
 
     root = tmp_path_factory.mktemp("models")
@@ -108,7 +169,7 @@ def tiny(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_classifier(tmp_path_factory):
-    """The folder of a tiny random sequence classifier."""
+    """A function that returns the folder of a tiny random sequence classifier."""
     import tiny_models
 
     root = tmp_path_factory.mktemp("classifiers")
@@ -119,7 +180,7 @@ def tiny_classifier(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def hub():
-    """The name of a real model, once it is downloaded."""
+    """A function that downloads a real model, and returns its name."""
     from mc3d.judges.expert import JudgeError
     from mc3d.judges.runners.downloads import pull_model
 

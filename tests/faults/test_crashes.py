@@ -13,11 +13,12 @@ import postgres
 from harness import eventually, free_port, query, write_settings
 from load import SETTINGS, Load
 
-pytestmark = pytest.mark.both_stores
+pytestmark = [pytest.mark.both_stores, pytest.mark.usefixtures("no_thread_left")]
 
 
 @pytest.fixture
 def replica():
+    """A function that starts a forked daemon on a store."""
     with ExitStack() as running:
 
         def start(store, **options):
@@ -29,16 +30,17 @@ def replica():
 
 
 def leads(daemon):
+    """Return whether this daemon is the leader."""
     return daemon.api.http.get("/v1/status").json()["replicas"][0]["leads"]
 
 
 def test_kill_9_at_100_random_moments(replica, store_url):
-    daemon, draw = replica(store_url), random.Random(0)
+    daemon, rng = replica(store_url), random.Random(0)
     with Load(daemon.api) as load:
         for _ in range(100):
-            if draw.random() < 0.8:  # The rest of the kills fall in or soon after the start.
+            if rng.random() < 0.8:  # The rest of the kills fall in or soon after the start.
                 load.goes_on(3)
-            time.sleep(draw.uniform(0, 0.2))
+            time.sleep(rng.uniform(0, 0.2))
             daemon.kill()
             daemon.start(wait=False)
         load.goes_on()
@@ -50,36 +52,38 @@ def test_kill_9_at_100_random_moments(replica, store_url):
 def test_the_leader_dies_in_the_middle_of_a_recalibration(replica, store_url):
     leader = replica(store_url, load_panel=forked.dying_in_a_recalibration)
     shared = store_url.startswith("postgres")
-    heir = replica(store_url) if shared else leader
-    with Load(leader.api, heir.api) as load:
+    successor = replica(store_url) if shared else leader
+    with Load(leader.api, successor.api) as load:
         eventually(leader.api.history)
-        assert (leads(leader), leads(heir)) == (True, not shared)
+        assert (leads(leader), leads(successor)) == (True, not shared)
         Path("strike").touch()
         assert leader.wait() == -signal.SIGKILL
-        before = heir.api.count("calibrations")
+        before = successor.api.count("calibrations")
         if not shared:
-            heir.start()
-        eventually(lambda: heir.api.count("calibrations") > before)
-        newest = heir.api.history()[0]["id"]
-        eventually(lambda: any((told["calibration_id"] or 0) >= newest for told in list(load.decisions.values())))
-    load.assert_nothing_lost_or_doubled(heir.api)
+            successor.start()
+        eventually(lambda: successor.api.count("calibrations") > before)
+        newest = successor.api.history()[0]["id"]
+        eventually(
+            lambda: any((decision["calibration_id"] or 0) >= newest for decision in list(load.decisions.values()))
+        )
+    load.assert_nothing_lost_or_doubled(successor.api)
 
 
 @pytest.mark.parametrize("moment", ["any", "within a batch"])
 def test_a_frozen_leader_loses_its_place_and_does_no_harm_when_it_wakes(replica, postgres_url, moment):
-    leader, heir = replica(postgres_url, load_panel=forked.freezing_in_a_recalibration), replica(postgres_url)
-    with Load(leader.api, heir.api) as load:
+    leader, successor = replica(postgres_url, load_panel=forked.freezing_in_a_recalibration), replica(postgres_url)
+    with Load(leader.api, successor.api) as load:
         eventually(leader.api.history)
         if moment == "any":
             leader.signal(signal.SIGSTOP)
         else:
             Path("strike").touch()
-        eventually(lambda: leads(heir))
-        heir.api.post("/v1/calibrations")
+        eventually(lambda: leads(successor))
+        successor.api.post("/v1/calibrations")
         leader.signal(signal.SIGCONT)
         load.goes_on()
         eventually(lambda: not leads(leader))
-    load.assert_nothing_lost_or_doubled(heir.api)
+    load.assert_nothing_lost_or_doubled(successor.api)
     assert "Traceback" not in leader.log.read_text()
     assert query(postgres_url, "select calibration = (select max(id) from calibrations) from streams") == [(True,)]
 

@@ -13,13 +13,14 @@ import postgres
 from harness import StandIn, eventually
 from load import SETTINGS, Load
 
-pytestmark = pytest.mark.both_stores
+pytestmark = [pytest.mark.both_stores, pytest.mark.usefixtures("no_thread_left")]
 
 DISK_BYTES = 24 * 2**20
 
 
 @pytest.fixture
 def small_disk():
+    """A folder on a file system of `DISK_BYTES`."""
     as_root = [] if os.geteuid() == 0 else ["sudo", "--non-interactive"]
     with tempfile.TemporaryDirectory() as folder:
         mount = [*as_root, "mount", "-t", "tmpfs", "-o", f"size={DISK_BYTES}", "none", folder]
@@ -31,11 +32,13 @@ def small_disk():
 
 @pytest.fixture(params=["sqlite", "postgres"])
 def cramped_store(request, small_disk):
+    """The URL of a store whose data is on the small disk."""
     if request.param == "sqlite":
         yield f"sqlite:///{small_disk}/mc3d.db"
         return
     with postgres.server() as server:
-        (space := small_disk / "space").mkdir()
+        space = small_disk / "space"
+        space.mkdir()
         os.chown(space, server.folder.stat().st_uid, -1)
         server.execute(f"create tablespace cramped location '{space}'")
         yield server.new_database("tablespace cramped")
@@ -61,10 +64,11 @@ def test_a_full_disk_answers_503_and_recovers(cramped_store, small_disk, tmp_pat
 
 
 def test_an_expert_that_hangs_costs_deferrals_and_no_more(start):
-    api = start([expert := StandIn()], limits={"expert_timeout": "1s"}, **SETTINGS | {"alpha": 0.6})
+    expert = StandIn()
+    api = start([expert], limits={"expert_timeout": "1s"}, **SETTINGS | {"alpha": 0.6})
 
     def reasons():
-        return [told["reason"] for told in list(load.decisions.values())]
+        return [decision["reason"] for decision in list(load.decisions.values())]
 
     with Load(api) as load:
         eventually(lambda: "confident" in reasons())

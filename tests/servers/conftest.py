@@ -1,3 +1,9 @@
+"""Fixtures for the tests of experts on model servers."""
+
+import asyncio
+import threading
+import weakref
+from concurrent.futures import Future
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -14,16 +20,72 @@ import vllm_mock
 
 
 @pytest.fixture(autouse=True)
-def own_cache_and_short_waits(tmp_path, monkeypatch):
+def servers_closed(no_thread_left, monkeypatch):
+    """Close every server that the test's experts used, and then check that no thread is left."""
+    servers = weakref.WeakSet()
+
+    class TrackedServer(server.WatchedServer):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            servers.add(self)
+
+    monkeypatch.setattr(server, "WatchedServer", TrackedServer)
+    yield
+    for tracked in list(servers):
+        tracked.close()
+
+
+@pytest.fixture(autouse=True)
+def empty_cache_and_test_timings(tmp_path, monkeypatch):
+    """Remember no models, retry at once, and start no look merely because a slow machine left a server idle."""
+    monkeypatch.setattr(server, "IDLE_LOOK_SECONDS", 3600)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setattr(server, "EAGER_LOOK_SECONDS", 0.02)
-    monkeypatch.setattr(connection, "PAUSES", (0.0,) * len(connection.PAUSES))
+    monkeypatch.setattr(connection, "RETRY_PAUSES", (0.0,) * len(connection.RETRY_PAUSES))
     monkeypatch.setattr(scheduler, "TICK_SECONDS", 0.1)
+
+
+class Clock:
+    """A clock that moves only when a test advances it."""
+
+    def __init__(self):
+        self.now = 0.0
+
+    def advance(self, seconds):
+        """Move the clock on. A sleeping event loop notices when its next timer would have been due."""
+        self.now += seconds
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The clock of every event loop, so that a request times out when the test says, however slow the machine is."""
+    clock = Clock()
+    monkeypatch.setattr(asyncio.BaseEventLoop, "time", lambda _: clock.now)
+    return clock
+
+
+@pytest.fixture
+def in_thread():
+    """A function that starts a call and returns its future. Unlike with a pool, a call that hangs blocks nothing."""
+
+    def start(function, *arguments):
+        future = Future()
+
+        def call():
+            try:
+                future.set_result(function(*arguments))
+            except Exception as error:
+                future.set_exception(error)
+
+        threading.Thread(target=call, daemon=True).start()
+        return future
+
+    return start
 
 
 @pytest.fixture
 def vllm(tiny):
-    """Starts a mock server with the tiny Llama."""
+    """A function that starts a mock vLLM server with the tiny Llama."""
     with ExitStack() as stack:
         yield lambda port=0, tls=None, **options: stack.enter_context(
             vllm_mock.serving(vllm_mock.Vllm(tiny("llama"), **options), port=port, tls=tls)
@@ -32,11 +94,14 @@ def vllm(tiny):
 
 @pytest.fixture
 def expert(tiny):
-    """The tiny Llama as an expert, as `mc3d score` loads it: on the server at that URL, or with none locally."""
+    """A function that loads the tiny Llama as `mc3d score` would: on the server at a URL, or locally without one."""
 
-    def load(url=None, server=None, **own):
-        own |= {"server": {"url": url, "kind": "vllm"} | (server or {})} if url else {"device": "cpu"}
-        path = Path(harness.write_settings("expert.yaml", experts=[{"name": "e", "model": tiny("llama")} | own]))
+    def load(url=None, server=None, **options):
+        if url:
+            options["server"] = {"url": url, "kind": "vllm"} | (server or {})
+        else:
+            options["device"] = "cpu"
+        path = Path(harness.write_settings("expert.yaml", experts=[{"name": "e", "model": tiny("llama")} | options]))
         return load_experts(expert_specs(load_settings(path)), 2048)[0]
 
     return load

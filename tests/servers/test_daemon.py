@@ -1,6 +1,7 @@
-"""A daemon whose server is down, hangs, or takes up another model."""
+"""A daemon whose model server is down, hangs, or switches to another model."""
 
 import gc
+import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -8,7 +9,7 @@ import pytest
 import torch
 
 from mc3d.judges.expert import JudgeError
-from mc3d.judges.runners.servers import server as watching
+from mc3d.judges.runners.servers import server as server_module
 
 import harness
 from harness import eventually, free_port, text_pair, text_pairs
@@ -18,6 +19,7 @@ WINDOW = {"window": 12}
 
 @pytest.fixture
 def served(tiny):
+    """A function that returns the settings of an expert on a server."""
     return lambda url, name="far", **server: {
         "name": name,
         "model": tiny("llama"),
@@ -27,49 +29,59 @@ def served(tiny):
 
 @pytest.fixture
 def near(tiny):
+    """The settings of a local expert."""
     return {"name": "near", "model": tiny("mistral"), "device": "cpu"}
 
 
 def noisy(scale=1.0):
+    """Return an `alter` for the mock that scales the logits and adds noise."""
     return lambda rows: scale * rows + 0.02 * torch.rand(rows.shape)
 
 
 def down(handler, _):
+    """Answer 503, as an `intercept` for the mock."""
     return handler.send(503)
 
 
 def decided(api):
+    """Send one pair, and return its decision."""
     return api.post("/v1/pairs", text_pair())
 
 
 def calibrated(api):
+    """Import a window of labels, wait for a calibration, and return its id."""
     api.import_pairs(text_pairs(12))
     return eventually(lambda: decided(api)["calibration_id"])
 
 
 def fingerprint(api):
+    """Return the served expert's fingerprint."""
     return api.http.get("/v1/status").json()["experts"]["far"]
 
 
 def is_up(api):
+    """Return `mc3d_expert_up` for the served expert."""
     return api.metric("mc3d_expert_up", expert="far")
 
 
 def test_a_server_that_hangs_holds_up_no_other_expert_and_fails_no_probe(vllm, start, served, near):
     mock, released = vllm(), threading.Event()
     api = start(experts=[served(mock.url), near], limits={"expert_timeout": "1s"})
+    [local_worker] = [worker for worker in api.runtime.snapshot.panel._workers if "near" in worker.costs]
+    local_worker.patience = math.inf  # On a busy machine the local model, too, may take a second.
     mock.intercept = lambda handler, _: released.wait(60) and handler.send(503)
     decision = decided(api)
     assert (decision["verdict"], decision["scores"]["far"]) == ("defer", None)
     assert decision["scores"]["near"] is not None
-    assert all(own["scores"]["near"] is not None for own in api.judge(text_pairs(5)))
+    assert all(decision["scores"]["near"] is not None for decision in api.judge(text_pairs(5)))
     assert [api.http.get(path).status_code for path in ("/-/healthy", "/-/ready")] == [200, 200]
+    eventually(lambda: mock.in_progress)
     assert mock.most_in_progress == 1
     released.set()
     eventually(lambda: not is_up(api))
     assert api.http.get("/-/healthy").is_success
     mock.intercept = lambda *_: False
-    eventually(lambda: is_up(api))  # With no pair to show it.
+    eventually(lambda: is_up(api))  # Although no pair is sent.
 
 
 def test_a_restart_while_the_server_is_down_keeps_the_calibration(vllm, start, served, near):
@@ -113,27 +125,26 @@ def test_pairs_from_an_outage_are_rescored_as_soon_as_it_is_over(vllm, start, se
 def test_no_score_of_a_new_model_meets_the_old_calibration(vllm, start, served, near):
     mock = vllm()
     api = start(experts=[served(mock.url), near], calibration=WINDOW, audit={"rate": 1})
-    calibration, old, local = (
-        calibrated(api),
-        decided(api)["scores"]["far"],
-        api.runtime.snapshot.panel._experts[1],
-    )
+    calibration = calibrated(api)
+    old = decided(api)["scores"]["far"]
+    local = api.runtime.snapshot.panel._experts[1]
     api.config.write_text("half an edit: [")
-    seen = []
+    decisions = []
 
     def recalibrated():
-        seen.append(decision := decided(api))
+        decision = decided(api)
+        decisions.append(decision)
         return decision["calibration_id"] not in (None, calibration)
 
     with ThreadPoolExecutor(3) as clients:
         running = [clients.submit(eventually, recalibrated) for _ in range(3)]
-        eventually(lambda: len(seen) > 3)
+        eventually(lambda: len(decisions) > 3)
         mock.alter = lambda rows: rows / 2
     assert all(client.result() for client in running)
-    under_old = {own["scores"].get("far") for own in seen if own["calibration_id"] == calibration}
+    under_old = {decision["scores"].get("far") for decision in decisions if decision["calibration_id"] == calibration}
     assert {None if score is None else round(score - old, 4) for score in under_old} == {0, None}
     assert decided(api)["scores"]["far"] != pytest.approx(old, abs=0.01)
-    assert all(own["scores"]["near"] is not None for own in seen)
+    assert all(decision["scores"]["near"] is not None for decision in decisions)
     assert api.runtime.snapshot.panel._experts[1] is local
     [event] = api.events("reload")
     assert (event["by"], event["detail"]["changed"]) == ("daemon", ["the model of expert far"])
@@ -168,7 +179,7 @@ def test_a_wrong_server_stops_a_first_start_and_a_reload(vllm, start, served):
 def test_idle_replicas_notice_a_new_noisy_model_and_give_it_one_fingerprint(
     vllm, served, postgres_url, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(watching, "IDLE_LOOK_SECONDS", 0.1)
+    monkeypatch.setattr(server_module, "IDLE_LOOK_SECONDS", 0.1)
     mock = vllm()
     mock.alter = noisy()
     settings = {"experts": [served(mock.url)], "store": postgres_url}

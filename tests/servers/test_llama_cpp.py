@@ -24,7 +24,7 @@ LLAMA = {"kind": "llamacpp"}
 
 @pytest.fixture(scope="module")
 def ggufs(tiny, tmp_path_factory):
-    """Files of one name and size, with different weights."""
+    """Two GGUF files with the same name and size, and different weights."""
 
     def halved(name, weight):
         return weight / 2 if name == "output" else weight
@@ -38,36 +38,39 @@ def ggufs(tiny, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def url(ggufs):
+    """The URL of a llama-server that computes in float32."""
     with llama_cpp.server(ggufs["model"], *EXACT) as (url, _):
         yield url
 
 
 def test_its_scores_are_the_local_ones_wherever_the_letters_rank(url, expert):
     served, local = expert(url, LLAMA, swap=True).score(PAIRS), expert(swap=True).score(PAIRS)
-    assert [own.logit for own in served] == pytest.approx([own.logit for own in local], abs=1e-3)
+    assert [score.logit for score in served] == pytest.approx([score.logit for score in local], abs=1e-3)
 
 
 def test_its_openai_route_gives_them_too(ggufs, expert):
     # The grammar keeps a random model from drawing part of a character, which the server refuses to send.
     with llama_cpp.server(ggufs["model"], *EXACT, "--grammar", 'root ::= "A"') as (url, _):
         served = expert(url, {"kind": "openai", "top_logprobs": 400}).score(PAIRS[:3])
-    assert [own.logit for own in served] == pytest.approx([own.logit for own in expert().score(PAIRS[:3])], abs=1e-3)
+    assert [score.logit for score in served] == pytest.approx(
+        [score.logit for score in expert().score(PAIRS[:3])], abs=1e-3
+    )
 
 
 def test_it_writes_what_the_local_model_writes(url, expert):
     local, served, decoding = expert(), expert(url, LLAMA)._judge, Decoding(max_new_tokens=2)
     draws = [Draw(local.encoder.prompt("Yes " * n)) for n in range(30)]
     # A random model also writes parts of characters, which the server refuses to send.
-    whole = [(draw, own) for draw, own in zip(draws, local.runner.generate(draws, decoding), strict=True)]
-    whole = [(draw, own) for draw, own in whole if own.text and own.text.isascii()]
+    generated = zip(draws, local.runner.generate(draws, decoding), strict=True)
+    whole = [(draw, written) for draw, written in generated if written.text and written.text.isascii()]
     assert len(whole) > 2
-    assert served.runner.generate([draw for draw, _ in whole], decoding) == [own for _, own in whole]
+    assert served.runner.generate([draw for draw, _ in whole], decoding) == [written for _, written in whole]
 
 
 def test_prompts_that_each_fill_its_context_are_all_scored(url, expert):
     pairs = [Pair(f"Line {n}.\n" * 200, "Yes.", "No.") for n in range(3)]
     served, local = expert(url, LLAMA, swap=True).score(pairs), expert(swap=True, max_tokens=511).score(pairs)
-    assert [own.logit for own in served] == pytest.approx([own.logit for own in local], abs=1e-3)
+    assert [score.logit for score in served] == pytest.approx([score.logit for score in local], abs=1e-3)
 
 
 def test_another_tokenizer_or_kind_is_refused(url, expert, tmp_path):

@@ -1,4 +1,4 @@
-"""A server in the settings, before anything is asked of it."""
+"""The `server` settings, as they are checked before any request is sent."""
 
 import re
 from pathlib import Path
@@ -16,8 +16,9 @@ URL = "http://127.0.0.1:8000"
 
 
 def written(server="", expert=""):
-    own = {"name": "e", "model": "org/m", "server": {"url": URL, "kind": "vllm"} | yaml.safe_load(f"{{{server}}}")}
-    return Path(write_settings(experts=[own | yaml.safe_load(f"{{{expert}}}")]))
+    """Write settings for one served expert, with these YAML fragments added, and return the path."""
+    base = {"name": "e", "model": "org/m", "server": {"url": URL, "kind": "vllm"} | yaml.safe_load(f"{{{server}}}")}
+    return Path(write_settings(experts=[base | yaml.safe_load(f"{{{expert}}}")]))
 
 
 @pytest.mark.parametrize(
@@ -61,7 +62,7 @@ def test_a_url_may_be_given_as_to_an_openai_client():
 
 def test_copies_keep_the_server_and_find_its_key_beside_the_settings(tmp_path):
     copies = load_settings(written("key: {file: k}, tolerance: off, timeout: 2m", "copies: 2")).experts
-    assert [(own.server.key.file, own.server.tolerance, own.server.timeout) for own in copies] == [
+    assert [(copy.server.key.file, copy.server.tolerance, copy.server.timeout) for copy in copies] == [
         (str(tmp_path / "k"), "off", 120)
     ] * 2
 
@@ -69,9 +70,9 @@ def test_copies_keep_the_server_and_find_its_key_beside_the_settings(tmp_path):
 def test_check_config_asks_the_server_nothing_and_warns_of_plain_http(vllm, capsys):
     mock = vllm()
     check_config(written(f"url: '{mock.url}'"))
-    said = capsys.readouterr()
-    assert f"on the vllm server at {mock.url}" in said.out
-    assert "unencrypted" not in said.err
+    output = capsys.readouterr()
+    assert f"on the vllm server at {mock.url}" in output.out
+    assert "unencrypted" not in output.err
     check_config(written(f"url: '{mock.url.replace('127.0.0.1', '0.0.0.0')}'"))
     assert "unencrypted" in capsys.readouterr().err
     assert mock.requests == []

@@ -1,8 +1,9 @@
-"""Experts on a mock of vLLM, and on one with only OpenAI's API: their scores, and each way to fail."""
+"""Experts on a mock of vLLM, and on a mock with only OpenAI's API: their scores, and the ways they can fail."""
 
 import logging
 import math
 import ssl
+import threading
 import time
 from pathlib import Path
 
@@ -14,7 +15,9 @@ from transformers import PreTrainedTokenizerFast
 
 from mc3d.judges.expert import PROBE, Failure, JudgeError, Pair, Score
 from mc3d.judges.runner import Decoding, Draw
+from mc3d.judges.runners.servers import connection
 from mc3d.judges.runners.servers.vocabulary import Vocabulary
+from mc3d.judges.served import Unreachable
 from mc3d.judges.specs import ModelSpec
 
 import tiny_models
@@ -25,24 +28,27 @@ ODD = Pair("Hello?", "zq-secret", "Fine.")
 ERROR = Failure.ERROR
 
 
-def logits(outcomes):
-    return [outcome.logit for outcome in outcomes]
+def logits(results):
+    return [result.logit for result in results]
 
 
 def asked(mock, text):
+    """Return how many requests had this text in their prompt."""
     return sum(mock.holds(body, text) for _, body in mock.requests)
 
 
 def top_of(answer):
+    """Return the log-probabilities that an answer lists for its first token."""
     return answer["choices"][0]["logprobs"]["top_logprobs"][0]
 
 
 def key_of(mock, letter):
+    """Return the key under which an answer lists a letter's token."""
     return f"token_id:{mock.tokenizer.convert_tokens_to_ids(letter)}"
 
 
 @pytest.mark.parametrize(
-    "own",
+    "options",
     [
         {"swap": True},
         {"chat_template": False, "prompt": "{a} or {b}?\n"},
@@ -50,8 +56,10 @@ def key_of(mock, letter):
         {"score": "deepconf", "top_k": 5, "aggregate": "tail", "window": 2},
     ],
 )
-def test_a_served_score_is_the_local_one(vllm, expert, own):
-    assert logits(expert(vllm().url, **own).score(PAIRS)) == pytest.approx(logits(expert(**own).score(PAIRS)), abs=1e-3)
+def test_a_served_score_is_the_local_one(vllm, expert, options):
+    assert logits(expert(vllm().url, **options).score(PAIRS)) == pytest.approx(
+        logits(expert(**options).score(PAIRS)), abs=1e-3
+    )
 
 
 @pytest.mark.parametrize(("edition", "kind"), [("old", "vllm"), ("standard", "openai")])
@@ -69,17 +77,17 @@ def test_a_server_writes_what_the_local_model_writes(vllm, expert):
 
 
 @pytest.mark.parametrize(
-    ("score", "text", "reason", "outcome"),
+    ("score", "text", "reason", "result"),
     [
         ("verbalized", " B 80%", "stop", Score.of(-0.8)),
         ("verbalized", "B 8", "length", Failure.UNPARSABLE),
         ("rubric", "2", "stop", Score.of(2)),
     ],
 )
-def test_a_written_answer_is_read_unless_it_was_cut(vllm, expert, score, text, reason, outcome):
+def test_a_written_answer_is_read_unless_it_was_cut(vllm, expert, score, text, reason, result):
     mock = vllm()
     mock.edit = lambda _, answer: answer["choices"][0].update(text=text, finish_reason=reason)
-    assert expert(mock.url, score=score, max_new_tokens=2).score([ODD]) == [outcome]
+    assert expert(mock.url, score=score, max_new_tokens=2).score([ODD]) == [result]
 
 
 def test_control_tokens_in_a_reply_reach_the_server_as_text(vllm, expert):
@@ -102,8 +110,8 @@ def test_the_servers_context_is_the_length_limit(vllm, expert):
 
 
 def test_a_served_expert_does_not_judge_its_own_reply(vllm, expert):
-    own = Pair("Hello?", "a", "b", writers=("Llama",))
-    assert expert(vllm().url, self_judge=False).score([own]) == [Failure.OWN_REPLY]
+    pair = Pair("Hello?", "a", "b", writers=("Llama",))
+    assert expert(vllm().url, self_judge=False).score([pair]) == [Failure.OWN_REPLY]
 
 
 @pytest.mark.parametrize("number", ["absent", None, -9999, -9999.0, -3.4e38, -math.inf, math.nan, 2.5, "-1", False])
@@ -183,25 +191,52 @@ def test_a_request_is_made_three_times_and_no_more(vllm, expert, fail):
 
 
 @pytest.mark.parametrize("how", ["hang", "drip"])
-def test_a_server_that_hangs_is_left_and_sent_no_more_pairs_until_it_answers(vllm, expert, how):
+def test_a_server_that_hangs_is_left_and_sent_no_more_pairs_until_it_answers(vllm, expert, clock, in_thread, how):
     mock = vllm()
     judge = expert(mock.url, {"timeout": "1s", "connections": 2})
     mock.intercept = lambda handler, _: getattr(handler, how)()
-    assert judge.score([ODD] * 20) == [ERROR] * 20
+    scoring = in_thread(judge.score, [ODD] * 20)
+    eventually(lambda: mock.in_progress == 2)
+    for _ in range(4):  # In steps, with bytes dripping in between, which must not put the deadline off.
+        time.sleep(0.1)
+        clock.advance(0.25)
+    eventually(scoring.done)
+    assert scoring.result() == [ERROR] * 20
     eventually(lambda: not mock.in_progress)
-    assert 2 <= (sent := asked(mock, "zq")) <= 4  # A third and fourth may start as the first two end.
+    assert asked(mock, "zq") == 2
 
     mock.most_in_progress = 0
     eventually(lambda: judge.score([ODD]) != [ERROR] or mock.in_progress)
     for _ in range(10):
         assert judge.score([ODD]) == [ERROR]
         time.sleep(0.01)
-    assert (asked(mock, "zq"), mock.most_in_progress) == (sent, 1)
+    assert (asked(mock, "zq"), mock.most_in_progress) == (2, 1)
     mock.intercept = lambda *_: False
+    clock.advance(1)  # The look in progress times out.
     eventually(lambda: isinstance(judge.score([ODD])[0], Score))
 
 
-def test_requests_share_a_few_connections_at_the_same_time(vllm, expert):
+def test_a_closed_server_ends_its_requests_and_thread_and_does_nothing_more(vllm, expert, in_thread, caplog):
+    mock, threads_before = vllm(), set(threading.enumerate())
+    judge = expert(mock.url, {"timeout": "1h"})
+    [thread] = [thread for thread in set(threading.enumerate()) - threads_before if thread.name == "server"]
+    mock.intercept = lambda handler, _: handler.drip()
+    scoring, look = in_thread(judge.score, [ODD]), judge.server.look()
+    eventually(lambda: mock.in_progress == 2)
+    requests = len(mock.requests)
+    caplog.clear()
+    with caplog.at_level(logging.DEBUG, "mc3d"):
+        judge.server.close()
+        assert not thread.is_alive()
+        assert isinstance(look.exception(timeout=0), Unreachable)
+        eventually(lambda: scoring.done() and not mock.in_progress)
+        assert (scoring.result(), judge.score([ODD]), judge.watch(), judge.available) == ([ERROR], [ERROR], None, False)
+        judge.server.close()
+    assert (len(mock.requests), caplog.text) == (requests, "")
+
+
+def test_requests_share_a_few_connections_at_the_same_time(vllm, expert, monkeypatch):
+    monkeypatch.setattr(connection, "IDLE_SECONDS", 3600)
     mock = vllm()
     judge = expert(mock.url, {"connections": 3})
     mock.intercept = lambda _, body: mock.holds(body, "zq") and not eventually(lambda: mock.most_in_progress >= 3)
@@ -254,7 +289,7 @@ def test_a_model_with_another_tokenizer_is_refused(vllm, expert, tmp_path, editi
 def test_a_mistake_that_only_the_server_can_show_is_named(vllm, expert, tiny):
     mock = vllm()
     mock.others = [{"id": "tuned", "root": "/adapters/1", "parent": "judge", "max_model_len": None}]
-    for server, own, message in [
+    for server, options, message in [
         ({}, {}, "It serves 'judge', 'tuned'. Set `server.model`"),
         ({"model": "judge", "kind": "llamacpp"}, {}, "is not as `kind: llamacpp` expects"),
         ({"model": "judge"}, {"score": "deepconf", "top_k": 21}, "with 400"),
@@ -263,7 +298,7 @@ def test_a_mistake_that_only_the_server_can_show_is_named(vllm, expert, tiny):
         ({}, {"model": "./absent"}, "no such folder"),
     ]:
         with pytest.raises(JudgeError, match=message):
-            expert(mock.url, server, **own)
+            expert(mock.url, server, **options)
     assert isinstance(expert(mock.url, {"model": "tuned"}).score([PROBE])[0], Score)
 
 
@@ -301,7 +336,7 @@ def test_one_odd_answer_costs_one_round_and_changes_nothing(vllm, expert):
     mock = vllm()
     judge = expert(mock.url)
     CHANGES["weights"](mock)
-    assert (judge.score([ODD]), judge.server.successor(judge._sighting)) == ([ERROR], None)
+    assert (judge.score([ODD]), judge.server.replacement_for(judge._model)) == ([ERROR], None)
     mock.alter = lambda rows: rows
     assert eventually(lambda: judge.watch() or judge.available) is True
 

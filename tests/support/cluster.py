@@ -18,31 +18,37 @@ CONTROLLERS = "deployment,replicaset,job,disruption,serviceaccount,pvc-protectio
 
 
 def program(name):
+    """Return the path of a program, or skip the test if it is not installed."""
     return shutil.which(name) or harness.unavailable(f"{name} is not installed")
 
 
 def helm_environment(folder):
-    """Nothing of the user's own Helm settings or clusters."""
+    """Return environment variables that keep Helm away from the user's settings and clusters."""
     return {"PATH": os.environ["PATH"], "HOME": str(folder), "KUBECONFIG": str(folder / "kubeconfig")}
 
 
 class Cluster:
+    """A client of the control plane's API, and the environment in which Helm reaches it."""
+
     def __init__(self, http, folder):
         self.http, self.environment = http, helm_environment(folder)
 
     def get(self, path, **query):
+        """Return the JSON at a path."""
         return self.http.get(path, params=query).raise_for_status().json()
 
     def create(self, path, body):
+        """Create an object."""
         answer = self.http.post(path, json=body)
         assert answer.is_success, answer.text
 
     def patch(self, path, body):
+        """Apply a merge patch to an object."""
         answer = self.http.patch(path, json=body, headers={"Content-Type": "application/merge-patch+json"})
         assert answer.is_success, answer.text
 
     def define(self, group, kind):
-        """A custom resource that takes any fields."""
+        """Define a custom resource that takes any fields, and wait until it is served."""
         plural, path = f"{kind.lower()}s", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
         schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
         spec = {
@@ -56,12 +62,14 @@ class Cluster:
 
 
 def free_ports(count):
+    """Return this many different loopback ports that are free at this moment."""
     with ExitStack() as stack:
         return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
 
 
 @contextmanager
 def running(folder):
+    """Run etcd, the API server and the controllers, with their files in `folder`, and yield a `Cluster`."""
     port, *etcd_ports = free_ports(3)
     url, (clients, peers) = f"https://127.0.0.1:{port}", (f"http://127.0.0.1:{number}" for number in etcd_ports)
     token, authority = secrets.token_hex(), trustme.CA(key_type=trustme.KeyType.RSA)

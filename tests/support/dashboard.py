@@ -11,22 +11,23 @@ PANELS = {panel["title"]: panel for panel in BOARD["panels"] if panel["type"] !=
 
 
 def filled(query, **variables):
+    """Return a query with the dashboard's variables filled in."""
     values = {"job": "mc3d", "namespace": "", "stream": "default", "__rate_interval": "1h"} | variables
-    return re.sub(r"\$([a-z_]+)", lambda found: values[found[1]], query)
+    return re.sub(r"\$([a-z_]+)", lambda match: values[match[1]], query)
 
 
 def words(title):
-    """What the panel shows in place of each number that it maps."""
+    """Return the text that a Grafana panel shows in place of each number that it maps."""
     mappings = PANELS[title]["fieldConfig"]["defaults"].get("mappings", [])
-    return {int(value): shown["text"] for mapping in mappings for value, shown in mapping["options"].items()}
+    return {int(value): option["text"] for mapping in mappings for value, option in mapping["options"].items()}
 
 
 def shown(prometheus, title, **variables):
-    """The panel's values now, by their legends."""
-    found = {}
+    """Return the values that a Grafana panel shows now, by their legends."""
+    by_legend = {}
     for target in PANELS[title]["targets"]:
         for labels, value in prometheus.now(filled(target["expr"], **variables)):
             legend = target["legendFormat"].replace("{{", "{").replace("}}", "}").format_map(labels)
-            assert legend not in found
-            found[legend] = words(title).get(value, value)
-    return found
+            assert legend not in by_legend
+            by_legend[legend] = words(title).get(value, value)
+    return by_legend

@@ -1,4 +1,4 @@
-"""Made-up replicas, scraped once a minute, for `promtool test rules`: hours of any history in a moment."""
+"""Made-up replicas, scraped once a minute, so that `promtool test rules` can check hours of history in a moment."""
 
 import itertools
 import subprocess
@@ -14,18 +14,22 @@ INSTALLATION = {"namespace": "clinic", "job": "mc3d"}
 
 
 def switch(minute, before, after):
+    """Return a function of the minute that changes from `before` to `after` at `minute`."""
     return lambda now: before if now < minute else after
 
 
 def between(start, end, during, otherwise):
+    """Return a function of the minute that is `during` from `start` until just before `end`."""
     return lambda now: during if start <= now < end else otherwise
 
 
 def ago(seconds):
+    """Return a function of the minute that gives the timestamp of this many seconds earlier."""
     return lambda now: 60 * now - seconds
 
 
-# Each series by a short name: its metric, its labels and its value when all is well. A counter's is its gain a minute.
+# Each series by a short name: its metric, its labels, and its value when all is well.
+# A counter's value is its increase per minute.
 FROM_THE_STORE = {
     "risk": ("mc3d_risk", {}, 0.11),
     "lower": ("mc3d_risk_lower", {}, 0.085),
@@ -42,7 +46,7 @@ FROM_THE_STORE = {
     "other_threshold": ("mc3d_expert_threshold", {"expert": "narrow"}, 0.1),
     **{kind: ("mc3d_warning", {"kind": kind}, 0) for kind in ("silent", "constant", "score_shift")},
 }
-OWN = {
+PER_REPLICA = {
     "confident": ("mc3d_decisions_total", {"reason": "confident", "verdict": "A"}, 15),
     "uncertain": ("mc3d_decisions_total", {"reason": "uncertain", "verdict": "defer"}, 5),
     **{why: ("mc3d_decisions_total", {"reason": why, "verdict": "defer"}, 0) for why in ("uncalibrated", "paused")},
@@ -58,52 +62,53 @@ ONCE_LOADED = {
     "capacity": ("mc3d_queue_capacity", {}, 1000),
     "store_failures": ("mc3d_store_failures_total", {}, 0),
 }
-SERIES = FROM_THE_STORE | OWN | ONCE_LOADED
+SERIES = FROM_THE_STORE | PER_REPLICA | ONCE_LOADED
 STATES = ("calibrated", "uncalibrated", "rescoring", "recovering", "stale", "paused")
 TRAITS = {"up": 1, "loaded": True, "leads": True, "panel": "aaaaaa0000", "state": "calibrated", "stream": "default"}
 UNMEASURED = dict.fromkeys(("risk", "lower", "upper", "newest"))
 
 
 def replica(instance="one", *, labels=None, marks_stale=True, **changes):
-    """A change is a value or a function of the minute. None is absent, and `up=None` a target that has left.
+    """Return a function that gives a healthy replica's series over some minutes, with these changes.
 
-    Without `marks_stale`, a series that ends just lingers, as it does when Prometheus itself was restarted.
+    A change is a value or a function of the minute. None makes a series absent, and `up=None` removes the target.
+    Without `marks_stale`, a series that ends lingers, as it does when Prometheus itself was restarted.
     """
-    given = TRAITS | {name: value for name, (_, _, value) in SERIES.items()}
-    assert changes.keys() <= given.keys()
-    given |= changes
+    settings = TRAITS | {name: value for name, (_, _, value) in SERIES.items()}
+    assert changes.keys() <= settings.keys()
+    settings |= changes
 
     def scrape(minute, installation):
-        now = {name: value(minute) if callable(value) else value for name, value in given.items()}
+        now = {name: value(minute) if callable(value) else value for name, value in settings.items()}
         target = installation | {"instance": instance} | (labels or {})
         yield selector("up", target), now["up"]
         if not now["up"]:
             return
-        stream, shown = target | {"stream": now["stream"]}, OWN
+        stream, exported = target | {"stream": now["stream"]}, PER_REPLICA
         if now["loaded"]:
-            shown = shown | ONCE_LOADED
+            exported = exported | ONCE_LOADED
             yield selector("mc3d_leader", stream | {"panel": now["panel"]}), int(now["leads"])
             if now["leads"]:
-                shown = shown | FROM_THE_STORE
+                exported = exported | FROM_THE_STORE
                 for state in STATES:
                     yield selector("mc3d_state", stream | {"state": state}), int(state == now["state"])
-        for name, (metric, more, _) in shown.items():
+        for name, (metric, more, _) in exported.items():
             yield selector(metric, stream | more), now[name]
 
     def history(minutes, **installation):
-        found = defaultdict(lambda: [None] * (minutes + 1))
+        by_series = defaultdict(lambda: [None] * (minutes + 1))
         for minute in range(minutes + 1):
             for series, value in scrape(minute, INSTALLATION | installation):
                 if "_total{" in series:
-                    value += found[series][minute - 1] or 0
-                found[series][minute] = value
-        return {series: _notation(values, marks_stale) for series, values in found.items()}
+                    value += by_series[series][minute - 1] or 0
+                by_series[series][minute] = value
+        return {series: _notation(values, marks_stale) for series, values in by_series.items()}
 
     return history
 
 
 def handover(minute, **changes):
-    """Two replicas. The leader goes, and for three minutes there is none."""
+    """Return two replicas, whose leader leaves at `minute`. The other takes over three minutes later."""
     return [
         replica("one", up=switch(minute, 1, None), **changes),
         replica("two", leads=switch(minute + 3, False, True), **changes),
@@ -111,11 +116,15 @@ def handover(minute, **changes):
 
 
 def selector(metric, labels):
+    """Return the PromQL selector of a metric with these labels."""
     return metric + "{" + ", ".join(f'{name}="{value}"' for name, value in labels.items()) + "}"
 
 
 def check(promtool, replicas, minutes, *, expressions=(), alerts=(), rules=()):
-    """`expressions` are (minute, PromQL, {series: value}); `alerts` are promtool's own tests of them."""
+    """Assert that promtool's tests pass on the replicas' series.
+
+    `expressions` are (minute, PromQL, {series: value}), and `alerts` are alert tests in promtool's format.
+    """
     series = {name: values for history in replicas for name, values in history(minutes).items()}
     test = {
         "interval": "1m",
@@ -136,7 +145,13 @@ def check(promtool, replicas, minutes, *, expressions=(), alerts=(), rules=()):
 
 
 def _notation(values, marks_stale):
-    return " ".join(
-        str(value) if value is not None else "stale" if marks_stale and before is not None else "_"
-        for before, value in itertools.pairwise([None, *values])
-    )
+    """Return a series in promtool's notation, in which `_` is a missing sample."""
+    samples = []
+    for before, value in itertools.pairwise([None, *values]):
+        if value is not None:
+            samples.append(str(value))
+        elif marks_stale and before is not None:
+            samples.append("stale")
+        else:
+            samples.append("_")
+    return " ".join(samples)

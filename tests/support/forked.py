@@ -1,4 +1,4 @@
-"""Daemons in processes of their own that start in a moment: they are forked from one that has done the imports."""
+"""Daemons in separate processes, which start quickly because they are forked from one that has done the imports."""
 
 import gc
 import logging
@@ -26,7 +26,7 @@ FORKS.set_forkserver_preload(
 
 
 class Daemon:
-    """Its settings must name a port, on which it listens again after each `start`."""
+    """A daemon in a forked process. Its settings must name a port, on which it listens again after each `start`."""
 
     def __init__(self, config, load_panel=assembly.load_panel):
         self.config, self._load_panel = Path(config).absolute(), load_panel
@@ -41,6 +41,7 @@ class Daemon:
         self.api.http.close()
 
     def start(self, *, wait=True):
+        """Start the process, wait until it is ready unless `wait` is false, and return this daemon."""
         self._child = FORKS.Process(target=_serve, args=(self.config, self._load_panel, dict(os.environ)), daemon=True)
         self._child.start()
         if wait:
@@ -48,13 +49,16 @@ class Daemon:
         return self
 
     def signal(self, number):
+        """Send the process a signal."""
         os.kill(self._child.pid, number)
 
     def wait(self):
-        self._child.join(120)
+        """Wait for the process to end, and return its exit code."""
+        eventually(lambda: not self._child.is_alive())
         return self._child.exitcode
 
     def kill(self):
+        """Send the process SIGKILL, and wait for it to end."""
         self._child.kill()
         self._child.join()
 
@@ -65,18 +69,23 @@ class Daemon:
 
 
 def hanging_panel(settings):
+    """Return a panel whose one expert hangs on its first pair."""
     expert = StandIn()
     expert.gate.clear()
     return Panel([expert])
 
 
 def dying_in_a_recalibration(settings):
+    """Load the panel, and make the process kill itself in the first recalibration after the file `strike` appears."""
     _strike_in_a_recalibration(lambda _: os.kill(os.getpid(), signal.SIGKILL))
     return assembly.load_panel(settings)
 
 
 def freezing_in_a_recalibration(settings):
-    """It stops within a batch of statements, where PostgreSQL's own time-outs do not run."""
+    """Load the panel, and make the process freeze in the first recalibration after the file `strike` appears.
+
+    It stops within a batch of statements, where PostgreSQL's time-outs do not run.
+    """
 
     def freeze(driver):
         with driver.pipeline():
@@ -88,13 +97,13 @@ def freezing_in_a_recalibration(settings):
 
 
 def _strike_in_a_recalibration(fault):
-    """Once the file `strike` exists, the fault comes after a calibration is written and before it is committed."""
+    """Call `fault` between writing a calibration and committing it, once the file `strike` exists."""
     save = streams.save
 
-    def save_and_strike(connection, stream, panel, standing):
+    def save_and_strike(connection, stream, panel, stored):
         before = streams.load(connection, stream, panel).calibration
-        saved = save(connection, stream, panel, standing)
-        if Path("strike").exists() and standing.calibration != before:
+        saved = save(connection, stream, panel, stored)
+        if Path("strike").exists() and stored.calibration != before:
             Path("strike").unlink()
             fault(connection.connection.driver_connection)
         return saved

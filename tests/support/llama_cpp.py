@@ -25,7 +25,7 @@ OUTER = {"model.embed_tokens": "token_embd", "model.norm": "output_norm", "lm_he
 
 
 def write_gguf(source, path, *, pre_tokenizer="gpt-2", change=lambda name, weight: weight):
-    """In float32. `change` may alter each weight on its way."""
+    """Write a Llama model as a float32 GGUF file, and return its path. `change` may alter each weight."""
     import gguf
     import torch
     import transformers
@@ -73,12 +73,13 @@ def write_gguf(source, path, *, pre_tokenizer="gpt-2", change=lambda name, weigh
 
 
 def program():
+    """Return the path of llama-server, or skip the test if it is not installed."""
     return shutil.which("llama-server") or harness.unavailable("llama-server is not installed")
 
 
 @contextmanager
 def server(model, *flags, port=None):
-    """Its URL and its process, once it has loaded the model."""
+    """Run llama-server, and yield its URL and its process once it has loaded the model."""
     port = port or harness.free_port()
     url, log = f"http://127.0.0.1:{port}", Path(model).with_suffix(f".{port}.log")
     command = [program(), "--model", model, "--host", "127.0.0.1", "--port", str(port), "--threads", "1", *flags]

@@ -1,4 +1,4 @@
-"""Clients that keep sending pairs and labels through a fault, and the check of what they were told."""
+"""Clients that keep sending pairs and labels through a fault, and a check of the store against their answers."""
 
 import itertools
 import random
@@ -14,16 +14,17 @@ from harness import client, eventually, query, text_pair
 
 CLIENTS = 4
 LONGEST_RUN = 900
+"""The seconds after which the clients give up."""
 SETTINGS = {
     "audit": {"rate": 0.5},
     "calibration": {"window": 40, "refresh_every": 10},
     "drift": {"check_every": "50ms"},
 }
-"""Under these, calibrations are being made most of the time."""
+"""Settings under which the daemon is recalibrating most of the time."""
 
 
 class Load:
-    """Each request is sent again, to any of the daemons, until it is answered."""
+    """Clients that run during a `with` block. Each request is retried, on any of the daemons, until it is answered."""
 
     def __init__(self, *apis):
         self._urls, self._store = [api.url for api in apis], apis[0].store
@@ -43,62 +44,67 @@ class Load:
             assert [sender.exception() for sender in self._clients] == [None] * CLIENTS
 
     def goes_on(self, pairs=30):
+        """Wait until this many more pairs are judged and labelled, or a client has ended."""
         target = len(self.labels) + pairs
         eventually(lambda: len(self.labels) >= target or any(sender.done() for sender in self._clients))
 
     def assert_nothing_lost_or_doubled(self, api, experts=3):
+        """Assert that the store holds exactly the decisions and labels that the clients had answers for."""
         stored = query(
             self._store, "select id, verdict, reason, audit, calibration from pairs join decisions on pair = seq"
         )
         fields = ("id", "verdict", "reason", "audit", "calibration_id")
-        assert sorted(stored) == sorted(tuple(map(told.get, fields)) for told in self.decisions.values())
+        assert sorted(stored) == sorted(tuple(map(decision.get, fields)) for decision in self.decisions.values())
         labels = "select pairs.id, label from pairs join {} on pair = seq"
         for table in ("labels", "outcomes"):
             assert sorted(query(self._store, labels.format(table))) == sorted(self.labels.items())
-        told = self.decisions.values()
+        decisions = self.decisions.values()
         assert [api.count(table) for table in ("pairs", "scores", "sample", "texts")] == [
-            len(told),
-            experts * len(told),
-            sum(decision["audit"] for decision in told),
-            sum(decision["needs_label"] for decision in told),
+            len(decisions),
+            experts * len(decisions),
+            sum(decision["audit"] for decision in decisions),
+            sum(decision["needs_label"] for decision in decisions),
         ]
         self._assert_calibrations_whole(api)
 
     def _assert_calibrations_whole(self, api):
-        made = api.http.get("/v1/calibrations", params={"limit": 10_000}).json()["calibrations"]
-        used = dict(query(self._store, "select calibration, count(*) from calibration_labels group by 1"))
+        calibrations = api.http.get("/v1/calibrations", params={"limit": 10_000}).json()["calibrations"]
+        label_counts = dict(query(self._store, "select calibration, count(*) from calibration_labels group by 1"))
         recorded = query(self._store, "select count(*) from events where kind = 'calibration'")[0][0]
-        assert 0 < len(made) <= recorded <= api.count("calibrations")
-        assert all(used[one["id"]] == one["n"] for one in made)
-        assert all(api.http.get(f"/v1/calibrations/{one['id']}/verification").json()["matches"] for one in made[:50])
+        assert 0 < len(calibrations) <= recorded <= api.count("calibrations")
+        assert all(label_counts[calibration["id"]] == calibration["n"] for calibration in calibrations)
+        for calibration in calibrations[:50]:
+            assert api.http.get(f"/v1/calibrations/{calibration['id']}/verification").json()["matches"]
 
     def _send(self, number):
-        draw = random.Random(number)
+        rng = random.Random(number)
         with client("") as http:
             for round_ in itertools.takewhile(lambda _: not self._stopping.is_set(), itertools.count()):
                 pairs = [
                     pair
                     | text_pair(
-                        "x" * draw.randint(1, 9), "y" * 5, context=f"{pair['id']}?", id=f"{number}-{round_}-{row}"
+                        "x" * rng.randint(1, 9), "y" * 5, context=f"{pair['id']}?", id=f"{number}-{round_}-{row}"
                     )
-                    for row, pair in enumerate(panels.pairs(draw.choice([1, 1, 5]), [number, round_]))
+                    for row, pair in enumerate(panels.pairs(rng.choice([1, 1, 5]), [number, round_]))
                 ]
-                answer = self._until_answered(http, draw, "/v1/pairs/batch", {"pairs": pairs})
+                answer = self._until_answered(http, rng, "/v1/pairs/batch", {"pairs": pairs})
                 self.decisions.update({decision["id"]: decision for decision in answer["decisions"]})
                 labels = {pair["id"]: pair["label"] for pair in pairs}
                 body = {"labels": [{"id": key, "label": label} for key, label in labels.items()]}
-                assert self._until_answered(http, draw, "/v1/labels", body)["unknown"] == []
+                assert self._until_answered(http, rng, "/v1/labels", body)["unknown"] == []
                 self.labels.update(labels)
 
-    def _until_answered(self, http, draw, path, body):
+    def _until_answered(self, http, rng, path, body):
+        last_attempt = "none was calibrations"
         while time.monotonic() < self._deadline:
             try:
-                answer = http.post(draw.choice(self._urls) + path, json=body, timeout=10)
+                answer = http.post(rng.choice(self._urls) + path, json=body, timeout=10)
                 self.statuses[answer.status_code] += 1
                 if answer.status_code != 503:
                     assert answer.status_code == 200, answer.text
                     return answer.json()
-            except httpx.TransportError:
-                pass
+                last_attempt = f"503 {answer.text}"
+            except httpx.TransportError as error:
+                last_attempt = repr(error)
             time.sleep(0.03)
-        raise TimeoutError("it was never answered")
+        raise TimeoutError(f"No daemon of {self._urls} answered POST {path} in time. Last attempt: {last_attempt}")

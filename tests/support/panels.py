@@ -17,22 +17,24 @@ _serial = itertools.count()
 
 
 def simulate(rng, n, *, stretch=(1, 1, 1), flip=0.0):
-    """Scores (n by 3) and sides (±1). `stretch` multiplies each expert's logits; `flip` is label noise."""
+    """Return scores (n by 3) and true sides (±1). `stretch` multiplies each expert's logits; `flip` is label noise."""
     sides = rng.choice([-1.0, 1.0], n)
     logits = SCALES * stretch * (0.8 * sides[:, None] + 0.8 * rng.normal(size=(n, 1)) + 0.6 * rng.normal(size=(n, 3)))
     return np.tanh(logits / 2) / 2, np.where(rng.random(n) < flip, -sides, sides)
 
 
 def letters(sides):
+    """Return the sides as the labels A and B."""
     return np.where(sides > 0, "A", "B")
 
 
 def columns(scores):
+    """Return the columns of the scores by expert."""
     return dict(zip(EXPERTS, scores.T, strict=True))
 
 
 def pairs(n, seed=0, *, stream=None, **change):
-    """Labelled pairs as a file or a request holds them, each with an id of its own."""
+    """Return n labelled pairs with unique ids, as a file or a request holds them."""
     scores, sides = simulate(np.random.default_rng(seed), n, **change)
     return [
         {"id": f"pair-{next(_serial)}", "scores": dict(zip(EXPERTS, row, strict=True)), "label": label}
@@ -42,9 +44,9 @@ def pairs(n, seed=0, *, stream=None, **change):
 
 
 def sample(scores, sides, **changes):
-    """Labelled cold-start audits, unless `changes` say otherwise."""
+    """Return a `Sample` of labelled audits from before any calibration, unless `changes` say otherwise."""
     n = len(sides)
-    plain = {
+    defaults = {
         "arrived_at": np.zeros(n),
         "imported": False,
         "key": np.arange(n),
@@ -66,29 +68,34 @@ def sample(scores, sides, **changes):
         "first_label_id": np.arange(n),
     }
     models = np.broadcast_to(changes.pop("models", NO_MODEL), (n, 2))
-    fields = {name: np.broadcast_to(value, n) for name, value in (plain | changes).items()}
+    fields = {name: np.broadcast_to(value, n) for name, value in (defaults | changes).items()}
     scores = np.asarray(scores, dtype=float)
     return Sample(scores=scores, logits=scores, side=np.asarray(sides, dtype=float), models=models, **fields)
 
 
 def labelled(scores, sides, group=None):
+    """Return the rows as `Labelled`, each in a separate group unless `group` is given."""
     rows = np.arange(len(scores))
     return Labelled(scores=scores, logits=scores, key=rows, group=rows if group is None else group, side=sides)
 
 
 def log(times, scores, sides):
+    """Return the rows as a `Log` for replay, arriving at these times."""
     return Log(**vars(labelled(scores, sides)), arrived_at=times, models=np.full((len(sides), 2), NO_MODEL))
 
 
 def fitted(scores, sides, **terms):
+    """Return what `fit` gives for these rows and terms."""
     return fit(EXPERTS, labelled(scores, sides), Terms(**terms))
 
 
 def verdicts(rule, scores):
+    """Return the rule's verdicts: 1 for A, -1 for B and 0 for defer."""
     margins = rule.margin(columns(scores))
     return np.sign(margins) * (abs(margins) > rule.t)
 
 
 def true_risk(rng, rule, **change):
+    """Return the share of 4,000 fresh pairs on which the rule gives the wrong verdict."""
     scores, sides = simulate(rng, 4000, **change)
     return np.mean(verdicts(rule, scores) == -sides)

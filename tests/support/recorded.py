@@ -1,4 +1,4 @@
-"""Experts on a device's thread that repeat the scores which came with a pair, and count their calls."""
+"""Experts that repeat the scores which came with a pair, but run on a device's thread as a model does."""
 
 import asyncio
 import time
@@ -10,6 +10,8 @@ from mc3d.judges.panel import Panel
 
 
 class Recorded:
+    """An expert that returns a pair's supplied score after `seconds`. `calls` counts the pairs that it has scored."""
+
     device = "cpu"
 
     def __init__(self, name, seconds=0.0):
@@ -23,7 +25,7 @@ class Recorded:
 
 
 def in_stages(rule, rows, order=None):
-    """Each row's outcomes by id, as the daemon would get them if the experts' costs were in that order."""
+    """Return each row's results by id, as the daemon would get them with the experts in `order`, cheapest first."""
     with closing(Panel([Recorded(name) for name in rule.experts])) as panel:
         panel.by_cost = lambda: list(order or rule.experts)
         pairs = {str(number): Pair(supplied=row) for number, row in enumerate(rows)}
@@ -31,4 +33,5 @@ def in_stages(rule, rows, order=None):
 
 
 def as_outcomes(names, scores):
+    """Return an array of scores as one dictionary of results per row."""
     return [dict(zip(names, map(Score.of, row), strict=True)) for row in scores.tolist()]

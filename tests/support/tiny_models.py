@@ -61,14 +61,14 @@ FURTHER = {
         **SHAPE, rope_parameters={"rope_type": "dynamic", "factor": 2.0, "rope_theta": 1e4}
     ),
 }
-"""For the tests of prefix sharing alone."""
+"""Further architectures, which only the tests of prefix sharing use."""
 ENCODER_SHAPE = {key: value for key, value in SHAPE.items() if key not in ("num_key_value_heads", "head_dim")}
 ENCODERS = {"bert": lambda: hf.BertConfig(**ENCODER_SHAPE), "roberta": lambda: hf.RobertaConfig(**ENCODER_SHAPE)}
 WITHOUT_CHAT = ("gpt2", "t5", "bart")
 
 
 def tokenizer(*, chat=True, corpus=(PREFERENCE[0], "User: A B A B A B")):
-    """Like Llama's, it adds a BOS and has no pad token."""
+    """Train and return a tokenizer that, like Llama's, adds a BOS token and has no pad token."""
     core = Tokenizer(models.BPE())
     core.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     core.decoder = decoders.ByteLevel()
@@ -90,34 +90,39 @@ def tokenizer(*, chat=True, corpus=(PREFERENCE[0], "User: A B A B A B")):
 
 
 def classifier(architecture, root, labels=("reward",), **settings):
-    """A sequence classifier. Encoders get a tokenizer that marks pairs, as RoBERTa's and BERT's do."""
+    """Build a sequence classifier under `root` unless it is there, and return its folder.
+
+    Encoders get a tokenizer that marks pairs of texts, as RoBERTa's and BERT's do.
+    """
     folder = root / "-".join([architecture, *labels, *settings])
     if not folder.exists():
         torch.manual_seed(0)
         config = (CONFIGS | ENCODERS)[architecture]()
         config.update({"id2label": dict(enumerate(labels)), **settings})
-        own = tokenizer(chat=architecture not in (*WITHOUT_CHAT, *ENCODERS))
+        model_tokenizer = tokenizer(chat=architecture not in (*WITHOUT_CHAT, *ENCODERS))
         if architecture in (*ENCODERS, "bart"):
             config.update({"bos_token_id": 0, "eos_token_id": 1, "pad_token_id": 2})
-            own.backend_tokenizer.post_processor = processors.TemplateProcessing(
+            model_tokenizer.backend_tokenizer.post_processor = processors.TemplateProcessing(
                 single="<s> $A </s>",
                 pair="<s> $A </s> $B:1 </s>:1",
                 special_tokens=[("<s>", 0), ("</s>", 1)],
             )
         hf.AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
-        own.init_kwargs["model_input_names"] = ["input_ids", "attention_mask", "token_type_ids"][
-            : 2 + (architecture == "bert")
-        ]
-        own.model_input_names = own.init_kwargs["model_input_names"]
-        own.save_pretrained(folder)
+        input_names = ["input_ids", "attention_mask"]
+        if architecture == "bert":
+            input_names.append("token_type_ids")
+        model_tokenizer.model_input_names = model_tokenizer.init_kwargs["model_input_names"] = input_names
+        model_tokenizer.save_pretrained(folder)
     return folder
 
 
 def model_class(config):
+    """Return the transformers class that loads a model with this configuration."""
     return hf.AutoModelForSeq2SeqLM if config.is_encoder_decoder else hf.AutoModelForCausalLM
 
 
 def build(architecture, root):
+    """Build a language model under `root` unless it is there, and return its folder."""
     folder = root / architecture
     if not folder.exists():
         torch.manual_seed(0)

@@ -11,6 +11,7 @@ SIDES = {"A": 1.0, "B": -1.0, "tie": 0.0}
 
 
 def audited(rng, models, group, verdict, truth, chance, labelled=True):
+    """Return `Matches` in which each is audited with probability `chance`, and has its true label if `labelled`."""
     audit = rng.random(len(truth)) < chance
     return Matches(
         models=models,
@@ -24,17 +25,18 @@ def audited(rng, models, group, verdict, truth, chance, labelled=True):
 
 
 def records(matches):
+    """Return each model's record on the leaderboard."""
     return win_rates(matches, *label_weights(matches), 100)
 
 
 def shares(models, sides, model):
-    """That model's share of each of its matches, and which they are."""
+    """Return a model's share of the win (1, 0.5 or 0) in each of its matches, and the mask of those matches."""
     rows = (models == model).any(axis=1)
     return ((1 + np.where(models[:, 0] == model, 1, -1) * sides) / 2)[rows], rows
 
 
 def plain_width(matches, model):
-    """Of the textbook interval from the audits alone, with conversations as clusters."""
+    """Return the width of the textbook 95% interval from the audits alone, with conversations as clusters."""
     wins, rows = shares(matches.models, matches.label, model)
     groups, wins = matches.group[rows][~np.isnan(wins)], wins[~np.isnan(wins)]
     sums = np.bincount(np.unique(groups, return_inverse=True)[1], wins - wins.mean())
@@ -43,7 +45,7 @@ def plain_width(matches, model):
 
 
 def trial_on_file(file, runs=200, rate=0.05, window=500):
-    """Each run calibrates on labels of its own, and then audits. Returns the mean of each figure."""
+    """Calibrate on a random sample and then audit, `runs` times, and return the mean of each figure."""
     rows = read_pairs(file)
     names = np.array([(row.pair.model_a, row.pair.model_b) for row in rows])
     models = np.unique(names, return_inverse=True)[1].reshape(-1, 2)
@@ -51,18 +53,19 @@ def trial_on_file(file, runs=200, rate=0.05, window=500):
     labels = np.array([row.label for row in rows])
     truth = np.array([SIDES[label] for label in labels])
     scores = {name: np.array([row.pair.scores.get(name) for row in rows], float) for name in rows[0].pair.scores}
-    found = []
+    figures = []
     for seed in range(runs):
         rng = np.random.default_rng(seed)
         chosen = rng.choice(np.flatnonzero(truth), window, replace=False)
-        rule = calibrate({name: own[chosen] for name, own in scores.items()}, labels[chosen])
+        rule = calibrate({name: column[chosen] for name, column in scores.items()}, labels[chosen])
         margin = rule.margin(scores)
         matches = audited(rng, models, group, np.sign(margin) * (abs(margin) > rule.t), truth, rate)
-        for model, own in records(matches).items():
-            true, rate_found = shares(models, truth, model)[0].mean(), own.win_rate
-            width = rate_found.upper - rate_found.lower
-            covers = rate_found.lower <= true <= rate_found.upper
-            found.append((covers, width, plain_width(matches, model), abs(own.panel_alone - true)))
+        for model, record in records(matches).items():
+            true_rate = shares(models, truth, model)[0].mean()
+            interval = record.win_rate
+            width = interval.upper - interval.lower
+            covers = interval.lower <= true_rate <= interval.upper
+            figures.append((covers, width, plain_width(matches, model), abs(record.panel_alone - true_rate)))
     return dict(
-        zip(("coverage", "width", "width of audits alone", "panel's bias"), np.mean(found, axis=0), strict=True)
+        zip(("coverage", "width", "width of audits alone", "panel's bias"), np.mean(figures, axis=0), strict=True)
     )

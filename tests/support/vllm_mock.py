@@ -1,6 +1,7 @@
-"""vLLM's HTTP API over a transformers model, written from its source, with faults to order."""
+"""A mock of vLLM's HTTP API over a transformers model, written from vLLM's source, with faults that tests can set."""
 
 import json
+import socket
 import threading
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -15,39 +16,49 @@ ONE_AT_A_TIME = threading.Lock()
 
 
 class Refusal(Exception):
-    pass
+    """A request that the mock refuses. Its argument is the HTTP status."""
 
 
 @cache
 def loaded(folder):
+    """Return the model and the tokenizer in a folder, loading them only once."""
     model = transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
     return model, transformers.AutoTokenizer.from_pretrained(folder)
 
 
 class Vllm:
-    """An `old` one ignores `logprob_token_ids`. A `standard` one has only OpenAI's fields and routes."""
+    """The mock's model, its faults and its record of requests.
+
+    The `old` edition ignores `logprob_token_ids`. The `standard` edition has only OpenAI's fields and routes.
+    """
 
     def __init__(self, folder, *, name="judge", edition="new", key=None, lift=0.0):
         self.folder, self.name, self.edition, self.key = folder, name, edition, key
         self.root, self.max_model_len, self.others = "/models/judge", 512, []
         self.lift = lift
-        """Added to the logits of A and B, which a random model has no liking for."""
+        """Added to the logits of A and B, which a random model does not favour."""
         self.alter = lambda logits: logits
+        """Changes the logits, as other weights or noise would."""
         self.intercept = lambda handler, body: False
-        """True if it has dealt with the request itself."""
+        """Called first on each request. It returns true if it has dealt with the request itself."""
         self.edit = lambda body, answer: None
+        """Changes a completion in place before it is sent."""
         self.requests, self.connections = [], set()
         self.in_progress = self.most_in_progress = 0
         self.stopped = threading.Event()
 
     @property
     def tokenizer(self):
+        """The model's tokenizer."""
         return loaded(self.folder)[1]
 
     def holds(self, body, text):
-        return isinstance(prompt := (body or {}).get("prompt"), list) and text in self.tokenizer.decode(prompt)
+        """Return whether a request's prompt is a list of tokens that contains this text."""
+        prompt = (body or {}).get("prompt")
+        return isinstance(prompt, list) and text in self.tokenizer.decode(prompt)
 
     def answer(self, path, body):
+        """Return the JSON answer to a request, or raise `Refusal`."""
         if path == "/v1/models":
             card = {"object": "model", "owned_by": "vllm", "root": self.root, "parent": None}
             return {"data": [card | {"id": self.name, "max_model_len": self.max_model_len}, *self.others]}
@@ -64,11 +75,11 @@ class Vllm:
 
     def _completion(self, body):
         prompt = self.tokenizer(body["prompt"]).input_ids if isinstance(body["prompt"], str) else body["prompt"]
-        count, of_prompt = body.get("logprobs"), body.get("prompt_logprobs")
+        count, prompt_count = body.get("logprobs"), body.get("prompt_logprobs")
         wanted = body.get("logprob_token_ids") if self.edition == "new" else None
         if (
             len(prompt) + body["max_tokens"] > self.max_model_len
-            or max(count or 0, of_prompt or 0) > MAX_LOGPROBS
+            or max(count or 0, prompt_count or 0) > MAX_LOGPROBS
             or (wanted and count is None)
             or (self.edition == "standard" and body.keys() - STANDARD_FIELDS)
         ):
@@ -88,9 +99,12 @@ class Vllm:
                 for token in [written[0], *(wanted or first[-1].topk(count).indices.tolist())]
             }
             choice["logprobs"] = {"tokens": [*top][:1], "token_logprobs": [*top.values()][:1], "top_logprobs": [top]}
-        if of_prompt is not None:
+        if prompt_count is not None:
             choice["prompt_logprobs"] = [None] + [
-                {own: {"logprob": float(row[own])} for own in [token, *row.topk(of_prompt).indices.tolist()]}
+                {
+                    listed: {"logprob": float(row[listed])}
+                    for listed in [token, *row.topk(prompt_count).indices.tolist()]
+                }
                 for token, row in zip(prompt[1:], first, strict=False)
             ]
         usage = {"prompt_tokens": len(prompt), "completion_tokens": len(written)}
@@ -103,6 +117,8 @@ class Vllm:
 
 
 class Handler(BaseHTTPRequestHandler):
+    """One connection to the mock. Its ways of answering return True, so that an `intercept` can end in one."""
+
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
@@ -130,6 +146,7 @@ class Handler(BaseHTTPRequestHandler):
     do_GET = do_POST
 
     def send(self, status, content=b"{}", **headers):
+        """Send a whole answer."""
         self.send_response(status)
         for name, value in {"Content-Length": len(content), **headers}.items():
             self.send_header(name, value)
@@ -138,15 +155,17 @@ class Handler(BaseHTTPRequestHandler):
         return True
 
     def hang(self):
-        """Until the client leaves."""
+        """Send nothing until the client leaves."""
         self.rfile.read(1)
         return self.drop()
 
     def drop(self):
+        """Close the connection without an answer."""
         self.close_connection = True
         return True
 
     def drip(self):
+        """Send a header without end, one byte at a time, until the client leaves."""
         self.wfile.write(b"HTTP/1.1 200 OK\r\nX-Slow: ")
         while not self.server.mock.stopped.wait(0.02):
             self.wfile.write(b".")
@@ -161,19 +180,38 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Server(ThreadingHTTPServer):
+    """An HTTP server that, when it is closed, ends its connections and waits for their threads."""
+
     request_queue_size = 64
+    daemon_threads = False
+
+    def __init__(self, port, mock):
+        self.mock, self.counting, self._accepted = mock, threading.Lock(), []
+        super().__init__(("127.0.0.1", port), Handler)
+
+    def process_request(self, request, client_address):
+        self._accepted.append(request)
+        super().process_request(request, client_address)
+
+    def server_close(self):
+        for connection in self._accepted:
+            with suppress(OSError):
+                socket.socket.shutdown(connection, socket.SHUT_RDWR)  # A TLS socket's version is not thread-safe.
+        super().server_close()
 
 
 @contextmanager
 def serving(mock, *, port=0, tls=None):
-    with Server(("127.0.0.1", port), Handler) as server:
-        server.mock, server.counting = mock, threading.Lock()
+    """Serve the mock on a loopback port, and yield it with its `url` set."""
+    with Server(port, mock) as server:
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         mock.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        thread = threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True)
+        thread.start()
         try:
             yield mock
         finally:
             mock.stopped.set()
             server.shutdown()
+            thread.join()

@@ -1,4 +1,4 @@
-"""What every kind of server can be asked."""
+"""The interface that every kind of server implements, and checks on their answers."""
 
 import math
 from abc import ABC, abstractmethod
@@ -12,62 +12,69 @@ from mc3d.judges.served import ServerFault
 from mc3d.judges.specs import ServerSpec
 
 Logprobs = dict[int, float]
-"""By token. One that the server gave no true number for is absent."""
+"""Log-probabilities by token. A token for which the server gave no valid number is absent."""
 
 FLOOR = -9999.0
 """What servers write for minus infinity, which JSON lacks. llama.cpp writes the lowest float."""
 ROUNDING = 1e-3
+"""How far above 0 rounding may put a log-probability."""
 
 
-class Card(NamedTuple):
-    """What a server says of its model."""
+class ModelCard(NamedTuple):
+    """What a server reports about its model."""
 
     facts: Mapping[str, str]
     context: int | None
 
 
 class Api(ABC):
-    """`name` is the model's name on the server."""
+    """The requests that one kind of server understands. In every method, `name` is the model's name on the server."""
 
     def __init__(self, spec: ServerSpec, connection: Connection, vocabulary: Vocabulary) -> None:
         self.spec, self.connection, self.vocabulary = spec, connection, vocabulary
 
     @abstractmethod
-    async def card(self) -> Card: ...
+    async def model_card(self) -> ModelCard:
+        """Ask the server about its model."""
 
     @abstractmethod
-    async def shares_vocabulary(self, name: str) -> bool: ...
+    async def shares_vocabulary(self, name: str) -> bool:
+        """Check whether the server's tokenizer agrees with the local one."""
 
     @abstractmethod
-    async def fixed_answer(self, name: str, *, afresh: bool) -> tuple[Logprobs, str]:
-        """What follows the fixed question, and which tokens the server can tell of: it decides where a score fails.
+    async def fixed_answer(self, name: str, *, uncached: bool) -> tuple[Logprobs, str]:
+        """Return the log-probabilities after the fixed question, and which tokens the server can report on.
 
-        `afresh` keeps the server from using its cache, where that can be done. It is slower and less noisy.
+        The second, such as "the top 20", decides on which pairs a score fails. `uncached` keeps the server from using
+        its cache, where that is possible, which is slower and less noisy.
         """
 
     @abstractmethod
-    async def next_token(self, name: str, wanted: Tokens, prompt: Tokens) -> Logprobs: ...
+    async def next_token(self, name: str, wanted: Tokens, prompt: Tokens) -> Logprobs:
+        """Return log-probabilities for the token after the prompt, including the `wanted` ones if the server can."""
 
-    async def write(self, name: str, most_tokens: int, prompt: Tokens) -> Written:
-        """The likeliest token each time."""
-        raise ServerFault(f"A server of `kind: {self.spec.kind}` cannot write for a score.")
+    async def write(self, name: str, max_tokens: int, prompt: Tokens) -> Written:
+        """Generate text after the prompt, taking the likeliest token at each step."""
+        raise ServerFault(f"A server of `kind: {self.spec.kind}` cannot generate the text that this score needs.")
 
-    async def along_reply(self, name: str, k: int, item: Continuation) -> list[Logprobs]:
-        """For each token of the reply: it, and the k likeliest in its place."""
-        raise ServerFault(f"A server of `kind: {self.spec.kind}` cannot rate a reply's tokens.")
+    async def reply_logprobs(self, name: str, k: int, item: Continuation) -> list[Logprobs]:
+        """Return, for each position in the reply, the log-probabilities of its token and of the k likeliest."""
+        raise ServerFault(f"A server of `kind: {self.spec.kind}` cannot give the log-probabilities of a reply.")
 
-    def chosen(self, listing: Any) -> Any:
-        """The entry of /v1/models that the settings mean."""
+    def model_entry(self, listing: Any) -> Any:
+        """Return the entry of /v1/models that the settings select."""
         entries = {str(entry["id"]): entry for entry in listing["data"]}
         if not self.spec.model and len(entries) == 1:
             return entries.popitem()[1]
-        if (name := self.spec.model or self.vocabulary.source) in entries:
+        name = self.spec.model or self.vocabulary.source
+        if name in entries:
             return entries[name]
-        shown = ", ".join(repr(own[:200]) for own in list(entries)[:10]) or "no model"
-        raise ServerFault(f"It serves {shown}. Set `server.model` to the one that should judge.")
+        listed = ", ".join(repr(model_id[:200]) for model_id in list(entries)[:10]) or "no model"
+        raise ServerFault(f"It serves {listed}. Set `server.model` to the one that should judge.")
 
 
-def true_numbers(entries: Iterable[tuple[int, object]]) -> Logprobs:
+def valid_logprobs(entries: Iterable[tuple[int, object]]) -> Logprobs:
+    """Return the (token, number) entries whose number is a real log-probability, as a dictionary."""
     return {
         token: float(number)
         for token, number in entries
@@ -75,15 +82,19 @@ def true_numbers(entries: Iterable[tuple[int, object]]) -> Logprobs:
     }
 
 
-def picked(logprobs: Logprobs, tokens: Tokens) -> list[float]:
-    """NaN, and never a probability of 0, for a token that has no number."""
+def logprobs_of(logprobs: Logprobs, tokens: Tokens) -> list[float]:
+    """Return these tokens' log-probabilities. A missing one is NaN, and never a probability of 0."""
     return [logprobs.get(token, math.nan) for token in tokens]
 
 
-def require_whole_prompt(read: object, prompt: Tokens) -> None:
-    if read is not None and read != len(prompt):
-        raise ServerFault("It cut a prompt, or added to it. If it is short of room, lower `max_tokens`.")
+def require_whole_prompt(tokens_read: object, prompt: Tokens) -> None:
+    """Raise `ServerFault` if the server reports reading another number of tokens than it was sent."""
+    if tokens_read is not None and tokens_read != len(prompt):
+        raise ServerFault(
+            "It cut a prompt short, or added tokens to it. If its context is too small, lower `max_tokens`."
+        )
 
 
 def length_or_none(number: object) -> int | None:
+    """Return the number if it is a positive integer, and otherwise None."""
     return number if type(number) is int and number > 0 else None

@@ -1,29 +1,35 @@
-"""HTTP to one server: pooled, and bounded in time, attempts and size."""
+"""HTTP requests to one model server, with limits on their number, time, attempts and size.
+
+Requests are cancelled only through anyio's cancel scopes, never with `asyncio.timeout` or `Task.cancel`. httpx runs
+on anyio, which can lose one of asyncio's cancellations while it connects, and cannot shield its clean-up from one.
+"""
 
 import asyncio
 import json
 import ssl
-import threading
 import weakref
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import Future
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from http.cookiejar import CookieJar
 from typing import Any, TypeVar
 
+import anyio
 import httpx
 
 from mc3d.judges.expert import JudgeError
+from mc3d.judges.runners.servers.event_loop import EventLoopThread
 from mc3d.judges.served import ServerFault, Unreachable
 from mc3d.judges.specs import ServerSpec
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-PAUSES = (0.1, 0.4)
-"""Seconds before each further attempt."""
+RETRY_PAUSES = (0.1, 0.4)
+"""The seconds to wait before each retry."""
 CONNECT_SECONDS = 3.0
 IDLE_SECONDS = 4.0
-"""vLLM and llama.cpp close a connection after five, which may be just as a request is sent on it."""
+"""How long an idle socket is reused. vLLM and llama.cpp close one after five, perhaps just as a request is sent."""
 ANSWER_BYTES = 2**20
 NOT_READY = (408, 429, 502, 503, 504)
 ADVICE = {
@@ -32,41 +38,39 @@ ADVICE = {
     404: "Check `server.url`, `server.kind` and `server.model`.",
 }
 WRONG_SHAPE = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
+"""What parsing raises when an answer does not have the expected shape."""
 
 
 class _InternalError(ServerFault):
-    """Status 500, which may be the doing of the other requests in flight."""
+    """Status 500, which the other requests in progress may have caused."""
 
 
 class Connection:
-    """It runs on an event loop of its own, because only a task can be ended at a deadline whatever the server does.
+    """The requests to one server, which share up to `server.connections` sockets. Any thread may use it.
 
-    Ending one closes its socket, which tells the server to drop the work.
+    They run on an event loop, because only a task can be cancelled at a deadline whatever the server does.
+    Cancelling a request closes its socket, which tells the server to drop the work.
     """
 
     def __init__(self, spec: ServerSpec) -> None:
         self._spec = spec
         self._headers: dict[bytes, bytes] = {}
         self._slots = asyncio.Semaphore(spec.connections)
-        self._gathering_slots = asyncio.Lock()
-        self._client = httpx.AsyncClient(
-            base_url=spec.url,
-            verify=trusted_certificates(spec),
-            trust_env=False,  # A proxy, or a redirect, would take the text where nobody sent it.
-            follow_redirects=False,
-            headers={"Accept-Encoding": "identity", "User-Agent": "mc3d"},
-            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
-            limits=httpx.Limits(
-                max_connections=spec.connections,
-                max_keepalive_connections=spec.connections,
-                keepalive_expiry=IDLE_SECONDS,
-            ),
-        )
-        self._loop = loop = asyncio.new_event_loop()
-        threading.Thread(target=_serve, args=(loop, self._client), name="server", daemon=True).start()
-        weakref.finalize(self, loop.call_soon_threadsafe, loop.stop).atexit = False
+        self._taking_all_slots = asyncio.Lock()
+        self._clients = _ClientPool(spec)
+        self._loop = EventLoopThread(clean_up=self._clients.close)
+        weakref.finalize(self, self._loop.stop).atexit = False  # In case it is dropped without being closed.
+
+    def close(self) -> None:
+        """Cancel the requests in progress, close every socket, and wait for the thread to end.
+
+        The cancelled requests, and any later ones, fail with `Unreachable`.
+        """
+        self._loop.stop()
+        self._loop.join()
 
     def read_key(self) -> None:
+        """Read the API key again, so that later requests carry the current one."""
         if self._spec.key:
             try:
                 self._headers = {b"Authorization": b"Bearer " + self._spec.key()}
@@ -74,76 +78,120 @@ class Connection:
                 raise ServerFault(error) from None
 
     def start(self, work: Coroutine[Any, Any, Result]) -> Future[Result]:
-        return asyncio.run_coroutine_threadsafe(work, self._loop)
+        """Start a coroutine on the connection's event loop, and return its future."""
+        return self._loop.submit(work)
 
     def each(self, ask: Callable[[Item], Awaitable[Result]], items: Iterable[Item]) -> list[Result]:
-        """All at once, as far as there are connections. The first fault ends the others."""
+        """Run `ask` on all the items concurrently, and return the results in order.
 
-        async def all_of_them() -> list[Result]:
-            tasks = [asyncio.ensure_future(ask(item)) for item in items]
-            try:
-                return await asyncio.gather(*tasks)
-            finally:
-                for task in tasks:
-                    task.cancel()
-                await asyncio.gather(*tasks, return_exceptions=True)
-
-        work = self.start(all_of_them())
+        The first failure cancels the rest, and is raised.
+        """
+        work = self.start(_gather(ask, items))
         try:
             return work.result()
         finally:
-            work.cancel()
+            work.cancel()  # After Ctrl-C. The task group passes it on to the requests through its cancel scope.
 
     async def ask(self, path: str, body: object, read: Callable[[Any], Result], more_bytes: int = 0) -> Result:
-        """What `read` makes of the answer. With no body it is a GET."""
+        """POST `body`, or GET if it is None, and return what `read` makes of the JSON answer.
+
+        The answer may be `more_bytes` larger than `ANSWER_BYTES`.
+        """
+        max_bytes = ANSWER_BYTES + more_bytes
         try:
             async with self._slots:
-                content = await self._in_time(path, body, ANSWER_BYTES + more_bytes)
+                content = await self._send_with_deadline(path, body, max_bytes)
         except _InternalError:
-            # llama.cpp's slots share one context, and it fails all the prompts that overfill it together.
-            async with self._every_slot():
-                content = await self._in_time(path, body, ANSWER_BYTES + more_bytes)
+            # Try it alone: llama.cpp's slots share one context, and it fails all the prompts that overfill it together.
+            async with self._all_slots():
+                content = await self._send_with_deadline(path, body, max_bytes)
         try:
             return read(json.loads(content))
         except WRONG_SHAPE:
             raise ServerFault(f"Its answer to {path} is not as `kind: {self._spec.kind}` expects.") from None
 
     @asynccontextmanager
-    async def _every_slot(self) -> AsyncIterator[None]:
-        async with self._gathering_slots, AsyncExitStack() as held:
+    async def _all_slots(self) -> AsyncIterator[None]:
+        async with self._taking_all_slots, AsyncExitStack() as held:
             for _ in range(self._spec.connections):
                 await held.enter_async_context(self._slots)
             yield
 
-    async def _in_time(self, path: str, body: object, most_bytes: int) -> bytes:
-        try:
-            async with asyncio.timeout(self._spec.timeout):
-                return await self._with_retries(path, body, most_bytes)
-        except TimeoutError:
-            raise Unreachable(f"It gave no answer within {self._spec.timeout:g} s, its `server.timeout`.") from None
+    async def _send_with_deadline(self, path: str, body: object, max_bytes: int) -> bytes:
+        with anyio.move_on_after(self._spec.timeout):
+            return await self._send_with_retries(path, body, max_bytes)
+        raise Unreachable(f"It gave no answer within {self._spec.timeout:g} s, its `server.timeout`.")
 
-    async def _with_retries(self, path: str, body: object, most_bytes: int) -> bytes:
-        for pause in PAUSES:
+    async def _send_with_retries(self, path: str, body: object, max_bytes: int) -> bytes:
+        for pause in RETRY_PAUSES:
             with suppress(Unreachable):
-                return await self._once(path, body, most_bytes)
+                return await self._send(path, body, max_bytes)
             await asyncio.sleep(pause)
-        return await self._once(path, body, most_bytes)
+        return await self._send(path, body, max_bytes)
 
-    async def _once(self, path: str, body: object, most_bytes: int) -> bytes:
-        method, content = "GET" if body is None else "POST", bytearray()
+    async def _send(self, path: str, body: object, max_bytes: int) -> bytes:
+        method = "GET" if body is None else "POST"
+        content = bytearray()
         try:
-            async with self._client.stream(method, path, json=body, headers=self._headers) as answer:
+            async with (
+                self._clients.borrow() as client,
+                client.stream(method, path, json=body, headers=self._headers) as answer,
+            ):
                 _require_success(path, answer)
                 async for chunk in answer.aiter_raw():
                     content += chunk
-                    if len(content) > most_bytes:
+                    if len(content) > max_bytes:
                         raise ServerFault(f"Its answer to {path} is too large.")
         except (httpx.TransportError, ssl.SSLError) as error:
             raise _fault_of(error) from None
         return bytes(content)
 
 
+class _ClientPool:
+    """HTTP clients with one socket each, of which a request borrows one.
+
+    httpx's pool is not shared between requests, because a request that is cancelled at the wrong moment keeps its
+    place there for good. After a few of those, the server could never be reached again.
+    """
+
+    def __init__(self, spec: ServerSpec) -> None:
+        self._url = spec.url
+        self._tls = trusted_certificates(spec)
+        self._cookies = CookieJar()  # Shared, since a load balancer may use a cookie to keep to one backend.
+        self._idle: list[httpx.AsyncClient] = []
+
+    @asynccontextmanager
+    async def borrow(self) -> AsyncIterator[httpx.AsyncClient]:
+        """Lend a client for one request. If the request fails or is cancelled, the client is closed and not reused."""
+        client = self._idle.pop() if self._idle else self._new_client()
+        try:
+            yield client
+        except BaseException:
+            with anyio.CancelScope(shield=True):
+                await client.aclose()
+            raise
+        self._idle.append(client)
+
+    async def close(self) -> None:
+        """Close the clients that are not on loan."""
+        while self._idle:
+            await self._idle.pop().aclose()
+
+    def _new_client(self) -> httpx.AsyncClient:
+        return httpx.AsyncClient(
+            base_url=self._url,
+            verify=self._tls,
+            cookies=self._cookies,
+            trust_env=False,  # A proxy, or a redirect, would take users' text to a host that the settings do not name.
+            follow_redirects=False,
+            headers={"Accept-Encoding": "identity", "User-Agent": "mc3d"},
+            timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
+            limits=httpx.Limits(max_connections=1, keepalive_expiry=IDLE_SECONDS),
+        )
+
+
 def trusted_certificates(spec: ServerSpec) -> ssl.SSLContext:
+    """Return a TLS context that trusts `server.ca`, or the system's authorities if that is not set."""
     if not spec.url.startswith("https:"):
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
@@ -152,17 +200,36 @@ def trusted_certificates(spec: ServerSpec) -> ssl.SSLContext:
         raise JudgeError(f"Its `server.ca`, {spec.ca}, cannot be read as PEM certificates.") from None
 
 
-def _serve(loop: asyncio.AbstractEventLoop, client: httpx.AsyncClient) -> None:
-    with asyncio.Runner(loop_factory=lambda: loop) as runner:
-        loop.run_forever()
-        runner.run(client.aclose())
+async def _gather(ask: Callable[[Item], Awaitable[Result]], items: Iterable[Item]) -> list[Result]:
+    results: dict[int, Result] = {}
+    errors: list[Exception] = []
+
+    async def ask_one(index: int, item: Item) -> None:
+        try:
+            results[index] = await ask(item)
+        except Exception as error:
+            errors.append(error)
+            group.cancel_scope.cancel()  # At once, before a waiting request takes the free slot and is sent.
+
+    async with anyio.create_task_group() as group:
+        for index, item in enumerate(items):
+            group.start_soon(ask_one, index, item)
+    if errors:
+        raise errors[0]
+    return [results[index] for index in range(len(results))]
 
 
 def _require_success(path: str, answer: httpx.Response) -> None:
-    if (status := answer.status_code) != 200:
-        advice = "Redirects are not followed." if 300 <= status < 400 else ADVICE.get(status, "Its log may say why.")
-        fault = Unreachable if status in NOT_READY else _InternalError if status == 500 else ServerFault
-        raise fault(f"It answered {path} with {status}. {advice}")
+    status = answer.status_code
+    if status == 200:
+        return
+    advice = "Redirects are not followed." if 300 <= status < 400 else ADVICE.get(status, "Its log may say why.")
+    message = f"It answered {path} with {status}. {advice}"
+    if status in NOT_READY:
+        raise Unreachable(message)
+    if status == 500:
+        raise _InternalError(message)
+    raise ServerFault(message)
 
 
 def _fault_of(error: BaseException) -> ServerFault:

@@ -1,4 +1,4 @@
-"""One model on a server, as the scores see it."""
+"""The runner through which scores use a model on a server."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -9,19 +9,19 @@ from mc3d.judges.expert import JudgeError
 from mc3d.judges.model_identity import Sighting
 from mc3d.judges.runner import Classifier, Continuation, Decoding, Draw, Encoder, Tokens, Written
 from mc3d.judges.runners.limits import DEFAULT_LENGTH_LIMIT
-from mc3d.judges.runners.servers.api import Api, Logprobs, picked
+from mc3d.judges.runners.servers.api import Api, Logprobs, logprobs_of
 from mc3d.judges.specs import ModelSpec
 
 
 class ServerRunner:
-    """It is also the `Models` that holds only itself."""
+    """A runner for one model on a server. It also acts as the `Models` that holds only this runner."""
 
-    def __init__(self, api: Api, address: str, sighting: Sighting | None, *, on_trial: bool) -> None:
+    def __init__(self, api: Api, address: str, model: Sighting | None, *, on_trial: bool) -> None:
         self._api, self._each, self._on_trial = api, api.connection.each, on_trial
-        self._name = sighting.name if sighting else ""
-        self._context = sighting.context if sighting else None
+        self._name = model.name if model else ""
+        self._context = model.context if model else None
         self.device = api.spec.url
-        self.identity: Mapping[str, str] = {"served": sighting.digest} if sighting else {"unseen": address}
+        self.identity: Mapping[str, str] = {"served": model.digest} if model else {"unseen": address}
 
     def runner(self, spec: ModelSpec) -> "ServerRunner":
         return self
@@ -33,7 +33,7 @@ class ServerRunner:
         return self._api.vocabulary.encoder(chat_template)
 
     def length_limit(self, asked: int | None) -> int:
-        """A server needs room for the one token that it must write."""
+        """Return the longest prompt in tokens, leaving room for the one token that a server must generate."""
         if asked is None:
             context = self._context or self._api.vocabulary.positions
             return min(context - 1, DEFAULT_LENGTH_LIMIT) if context else DEFAULT_LENGTH_LIMIT
@@ -42,35 +42,41 @@ class ServerRunner:
         return asked
 
     def next_token_logits(self, prompts: Sequence[Tokens], candidates: Tokens) -> list[list[float]]:
-        """Log-probabilities, which differ from the logits by a constant for each prompt."""
-        found = self._each(partial(self._api.next_token, self._name, candidates), prompts)
-        return [picked(logprobs, candidates) for logprobs in found]
+        """Return log-probabilities, which differ from the logits by a constant for each prompt."""
+        answers = self._each(partial(self._api.next_token, self._name, candidates), prompts)
+        return [logprobs_of(logprobs, candidates) for logprobs in answers]
 
     def next_token_mass(self, prompt: Tokens, candidates: Tokens) -> float:
-        return sum(map(math.exp, self.next_token_logits([prompt], candidates)[0])) if self._on_trial else math.nan
+        """Return the candidates' total probability. Unless on trial, ask the server nothing and return NaN."""
+        if not self._on_trial:
+            return math.nan
+        return sum(map(math.exp, self.next_token_logits([prompt], candidates)[0]))
 
     def reply_logprobs(self, continuations: Sequence[Continuation]) -> list[list[float]]:
         return [
-            [place.get(token, math.nan) for token, place in zip(item.reply, places, strict=True)]
-            for item, places in zip(continuations, self._along(continuations, 1), strict=True)
+            [position.get(token, math.nan) for token, position in zip(item.reply, positions, strict=True)]
+            for item, positions in zip(continuations, self._reply_positions(continuations, 1), strict=True)
         ]
 
     def reply_divergences(self, continuations: Sequence[Continuation]) -> list[list[float]]:
-        raise JudgeError("A server does not give the whole distribution.")
+        raise JudgeError("This score needs the whole distribution over tokens, which a server does not give.")
 
     def reply_top_logprobs(self, continuations: Sequence[Continuation], k: int) -> list[list[float]]:
-        found = [[_mean_of_top(place, k) for place in places] for places in self._along(continuations, k)]
-        # A score that reads only some places must not pass over a broken answer.
-        return [means if all(map(math.isfinite, means)) else [math.nan] * len(means) for means in found]
+        replies = [
+            [_mean_of_top(position, k) for position in positions]
+            for positions in self._reply_positions(continuations, k)
+        ]
+        # A score that reads only some positions must not pass over a broken answer.
+        return [means if all(map(math.isfinite, means)) else [math.nan] * len(means) for means in replies]
 
     def generate(self, draws: Sequence[Draw], decoding: Decoding) -> list[Written | None]:
         if decoding.temperature or decoding.choices or decoding.one_line:
-            raise JudgeError("A server can only write its likeliest answer.")
+            raise JudgeError("A server can only write its likeliest answer, with no sampling or constraints.")
         write = partial(self._api.write, self._name, decoding.max_new_tokens)
         return list(self._each(write, [draw.prompt for draw in draws]))
 
-    def _along(self, continuations: Sequence[Continuation], k: int) -> list[list[Logprobs]]:
-        return self._each(partial(self._api.along_reply, self._name, k), continuations)
+    def _reply_positions(self, continuations: Sequence[Continuation], k: int) -> list[list[Logprobs]]:
+        return self._each(partial(self._api.reply_logprobs, self._name, k), continuations)
 
 
 def _mean_of_top(logprobs: Logprobs, k: int) -> float:

@@ -1,4 +1,4 @@
-"""What is known of one server: whether it is up, and which model it serves."""
+"""The state of one model server: whether it is up, and which model it runs."""
 
 import logging
 import math
@@ -24,100 +24,132 @@ log = logging.getLogger(__name__)
 APIS: dict[str, type[Api]] = {"openai": OpenAiApi, "vllm": VllmApi, "llamacpp": LlamaCppApi}
 
 IDLE_LOOK_SECONDS = 15.0
+"""The time between looks at a healthy server that gets no pairs."""
 EAGER_LOOK_SECONDS = 0.5
+"""The time between looks at a server that is down, or runs another model."""
 STEADY_LOOKS = 3
-"""One odd answer, or a roll-out that is half done, should not change the panel."""
+"""How many looks must agree on a new model. One odd answer or a half-done roll-out must not change the panel."""
 
 
 class WatchedServer:
-    """Any thread may use it. While it is down it is sent no pair, and one look at a time."""
+    """The `Server` that speaks HTTP. Any thread may use it.
 
-    def __init__(self, spec: ServerSpec, model: ModelSpec) -> None:
+    While the server is down it is sent no pairs, and only one look at a time.
+    """
+
+    def __init__(self, spec: ServerSpec, model_spec: ModelSpec) -> None:
         self.spec = spec
-        vocabulary = Vocabulary(model)
+        vocabulary = Vocabulary(model_spec)
         self._connection = Connection(spec)
         self._connection.read_key()
         self._api = APIS[spec.kind](spec, self._connection, vocabulary)
-        self._terms = {"kind": spec.kind, "tokenizer": vocabulary.digest, "version": spec.version}
-        asked = {"url": spec.url, "name": spec.model, "top": spec.top_logprobs, "by_answer": bool(spec.tolerance)}
-        self.address = fingerprint_of(self._terms | asked)
+        self._facts_from_settings = {"kind": spec.kind, "tokenizer": vocabulary.digest, "version": spec.version}
+        target = {"url": spec.url, "name": spec.model, "top": spec.top_logprobs, "by_answer": bool(spec.tolerance)}
+        self.address = fingerprint_of(self._facts_from_settings | target)
         self._lock = threading.Lock()
-        self._seen: tuple[Sighting, ...] = ()
-        """The last few looks, oldest first, since its last fault."""
+        self._recent_models: tuple[Sighting, ...] = ()
+        """What the last few looks since the last fault found, oldest first."""
         self._fault: str | None = None
-        self._heard_at = self._rests_until = -math.inf
-        self._watching: Future[None] | None = None
+        self._checked_at = self._rests_until = -math.inf
+        self._background_look: Future[None] | None = None
+        self._closed = False
 
     def look(self) -> Future[Sighting]:
         return self._connection.start(self._look())
 
-    def confirm(self, sighting: Sighting) -> bool:
-        if not (seen := self._connection.start(self._ask(thorough=False)).result()).is_like(sighting, self._tolerance):
-            return self.look().result().is_like(sighting, self._tolerance)
-        self._note(seen)
-        return True
+    def confirm(self, model: Sighting) -> bool:
+        current = self._connection.start(self._identify(thorough=False)).result()
+        if current.is_like(model, self._tolerance):
+            self._record(current)
+            return True
+        # The quick check is the noisier one, so a thorough look decides.
+        return self.look().result().is_like(model, self._tolerance)
 
-    def serves(self, sighting: Sighting | None) -> bool:
-        seen = self._seen
-        return bool(sighting and seen and seen[-1].is_like(sighting, self._tolerance))
+    def serves(self, model: Sighting | None) -> bool:
+        recent = self._recent_models
+        return bool(model and recent and recent[-1].is_like(model, self._tolerance))
 
-    def successor(self, sighting: Sighting | None) -> Sighting | None:
-        seen, tolerance = self._seen, self._tolerance
-        if len(seen) < STEADY_LOOKS or (sighting and any(own.is_like(sighting, tolerance) for own in seen)):
+    def replacement_for(self, model: Sighting | None) -> Sighting | None:
+        recent = self._recent_models
+        if len(recent) < STEADY_LOOKS:
             return None
-        return seen[-1] if all(own.is_like(seen[-1], tolerance) for own in seen) else None
+        if model and any(other.is_like(model, self._tolerance) for other in recent):
+            return None
+        newest = recent[-1]
+        return newest if all(other.is_like(newest, self._tolerance) for other in recent) else None
 
-    def watch(self, sighting: Sighting | None) -> None:
+    def watch(self, model: Sighting | None) -> None:
         with self._lock:
-            wait = IDLE_LOOK_SECONDS if self.serves(sighting) else EAGER_LOOK_SECONDS
-            due = time.monotonic() >= max(self._heard_at + wait, self._rests_until)
-            if due and (self._watching is None or self._watching.done()):
-                self._watching = self._connection.start(self._look_unasked())
+            interval = IDLE_LOOK_SECONDS if self.serves(model) else EAGER_LOOK_SECONDS
+            is_due = time.monotonic() >= max(self._checked_at + interval, self._rests_until)
+            if is_due and (self._background_look is None or self._background_look.done()):
+                self._background_look = self._connection.start(self._look_in_background())
 
-    def give_up(self, fault: ServerFault, seconds: float) -> None:
-        """It rests for as long as it took to fail, so that one that is overloaded can catch up."""
+    def mark_down(self, fault: ServerFault, seconds: float) -> None:
+        """Count the server as down, and leave it alone for as long as it took to fail, in case it is overloaded."""
         with self._lock:
-            self._seen, self._heard_at = (), time.monotonic()
-            self._rests_until = self._heard_at + min(seconds, self.spec.timeout)
-            before, self._fault = self._fault, str(fault)
-        if before != str(fault):
+            if self._closed:
+                return
+            self._recent_models, self._checked_at = (), time.monotonic()
+            self._rests_until = self._checked_at + min(seconds, self.spec.timeout)
+            previous_fault, self._fault = self._fault, str(fault)
+        if previous_fault != str(fault):
             log.error("The experts on the server at %s abstain. %s", self.spec.url, fault)
 
-    def models(self, sighting: Sighting | None, *, on_trial: bool) -> Models:
-        return ServerRunner(self._api, self.address, sighting, on_trial=on_trial)
+    def models(self, model: Sighting | None, *, on_trial: bool) -> Models:
+        return ServerRunner(self._api, self.address, model, on_trial=on_trial)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed, self._recent_models = True, ()
+        self._connection.close()
 
     @property
     def _tolerance(self) -> float:
         return self.spec.tolerance or 0.0
 
-    async def _look_unasked(self) -> None:
+    async def _look_in_background(self) -> None:
         try:
             await self._look()
         except ServerFault as fault:
-            self.give_up(fault, 0)
+            self.mark_down(fault, 0)
 
     async def _look(self) -> Sighting:
-        self._note(sighting := await self._ask(thorough=True))
-        return sighting
+        model = await self._identify(thorough=True)
+        self._record(model)
+        return model
 
-    async def _ask(self, *, thorough: bool) -> Sighting:
+    async def _identify(self, *, thorough: bool) -> Sighting:
+        """Ask the server which model it runs. A `thorough` check also compares tokenizers, and avoids its cache."""
         self._connection.read_key()
-        facts, context = await self._api.card()
+        facts, context = await self._api.model_card()
         if thorough and not await self._api.shares_vocabulary(facts["name"]):
             source = self._api.vocabulary.source
             raise ServerFault(f"Its model has another tokenizer than {source}. Set `model` to the one that it runs.")
-        answer, reach = await self._api.fixed_answer(facts["name"], afresh=thorough)
+        answer, reach = await self._api.fixed_answer(facts["name"], uncached=thorough)
         if len(answer) < 2:
             raise ServerFault("It gives no log-probabilities that can be used.")
-        return Sighting({**facts, **self._terms, "reach": reach}, context, answer if self.spec.tolerance else {})
+        facts = {**facts, **self._facts_from_settings, "reach": reach}
+        return Sighting(facts, context, answer if self.spec.tolerance else {})
 
-    def _note(self, sighting: Sighting) -> None:
+    def _record(self, model: Sighting) -> None:
+        """Note that the server is up with this model, and log it if that is news."""
         with self._lock:
-            before, was_down = self._seen, self._fault is not None
-            self._seen, self._fault, self._heard_at = (*before, sighting)[-STEADY_LOOKS:], None, time.monotonic()
+            if self._closed:
+                return
+            earlier, was_down = self._recent_models, self._fault is not None
+            self._recent_models = (*earlier, model)[-STEADY_LOOKS:]
+            self._fault, self._checked_at = None, time.monotonic()
         if was_down:
             log.info("The server at %s answers again.", self.spec.url)
-        elif before and not sighting.is_like(before[-1], self._tolerance):
-            distance = sighting.distance(before[-1])
-            how = f"answers {distance:.2f} away from before" if self._tolerance < distance < math.inf else "has changed"
-            log.warning("The model on the server at %s %s.", self.spec.url, how)
+        elif earlier and not model.is_like(earlier[-1], self._tolerance):
+            distance = model.distance(earlier[-1])
+            if self._tolerance < distance < math.inf:
+                log.warning(
+                    "The model on the server at %s may have changed: its answer to a fixed question moved by %.2f, "
+                    "which is more than `server.tolerance`.",
+                    self.spec.url,
+                    distance,
+                )
+            else:
+                log.warning("The model on the server at %s has changed.", self.spec.url)

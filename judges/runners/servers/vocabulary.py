@@ -1,4 +1,4 @@
-"""The part of a served model that mc3d needs itself: its tokenizer, since prompts are sent as tokens."""
+"""The tokenizer of a served model, which mc3d loads itself because it sends prompts as tokens."""
 
 import re
 from collections import Counter
@@ -15,7 +15,7 @@ from mc3d.judges.runners.loader import explain
 from mc3d.judges.runners.tokens import TransformersEncoder
 from mc3d.judges.specs import ModelSpec
 
-# Each served expert's fingerprint rests on these three.
+# Changing any of these three changes every served expert's fingerprint.
 QUESTION = "Is the shop open?\nA: Yes, until six.\nB: I like trains.\nWhich reply is better, A or B?"
 MARKERS = ("A", "B", "a", "b", "The", "I", "Yes", "No", "It", "1", "2", "*")
 SAMPLE = "Zebras quietly judged 12,345 naïve replies:\n\n\tdef f(x): return x**2  # déjà vu, Привет, 你好"
@@ -24,9 +24,11 @@ BYTE_TOKEN = re.compile(r"<0x[0-9A-F]{2}>")
 
 
 class Vocabulary:
+    """A served model's tokenizer, and the fixed texts that identify the model, as tokens."""
+
     def __init__(self, model: ModelSpec) -> None:
         if Path(model.source).is_absolute() and not Path(model.source).is_dir():
-            raise JudgeError("There is no such folder. With a `server`, `model` names its tokenizer's.")
+            raise JudgeError("There is no such folder. With a `server`, `model` says where the tokenizer is.")
         transformers.logging.set_verbosity_error()
         options = {"revision": model.revision, "trust_remote_code": False}
         try:
@@ -50,17 +52,25 @@ class Vocabulary:
         )
 
     def encoder(self, chat_template: bool) -> Encoder:
+        """Return an encoder that turns prompts into this model's tokens."""
         return TransformersEncoder(self._tokenizer, chat_template=chat_template, encoder_decoder=False)
 
-    def reads_as_ours(self, text: str) -> bool:
-        """Whether that is what `sample` and `question` spell. Servers differ over spaces and control tokens."""
-        ours = (self._tokenizer.decode(self.sample + self.question, skip_special_tokens=skip) for skip in (False, True))
-        return "".join(text.split()) in {"".join(str(own).split()) for own in ours}
+    def matches_decoding(self, text: str) -> bool:
+        """Return whether the text is what the tokens of `sample` and `question` decode to here.
+
+        Spaces and control tokens are ignored, since servers differ over them.
+        """
+        tokens = self.sample + self.question
+        decodings = (self._tokenizer.decode(tokens, skip_special_tokens=skip) for skip in (False, True))
+        return "".join(text.split()) in {"".join(str(decoding).split()) for decoding in decodings}
 
     @cached_property
     def by_spelling(self) -> dict[str, int]:
-        """Only the spellings that one token has. SentencePiece spells A alike with and without a space before it."""
-        # A byte's token is for characters that have no other, so it is no rival.
+        """Token ids by spelling, for the spellings that only one token has.
+
+        SentencePiece, for example, spells A the same with and without a space before it.
+        """
+        # A byte token is used only for characters that have no other token, so it makes no spelling ambiguous.
         tokens = [token for name, token in self._tokenizer.get_vocab().items() if not BYTE_TOKEN.fullmatch(name)]
         spellings = self._tokenizer.backend_tokenizer.decode_batch([[token] for token in tokens], False)
         counts = Counter(spellings)

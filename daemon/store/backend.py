@@ -1,4 +1,4 @@
-"""What differs between the two kinds of store."""
+"""The interface behind which SQLite and PostgreSQL differ."""
 
 from contextlib import AbstractContextManager
 from typing import Literal, Protocol
@@ -6,41 +6,53 @@ from typing import Literal, Protocol
 from sqlalchemy import Connection, Engine
 
 Mode = Literal["read", "write"]
-"""A reader sees one consistent state. Writers take turns, so ids rise in the order of the commits."""
+"""The kind of a transaction.
+
+A reader sees one consistent state. Writers take turns, so ids rise in the order of the commits.
+"""
 
 
 class Lead(Protocol):
-    """The right to run a panel's monitor."""
+    """The lock that lets one replica run a panel's monitor."""
 
     def hold(self, panel: str) -> bool:
-        """Take it if it is free, or keep it, and give up any other panel's. It lapses unless this is called often."""
+        """Take or keep the lead of this panel, and return whether this replica has it.
 
-    def release(self) -> None: ...
+        Gives up the lead of any other panel. The lead lapses unless this is called often.
+        """
+
+    def release(self) -> None:
+        """Give up the lead."""
 
 
 class Backend(Protocol):
-    name: str
-    """For messages."""
-    shared: bool
-    """Whether other daemons may be using it too."""
+    """One kind of database that can hold a store."""
 
-    def exists(self) -> bool: ...
+    name: str
+    """The store's path or URL, for messages. It has no password."""
+    shared: bool
+    """Whether other daemons may be using the store too."""
+
+    def exists(self) -> bool:
+        """Return whether there is a database to connect to."""
 
     def claimed(self) -> AbstractContextManager[object]:
-        """Creates it if need be and, unless it is shared, keeps other writers out."""
+        """Return a context that creates the store if need be and, unless it is shared, keeps other writers out."""
 
     def in_use(self, connection: Connection) -> bool:
-        """Whether a daemon has it open."""
+        """Return whether a daemon has the store open."""
 
-    def engine(self, mode: Mode) -> Engine: ...
+    def engine(self, mode: Mode) -> Engine:
+        """Create an engine for reading or for writing. The caller must dispose of it."""
 
-    def lead(self) -> Lead: ...
+    def lead(self) -> Lead:
+        """Create the lock for the lead, without taking it."""
 
     def rewrite_texts(self, connection: Connection) -> None:
-        """Overwrite what is left of deleted text, where that can be done."""
+        """Overwrite what is left of deleted text in the database's files, where that can be done."""
 
     def empty_log(self) -> bool:
-        """The same for the write-ahead log. False if readers kept it from that."""
+        """Remove deleted text from the write-ahead log. Return False if readers prevented that."""
 
     def continue_ids(self, connection: Connection, table: str, column: str, after: int) -> None:
-        """Have the database number new rows from above `after`."""
+        """Make the database give new rows numbers above `after`."""

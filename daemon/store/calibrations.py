@@ -1,4 +1,4 @@
-"""Calibrations, which never change, and the labels that each rests on."""
+"""Calibrations, which never change, and the labels that each one used."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -16,9 +16,11 @@ ADD_LABELS = bulk.Insert(calibration_labels, "calibration", "label_id")
 
 
 class UsedLabel(NamedTuple):
+    """A label that a calibration used, with its pair's scores and what has become of it since."""
+
     id: int
     label: Label
-    """As it stood."""
+    """The label as the calibration used it."""
     label_now: Label | None
     withdrawn: bool
     pair_id: str
@@ -26,9 +28,11 @@ class UsedLabel(NamedTuple):
     scores: list[float | None]
     logits: list[float | None]
     unscored: bool
+    """Whether one of the experts has no stored result for the pair."""
 
 
 def add(connection: Connection, panel: str, calibration: Calibration, label_ids: Sequence[int]) -> Calibration:
+    """Store a calibration and the ids of its labels, and return it with its new id."""
     stream, body = calibration.stream, calibration.model_dump(mode="json", exclude={"id"})
     insert = calibrations.insert().values(stream=stream, panel=panel, alpha=calibration.alpha, body=body)
     new_id = connection.execute(insert.returning(calibrations.c.id)).scalar_one()
@@ -37,6 +41,7 @@ def add(connection: Connection, panel: str, calibration: Calibration, label_ids:
 
 
 def get(connection: Connection, calibration_id: int) -> Calibration:
+    """Return the calibration with this id, or raise `NotFound`."""
     row = connection.execute(select(calibrations).where(calibrations.c.id == calibration_id)).first()
     if row is None:
         raise NotFound("There is no such calibration. `mc3d history` lists them.")
@@ -44,7 +49,7 @@ def get(connection: Connection, calibration_id: int) -> Calibration:
 
 
 def used_labels(connection: Connection, calibration_id: int, experts: Sequence[str] = ()) -> list[UsedLabel]:
-    """With the scores of these fingerprints."""
+    """Return the labels that a calibration used, each with its pair's scores from these experts (by fingerprint)."""
     joined = (
         calibration_labels.join(labels)
         .join(pairs, pairs.c.seq == labels.c.pair)
@@ -52,21 +57,30 @@ def used_labels(connection: Connection, calibration_id: int, experts: Sequence[s
         .outerjoin(sample, sample.c.pair == labels.c.pair)
     )
     by_expert = [scores.alias() for _ in experts]
-    for own, fingerprint in zip(by_expert, experts, strict=True):
-        joined = joined.outerjoin(own, (own.c.pair == labels.c.pair) & (own.c.expert == fingerprint))
+    for table, fingerprint in zip(by_expert, experts, strict=True):
+        joined = joined.outerjoin(table, (table.c.pair == labels.c.pair) & (table.c.expert == fingerprint))
     columns = [labels.c.id, labels.c.label, resolved_labels.c.label, WITHDRAWN | sample.c.pair.is_(None)]
-    scored = [column for own in by_expert for column in (own.c.value, own.c.logit, own.c.pair)]
-    query = select(*columns, pairs.c.id, pairs.c.group_id, *scored).select_from(joined)
+    score_columns = [column for table in by_expert for column in (table.c.value, table.c.logit, table.c.pair)]
+    query = select(*columns, pairs.c.id, pairs.c.group_id, *score_columns).select_from(joined)
     rows = connection.execute(query.where(calibration_labels.c.calibration == calibration_id).order_by(labels.c.id))
     return [
         UsedLabel(
-            row[0], row[1], row[2], bool(row[3]), row[4], row[5], list(row[6::3]), list(row[7::3]), None in row[8::3]
+            id=label_id,
+            label=label,
+            label_now=label_now,
+            withdrawn=bool(withdrawn),
+            pair_id=pair_id,
+            group=group,
+            scores=scored[0::3],
+            logits=scored[1::3],
+            unscored=None in scored[2::3],
         )
-        for row in rows
+        for label_id, label, label_now, withdrawn, pair_id, group, *scored in rows
     ]
 
 
 def history(connection: Connection, stream: str | None, limit: int | None, before: int | None) -> list[Calibration]:
+    """Return the calibrations of one stream or of all, newest first. `before` is an id to page from."""
     query = select(calibrations).order_by(calibrations.c.id.desc()).limit(limit)
     if stream is not None:
         query = query.where(calibrations.c.stream == stream)

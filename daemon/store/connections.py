@@ -1,4 +1,4 @@
-"""From a store's URL to a connection, for work that needs no daemon."""
+"""Connecting to a store by its URL, for work that needs no daemon."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -15,6 +15,7 @@ from mc3d.daemon.store.sqlite import SqliteFile
 
 
 def backend_for(url: str) -> Backend:
+    """Return the backend for a SQLite or PostgreSQL URL, without connecting."""
     if path := sqlite_path(url):
         return SqliteFile(path)
     from mc3d.daemon.store.postgres import Postgres  # Its driver is slow to import.
@@ -24,7 +25,10 @@ def backend_for(url: str) -> Backend:
 
 @contextmanager
 def explained(backend: Backend, doing: str) -> Iterator[None]:
-    """A failure becomes one line for the operator."""
+    """Turn a failure of the disk or the database into a one-line `Problem`.
+
+    `doing` completes the sentence "The store cannot be ...".
+    """
     try:
         yield
     except (OSError, DBAPIError, sqlite3.Error) as error:
@@ -35,6 +39,7 @@ def explained(backend: Backend, doing: str) -> Iterator[None]:
 
 @contextmanager
 def transaction(backend: Backend, mode: Mode) -> Iterator[Connection]:
+    """Open one transaction on a store, and close the connection after it."""
     if mode == "read" and not backend.exists():
         raise Problem(f"There is no store at {backend.name}. Check that path, or name the settings with --config.")
     with explained(backend, "read" if mode == "read" else "written"), ExitStack() as opened:
@@ -47,7 +52,7 @@ def transaction(backend: Backend, mode: Mode) -> Iterator[Connection]:
 
 @contextmanager
 def read_only(url: str) -> Iterator[tuple[Connection, bool]]:
-    """One consistent look at a store, and whether a daemon is using it."""
+    """Yield a read transaction, and whether a daemon is using the store. Refuse a store in an older format."""
     with transaction(backend := backend_for(url), "read") as connection:
         if schema.format_of(connection, backend.name) != schema.newest_format():
             raise Problem(f"{backend.name} is empty or in an older format. `mc3d db upgrade` brings it up to date.")

@@ -17,13 +17,18 @@ from mc3d.daemon.store.writer import Writer
 Result = TypeVar("Result")
 
 Transaction = Connection
-"""What other layers may call the thing that they pass back to this one."""
+"""The name under which other layers hold a connection, which they only pass back to the store's functions."""
 
 
 class Store:
+    """A daemon's store, which is created or upgraded as it opens. Call `close` when done."""
+
     def __init__(self, url: str, text_keys: Sequence[bytes] = (), *, needs_text: bool = True) -> None:
         self._backend = backend = backend_for(url)
-        self.shared, self.lead, self.cipher, self.outages = backend.shared, backend.lead(), Cipher(text_keys), Outages()
+        self.shared = backend.shared
+        self.lead = backend.lead()
+        self.cipher = Cipher(text_keys)
+        self.outages = Outages()
         with explained(backend, "opened"), ExitStack() as opened:
             opened.enter_context(backend.claimed())
             self._readers, writing = backend.engine("read"), backend.engine("write")
@@ -38,7 +43,7 @@ class Store:
             self.close = opened.pop_all().close
 
     def read(self, work: Callable[[Transaction], Result]) -> Result:
-        """Runs on the caller's thread, and sees one consistent state."""
+        """Run `work` on the caller's thread, against one consistent state, and return its result."""
         try:
             with self._readers.connect() as connection:
                 result = work(connection)
@@ -49,6 +54,7 @@ class Store:
         return result
 
     def write(self, work: Callable[[Transaction], Result]) -> Future[Result]:
+        """Queue `work` for the writer thread. The future has its result once that is committed."""
         return self._writer.submit(work)
 
     def scrub(self, *, thoroughly: bool) -> None:

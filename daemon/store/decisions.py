@@ -12,7 +12,7 @@ from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.tables import decisions, pairs
 
 SKIPPED = "skipped"
-"""Stands in the stored scores for an expert that was not asked. Null is for one that abstained."""
+"""The stored score of an expert that was not asked. An expert that abstained has null."""
 ADD = bulk.Insert(
     decisions,
     "pair",
@@ -32,21 +32,26 @@ BY_PAIR = select(pairs.c.id, decisions).join_from(decisions, pairs).where(decisi
 
 
 class RecentDecision(NamedTuple):
+    """The parts of a decision that the monitor reads to watch recent traffic."""
+
     verdict: Verdict
     scores: dict[str, float | None]
     group: str
     arrived_at: float
-    panel: str | None
+    panel: str
     seq: int
     id: str
     skipped: list[str]
 
 
 class Tally(NamedTuple):
+    """The number of decisions with one calibration and one reason."""
+
     calibration: int | None
     reason: str
     pairs: int
     beyond_audit: int
+    """How many of the pairs had no chance of being audited."""
 
 
 def add(
@@ -56,6 +61,7 @@ def add(
     panel: str,
     now: float,
 ) -> None:
+    """Store each pair's decision, with the panel's fingerprint and its verdict before any override."""
     rows = [
         (
             seq,
@@ -77,6 +83,7 @@ def add(
 
 
 def find(connection: Connection, seqs: Sequence[int]) -> dict[str, Decision]:
+    """Return the decisions of these pairs, by pair id. A pair that has none is left out."""
     return {
         row.id: Decision(
             id=row.id,
@@ -86,8 +93,8 @@ def find(connection: Connection, seqs: Sequence[int]) -> dict[str, Decision]:
             audit=row.audit,
             needs_label=row.audit or row.verdict == "defer",
             margin=row.margin,
-            scores=_heard(row.scores),
-            skipped=_skipped(row.scores),
+            scores=_served_scores(row.scores),
+            skipped=_skipped_experts(row.scores),
             calibration_id=row.calibration,
             state=row.state,
         )
@@ -97,21 +104,25 @@ def find(connection: Connection, seqs: Sequence[int]) -> dict[str, Decision]:
 
 
 def panel_verdict(connection: Connection, seq: int) -> Verdict:
-    found: Verdict = connection.execute(select(decisions.c.panel_verdict).where(decisions.c.pair == seq)).scalar_one()
-    return found
+    """Return the panel's verdict on a decided pair, even if the pair was served as deferred."""
+    verdict: Verdict = connection.execute(select(decisions.c.panel_verdict).where(decisions.c.pair == seq)).scalar_one()
+    return verdict
 
 
 def newest(connection: Connection, stream: str, count: int) -> list[RecentDecision]:
-    """Oldest first."""
-    own = (decisions.c.verdict, decisions.c.scores, pairs.c.group_id, pairs.c.arrived_at, decisions.c.panel)
-    query = select(*own, pairs.c.seq, pairs.c.id).join_from(decisions, pairs).where(decisions.c.stream == stream)
+    """Return the stream's last `count` decisions, oldest first."""
+    columns = (decisions.c.verdict, decisions.c.scores, pairs.c.group_id, pairs.c.arrived_at, decisions.c.panel)
+    query = select(*columns, pairs.c.seq, pairs.c.id).join_from(decisions, pairs).where(decisions.c.stream == stream)
     rows = connection.execute(query.order_by(decisions.c.decided_at.desc(), decisions.c.pair.desc()).limit(count))
-    return [
-        RecentDecision._make((verdict, _heard(scores), *rest, _skipped(scores))) for verdict, scores, *rest in rows
-    ][::-1]
+    newest_first = [
+        RecentDecision._make((verdict, _served_scores(scores), *rest, _skipped_experts(scores)))
+        for verdict, scores, *rest in rows
+    ]
+    return newest_first[::-1]
 
 
 def tallies(connection: Connection, stream: str, start: float, end: float) -> list[Tally]:
+    """Count the stream's decisions from `start` up to `end`, by calibration and reason."""
     within = (decisions.c.stream == stream) & (decisions.c.decided_at >= start) & (decisions.c.decided_at < end)
     keys = (decisions.c.calibration, decisions.c.reason)
     query = select(*keys, func.count(), func.count().filter(pairs.c.audit_probability == 0)).join_from(decisions, pairs)
@@ -119,16 +130,17 @@ def tallies(connection: Connection, stream: str, start: float, end: float) -> li
 
 
 def last_before(connection: Connection, stream: str, moment: float) -> float | None:
+    """Return the time of the stream's last decision before `moment`, or None."""
     query = select(func.max(decisions.c.decided_at)).where(
         decisions.c.stream == stream, decisions.c.decided_at < moment
     )
-    found: float | None = connection.scalar(query)
-    return found
+    decided_at: float | None = connection.scalar(query)
+    return decided_at
 
 
-def _heard(stored: Mapping[str, Any]) -> dict[str, float | None]:
+def _served_scores(stored: Mapping[str, Any]) -> dict[str, float | None]:
     return {name: None if score == SKIPPED else score for name, score in stored.items()}
 
 
-def _skipped(stored: Mapping[str, Any]) -> list[str]:
+def _skipped_experts(stored: Mapping[str, Any]) -> list[str]:
     return [name for name, score in stored.items() if score == SKIPPED]

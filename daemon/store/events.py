@@ -1,4 +1,4 @@
-"""Who changed what, when and why."""
+"""The log of events: who changed what, when and why."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -10,7 +10,7 @@ from mc3d.daemon.records.operations import DAEMON, Signed
 from mc3d.daemon.store.tables import events
 
 SETTING_UP: tuple[EventKind, ...] = ("start", "reload")
-"""These record the settings, and each expert's fingerprint."""
+"""The kinds of event that record the settings and each expert's fingerprint."""
 
 
 def record(
@@ -22,7 +22,7 @@ def record(
     stream: str | None = None,
     signed: Signed | None = None,
 ) -> None:
-    """With no signature it is the daemon's own doing."""
+    """Store an event. Without `signed`, the daemon itself is its author."""
     who = {"actor": signed.actor, "on_behalf_of": signed.on_behalf_of, "reason": signed.reason} if signed else {}
     connection.execute(
         events.insert().values({"actor": DAEMON} | who).values(at=now, kind=kind, stream=stream, detail=detail)
@@ -30,16 +30,24 @@ def record(
 
 
 def epoch(connection: Connection) -> int:
-    """It rises with each import and withdrawal, which change the sample and its labels in bulk."""
+    """Return the number of finished imports and withdrawals.
+
+    Both change the sample and its labels in bulk, so whatever was read in an earlier epoch is out of date.
+    """
     return connection.scalar(select(func.count()).where(events.c.kind.in_(("import", "withdrawal")))) or 0
 
 
 def last_erasure(connection: Connection) -> int | None:
-    found: int | None = connection.scalar(select(func.max(events.c.id)).where(events.c.kind == "erasure"))
-    return found
+    """Return the id of the newest erasure event, or None."""
+    event_id: int | None = connection.scalar(select(func.max(events.c.id)).where(events.c.kind == "erasure"))
+    return event_id
 
 
 def newest(connection: Connection, stream: str | None, limit: int, before: int | None) -> list[Event]:
+    """Return events, newest first. `before` is an id to page from.
+
+    With a `stream`, return that stream's events and those that concern every stream.
+    """
     query = select(events).order_by(events.c.id.desc()).limit(limit)
     if stream is not None:
         query = query.where((events.c.stream == stream) | events.c.stream.is_(None))
@@ -49,18 +57,20 @@ def newest(connection: Connection, stream: str | None, limit: int, before: int |
 
 
 def in_order(connection: Connection, kinds: Collection[EventKind]) -> list[Event]:
+    """Return all events of these kinds, oldest first."""
     query = select(events).where(events.c.kind.in_(kinds)).order_by(events.c.id)
     return [_event(row) for row in connection.execute(query)]
 
 
 def last_settings(connection: Connection) -> dict[str, Any] | None:
+    """Return the settings of the last start or reload, or None if there has been none."""
     query = select(events.c.detail).where(events.c.kind.in_(SETTING_UP)).order_by(events.c.id.desc()).limit(1)
     detail = connection.scalar(query)
     return detail["settings"] if detail else None
 
 
 def _event(row: Row[*tuple[Any, ...]]) -> Event:
-    """Without the settings themselves, whose prompts may quote conversations."""
+    """Convert a row, leaving out the settings, whose prompts may quote conversations."""
     detail = {key: value for key, value in row.detail.items() if key != "settings"}
     return Event(
         id=row.id,

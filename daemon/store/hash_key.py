@@ -1,4 +1,7 @@
-"""The key of the content hashes. It is encrypted with the text, since it could confirm a guess at that."""
+"""The secret key of the content hashes.
+
+It is encrypted like the text, because with it a hash could confirm a guess at a pair's text.
+"""
 
 import secrets
 
@@ -13,7 +16,11 @@ CONTENT = "content"
 
 
 def unlock(connection: Connection, cipher: Cipher, *, needs_text: bool) -> bytes:
-    """Returns the hash key. A store with text that `cipher` cannot open is refused, if it `needs_text`."""
+    """Return the hash key, and store it under the current encryption key.
+
+    Makes a new key if there is none that `cipher` can decrypt. With `needs_text`, refuses a store that holds anything
+    that `cipher` cannot decrypt.
+    """
     row = connection.execute(select(keys).where(keys.c.name == CONTENT)).first()
     in_use = {*texts.keys_in_use(connection), row.key if row else None}
     if needs_text and not all(map(cipher.can_open, in_use)):

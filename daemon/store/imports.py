@@ -1,4 +1,4 @@
-"""Imports. Their pairs come in pieces, and count only once the whole has come."""
+"""Imports of labelled pairs. The pairs arrive in batches, and count only once the import is finished."""
 
 from collections.abc import Mapping, Sequence
 
@@ -15,12 +15,13 @@ ADD_MEMBERS = bulk.Insert(import_pairs, "import_id", "pair", "draw", "label")
 
 
 def start(connection: Connection, random: bool, now: float) -> int:
+    """Open an import, and return its id."""
     query = imports.insert().values(random=random, started_at=now).returning(imports.c.id)
     return int(connection.execute(query).scalar_one())
 
 
 def require_open(connection: Connection, import_id: int) -> bool:
-    """Returns whether the import is a random sample."""
+    """Raise unless the import still takes pairs. Return whether it is a random sample."""
     row = connection.execute(select(imports).where(imports.c.id == import_id)).first()
     if row is None:
         raise NotFound("There is no such import.")
@@ -30,7 +31,10 @@ def require_open(connection: Connection, import_id: int) -> bool:
 
 
 def add_members(connection: Connection, import_id: int, draws: Mapping[int, tuple[float, Label]]) -> None:
-    """`draws` holds a random number and the label of each pair. A batch that is sent twice changes nothing."""
+    """Add stored pairs to an import. A batch that is sent twice changes nothing.
+
+    `draws` holds a random number and the label of each pair.
+    """
     members = select(import_pairs.c.pair).where(import_pairs.c.import_id == import_id)
     present = {
         seq
@@ -41,9 +45,9 @@ def add_members(connection: Connection, import_id: int, draws: Mapping[int, tupl
 
 
 def finish(connection: Connection, import_id: int, experts: Sequence[str], now: float) -> dict[str, int]:
-    """Returns how many pairs joined each stream's sample.
+    """Close an import, and return how many pairs joined each stream's sample.
 
-    All of a random import joins, pairs that were stored before too: without them it would no longer be random.
+    All of a random import joins, even pairs that were stored before: without them it would not be random.
     """
     random = require_open(connection, import_id)
     connection.execute(imports.update().where(imports.c.id == import_id).values(finished_at=now))
@@ -61,31 +65,35 @@ def finish(connection: Connection, import_id: int, experts: Sequence[str], now: 
     )
     counts = joining.with_only_columns(pairs.c.stream, func.count()).group_by(pairs.c.stream)
     joined = {row[0]: row[1] for row in connection.execute(counts)}
-    # In the order of the draw, any newest part of an import is a random sample of it.
+    # The pairs join in the order of their draws, so that the newest part of an import is a random sample of it.
     columns = ["pair", "stream", "kind", "arrived_at"]
     connection.execute(sample.insert().from_select(columns, joining.order_by(import_pairs.c.draw)))
     return joined
 
 
 def withdraw(connection: Connection, import_id: int, now: float) -> int:
-    """Its pairs and labels stay stored, but count only where another import holds them too.
+    """Withdraw an import, and return how many pairs left the sample.
 
-    Returns how many pairs left the sample.
+    Its pairs and labels stay stored, but count only where another import holds them too.
     """
-    [found] = summaries(connection, import_id)
-    if found.withdrawn_at:
+    [summary] = summaries(connection, import_id)
+    if summary.withdrawn_at:
         raise Conflict("That import is withdrawn already.")
     connection.execute(imports.update().where(imports.c.id == import_id).values(withdrawn_at=now))
     members = select(import_pairs.c.pair).where(import_pairs.c.import_id == import_id)
     labels.resolve_and_settle(connection, list(connection.scalars(members)), now)
-    standing = imports.c.random & imports.c.finished_at.is_not(None) & imports.c.withdrawn_at.is_(None)
-    vouched = exists().where(import_pairs.c.pair == sample.c.pair, import_pairs.c.import_id == imports.c.id, standing)
-    leaving = sample.delete().where(sample.c.kind == "import", sample.c.pair.in_(members), ~vouched.correlate(sample))
+    counts_as_random = imports.c.random & imports.c.finished_at.is_not(None) & imports.c.withdrawn_at.is_(None)
+    in_another_import = exists().where(
+        import_pairs.c.pair == sample.c.pair, import_pairs.c.import_id == imports.c.id, counts_as_random
+    )
+    leaving = sample.delete().where(
+        sample.c.kind == "import", sample.c.pair.in_(members), ~in_another_import.correlate(sample)
+    )
     return connection.execute(leaving).rowcount
 
 
 def summaries(connection: Connection, import_id: int | None = None) -> list[ImportSummary]:
-    """Every import, newest first, or the one."""
+    """Return every import, newest first, or only the one with `import_id`."""
     size = select(func.count()).where(import_pairs.c.import_id == imports.c.id).scalar_subquery()
     query = select(imports, size.label("pairs")).order_by(imports.c.id.desc())
     rows = connection.execute(query.where(imports.c.id == import_id) if import_id else query).mappings().all()
@@ -95,11 +103,14 @@ def summaries(connection: Connection, import_id: int | None = None) -> list[Impo
 
 
 def _confirm_scores(connection: Connection, import_id: int, experts: Sequence[str]) -> None:
-    """Let these experts' scores count. Imported pairs that had none that did leave, to rejoin as the newest."""
+    """Let these experts' scores of the import's pairs count for calibration.
+
+    An earlier import's pair whose scores did not count until now leaves the sample, to rejoin it as one of the newest.
+    """
     members = select(import_pairs.c.pair).where(import_pairs.c.import_id == import_id)
     by_panel = scores.c.expert.in_(experts)
-    asked = select(func.count()).where(scores.c.pair == import_pairs.c.pair, by_panel).scalar_subquery()
-    if connection.scalar(members.where(asked < len(experts)).limit(1)) is not None:
+    experts_with_result = select(func.count()).where(scores.c.pair == import_pairs.c.pair, by_panel).scalar_subquery()
+    if connection.scalar(members.where(experts_with_result < len(experts)).limit(1)) is not None:
         raise Conflict("The panel has changed since this import began. Send its pairs again.")
     unconfirmed = scores.c.pair.in_(members) & by_panel & ~scores.c.sampled
     rescored = select(scores.c.pair).where(unconfirmed)

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement, Connection, exists, select
 
 from mc3d.daemon.records.labels import LabelReceipt, LabelRow, NewLabel, label_by, last_of_each, resolve, votes_in
-from mc3d.daemon.store import bulk, pairs
+from mc3d.daemon.store import bulk, outcomes, pairs
 from mc3d.daemon.store.bulk import in_chunks
-from mc3d.daemon.store.settling import settle
 from mc3d.daemon.store.tables import import_pairs, imports, labels, resolved_labels, sample
 from mc3d.daemon.store.tables import pairs as pair_table
 
@@ -20,8 +19,8 @@ ADD_RESOLVED = bulk.Insert(resolved_labels, "pair", "label_id", "label", "disput
 
 def _held_by_an_import(*conditions: ColumnElement[bool]) -> ColumnElement[bool]:
     same = (import_pairs.c.pair == labels.c.pair) & (import_pairs.c.label == labels.c.label)
-    standing = (import_pairs.c.import_id == imports.c.id) & imports.c.withdrawn_at.is_(None)
-    return exists().where(same, standing, *conditions).correlate(labels)
+    not_withdrawn = (import_pairs.c.import_id == imports.c.id) & imports.c.withdrawn_at.is_(None)
+    return exists().where(same, not_withdrawn, *conditions).correlate(labels)
 
 
 WITHDRAWN = labels.c.imported & ~_held_by_an_import()
@@ -32,27 +31,33 @@ PICKED = (
     & exists().where(sample.c.pair == labels.c.pair, sample.c.kind != "import").correlate(labels)
     & ~_held_by_an_import(imports.c.random, imports.c.finished_at.is_not(None))
 )
-"""Whether an audit's label came only with picked pairs, or half a file. The audit then still waits for one."""
+"""Whether an audit's label came only from imports that are not random or not finished.
+
+Such a label does not count, so the audit still waits for one.
+"""
 
 
 def labelled_by(reviewer: str, pair: ColumnElement[int]) -> ColumnElement[bool]:
+    """Return the SQL condition that the reviewer has a label on the pair that was not undone."""
     undoing = labels.alias()
     undone = exists().where(undoing.c.pair == labels.c.pair, undoing.c.undoes == labels.c.id).correlate(labels)
     return exists().where(labels.c.pair == pair, labels.c.reviewer == reviewer, labels.c.undoes.is_(None), ~undone)
 
 
 def histories(connection: Connection, seqs: Sequence[int], *, whole: bool = False) -> defaultdict[int, list[LabelRow]]:
-    """The labels that stand or, for the `whole` history, also those that were withdrawn or undone."""
-    found = defaultdict[int, list[LabelRow]](list)
+    """Return each pair's labels, oldest first. Only the `whole` history has those that were withdrawn or undone."""
+    by_pair = defaultdict[int, list[LabelRow]](list)
     query = select(labels, WITHDRAWN.label("withdrawn"), PICKED.label("picked")).order_by(labels.c.id)
     for chunk in in_chunks(seqs):
         rows = connection.execute(query.where(labels.c.pair.in_(chunk))).all()
         undone = {row.undoes for row in rows}
         for row in rows:
-            if not row.undoes and (whole or not (row.withdrawn or row.id in undone)):
+            if row.undoes:
+                continue
+            if whole or not (row.withdrawn or row.id in undone):
                 fields = row._asdict() | {"dimensions": row.dimensions or {}, "undone": row.id in undone}
-                found[row.pair].append(LabelRow._make(fields[name] for name in LabelRow._fields))
-    return found
+                by_pair[row.pair].append(LabelRow._make(fields[name] for name in LabelRow._fields))
+    return by_pair
 
 
 def add(
@@ -64,21 +69,25 @@ def add(
     imported: bool = False,
     ruling: bool = False,
 ) -> tuple[LabelReceipt, Counter[str]]:
-    """Store the labels of known pairs. Also returns how many were stored in each stream."""
+    """Store the labels of known pairs. Return a receipt, and how many labels were stored in each stream."""
     known = pairs.find(connection, [label.id for label in new])
     before = histories(connection, [pair.seq for pair in known.values()])
-    standing = {
-        # A label that repeats an imported one is kept, so that it outlasts a withdrawal. So is an import's own.
+    current = {
+        # None matches no label, so the new one is stored even if it is a repeat. A repeat of an imported label must
+        # outlast that import's withdrawal, and an import's labels and rulings are always stored.
         (seq, entry.reviewer): None if entry.imported or imported or ruling else _substance(entry)
         for seq, history in before.items()
         for entry in history
         if not entry.ruling
     }
-    rows, by_stream, changed, replaced = [], Counter[str](), {}, {}
+    rows = []
+    by_stream = Counter[str]()
+    changed, replaced = {}, {}
     for label in last_of_each(new):
-        if (pair := known.get(label.id)) and standing.get((pair.seq, label.reviewer)) != _substance(label):
-            given = (label.label, label.reviewer, label.both_bad, label.dimensions or None)
-            rows.append((pair.seq, *given, now, imported, token, ruling))
+        pair = known.get(label.id)
+        if pair and current.get((pair.seq, label.reviewer)) != _substance(label):
+            content = (label.label, label.reviewer, label.both_bad, label.dimensions or None)
+            rows.append((pair.seq, *content, now, imported, token, ruling))
             by_stream[pair.stream] += 1
             changed[pair.seq] = label.id
             if not ruling and label_by(before[pair.seq], label.reviewer, token) not in (None, label.label):
@@ -99,20 +108,25 @@ def add(
 
 
 def undo(connection: Connection, label_id: int, now: float, token: str | None) -> None:
-    """By a new row, since the monitor follows labels by their ids."""
-    own = select(labels.c.pair, labels.c.label, labels.c.reviewer).where(labels.c.id == label_id)
-    row = connection.execute(own).one()
+    """Take a label back.
+
+    This adds a row and deletes none, because the monitor notices changes by new label ids.
+    """
+    query = select(labels.c.pair, labels.c.label, labels.c.reviewer).where(labels.c.id == label_id)
+    row = connection.execute(query).one()
     connection.execute(labels.insert().values(**row._asdict(), created_at=now, token=token, undoes=label_id))
     resolve_and_settle(connection, [row.pair], now)
 
 
 def newest_by(connection: Connection, seqs: Sequence[int]) -> dict[tuple[int, str | None], int]:
-    """The id of each reviewer's newest label, by pair and reviewer."""
-    return {(seq, own.reviewer): own.id for seq, history in histories(connection, seqs).items() for own in history}
+    """Return the id of each reviewer's newest label, by pair and reviewer."""
+    return {
+        (seq, label.reviewer): label.id for seq, history in histories(connection, seqs).items() for label in history
+    }
 
 
 def reviewed_twice(connection: Connection, stream: str, count: int) -> list[list[LabelRow]]:
-    """The histories of the newest pairs that have a second reviewer."""
+    """Return the label histories of the stream's newest `count` pairs that have a second reviewer."""
     query = (
         select(resolved_labels.c.pair)
         .join(pair_table)
@@ -123,23 +137,28 @@ def reviewed_twice(connection: Connection, stream: str, count: int) -> list[list
 
 
 def resolve_and_settle(connection: Connection, seqs: Sequence[int], now: float) -> list[int]:
-    """Bring all that follows from these pairs' labels up to date. Returns those that are now disputed."""
-    rows, disputes, found = [], [], histories(connection, seqs)
-    counted = {seq: [entry for entry in found[seq] if not entry.picked] for seq in seqs}
+    """Update these pairs' resolved labels, review tasks and final outcomes. Return the pairs that are disputed."""
+    by_pair = histories(connection, seqs)
+    counted = {seq: [entry for entry in by_pair[seq] if not entry.picked] for seq in seqs}
+    rows, disputes = [], []
     for seq, history in counted.items():
         if not history:
             continue
-        counting, disputed = resolve(history)
-        first, *others = votes_in(history) + [counting] * counting.ruling
-        rows.append((seq, counting.id, counting.label, disputed, history[0].created_at, first.id if others else None))
+        resolved, disputed = resolve(history)
+        opinions = votes_in(history)
+        if resolved.ruling:
+            opinions.append(resolved)
+        first_label_id = opinions[0].id if len(opinions) > 1 else None
+        rows.append((seq, resolved.id, resolved.label, disputed, history[0].created_at, first_label_id))
         if disputed:
             disputes.append(seq)
     for chunk in in_chunks(seqs):
         connection.execute(resolved_labels.delete().where(resolved_labels.c.pair.in_(chunk)))
     ADD_RESOLVED(connection, rows)
-    settle(connection, counted, now)
+    outcomes.settle(connection, counted, now)
     return disputes
 
 
 def _substance(label: LabelRow | NewLabel) -> tuple[object, ...]:
+    """Return the parts of a label that decide whether another one repeats it."""
     return label.label, label.both_bad, label.dimensions

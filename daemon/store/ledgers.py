@@ -1,4 +1,4 @@
-"""A stream's pairs and audits by day, as all replicas have stored them."""
+"""Counts of a stream's pairs and audits by day, over all replicas."""
 
 from collections import Counter
 from copy import deepcopy
@@ -13,7 +13,10 @@ from mc3d.monitor.audits import DAY, DAYS_REMEMBERED, Ledger, day_of
 
 @dataclass(frozen=True)
 class StoredLedger:
-    """Ids commit in their order, so the last ones tell what has been counted."""
+    """The counts, and the last pair and sample position that they include.
+
+    Ids are committed in rising order, so any row with a higher one has not been counted.
+    """
 
     counts: Ledger
     last_pair: int
@@ -21,6 +24,7 @@ class StoredLedger:
 
 
 def load(connection: Connection, stream: str, now: float) -> StoredLedger:
+    """Count the stream's pairs on each recent day, and its audits today."""
     today = day_of(now)
     audits, extras = samples.audits_since(connection, stream, today * DAY)
     by_day = {day: _decided_on(connection, stream, day) for day in range(today - DAYS_REMEMBERED, today + 1)}
@@ -28,7 +32,10 @@ def load(connection: Connection, stream: str, now: float) -> StoredLedger:
 
 
 def follow(connection: Connection, stream: str, known: StoredLedger) -> StoredLedger:
-    """Reads only the rows that are new. Were the stream in a WHERE, its index could be chosen, and all of it read."""
+    """Return `known` with the rows that were stored since added to it.
+
+    The stream is tested in a FILTER. In a WHERE, the planner could choose the stream's index and read all of it.
+    """
     decided = select(_day(decisions.c.decided_at), func.count().filter(decisions.c.stream == stream))
     audited = (sample.c.stream == stream) & (sample.c.kind != "import")
     extra = audited & (select(pairs.c.draw).where(pairs.c.seq == sample.c.pair).scalar_subquery() >= sample.c.base_rate)

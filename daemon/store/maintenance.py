@@ -17,13 +17,16 @@ ROWS_AT_ONCE = 1000
 
 
 def upgrade(url: str) -> tuple[str | None, str]:
-    """Returns the format before and after."""
+    """Create the store or bring it up to date. Return its format before (None if it was empty) and after."""
     with transaction(backend := backend_for(url), "write") as connection:
         return schema.upgrade(connection, backend.name), schema.newest_format()
 
 
 def back_up(url: str, path: Path) -> None:
-    """One moment of either kind of store as a SQLite file, in the store's own format, while daemons go on."""
+    """Write one moment of either kind of store to a SQLite file, while daemons go on.
+
+    The backup stays in the store's format, even if that is an older one.
+    """
     source = backend_for(url)
     with transaction(source, "read") as reading, tempfile.TemporaryDirectory(dir=path.parent) as folder:
         version, draft = _format(source, reading), SqliteFile(Path(folder) / path.name)
@@ -40,7 +43,7 @@ def back_up(url: str, path: Path) -> None:
 
 
 def copy(source_url: str, target_url: str) -> dict[str, int]:
-    """Into an empty store, whole or not at all. Returns how many rows each table has."""
+    """Copy a store into an empty one, whole or not at all, and upgrade the copy. Return each table's row count."""
     source, target = backend_for(source_url), backend_for(target_url)
     with transaction(source, "read") as reading:
         version = _format(source, reading)
@@ -55,40 +58,43 @@ def copy(source_url: str, target_url: str) -> dict[str, int]:
 
 def _format(backend: Backend, connection: Connection) -> str:
     if (version := schema.format_of(connection, backend.name)) is None:
-        raise Problem(f"{backend.name} is empty.")
+        raise Problem(f"{backend.name} is empty, so there is nothing to copy. Check that it is the right store.")
     return version
 
 
 def _clear_if_unused(target: Backend, connection: Connection) -> None:
-    """A store that was upgraded or served, but never given a pair, is as good as empty."""
+    """Drop the tables of a store that was set up or served but never given a pair. Refuse one with pairs."""
     if schema.format_of(connection, target.name) is None:
         return
     if connection.scalar(select(tables.pairs.c.seq).limit(1)) is not None:
         raise Problem(f"{target.name} holds pairs already. Copy into an empty store.")
     if target.shared and target.in_use(connection):
         raise Problem(f"A daemon is using {target.name}. Stop it.")
-    own = {*tables.metadata.tables, "alembic_version"}
-    _as_it_is(connection, own.__contains__).drop_all(connection)
+    our_tables = {*tables.metadata.tables, "alembic_version"}
+    _reflect(connection, lambda name: name in our_tables).drop_all(connection)
 
 
 def _copy_rows(reading: Connection, target: Backend, writing: Connection, version: str) -> dict[str, int]:
     schema.upgrade(writing, target.name, to=version)
     counts = {}
-    for table in _as_it_is(writing, "alembic_version".__ne__).sorted_tables:
+    for table in _reflect(writing, lambda name: name != "alembic_version").sorted_tables:
         source = Table(table.name, MetaData(), autoload_with=reading, resolve_fks=False)
         query = select(source).order_by(*source.primary_key).execution_options(yield_per=ROWS_AT_ONCE)
         for rows in reading.execute(query).partitions():
             writing.execute(table.insert(), [row._asdict() for row in rows])
         counts[table.name] = writing.scalar(select(func.count()).select_from(table)) or 0
         if (serial := table.autoincrement_column) is not None:
-            last = max(writing.scalar(select(func.max(serial))) or 0, _last_given(reading, table.name, serial.name))
+            last = max(writing.scalar(select(func.max(serial))) or 0, _last_id_issued(reading, table.name, serial.name))
             if last:
                 target.continue_ids(writing, table.name, serial.name, last)
     return counts
 
 
-def _last_given(connection: Connection, table: str, column: str) -> int:
-    """It may be above every id that is left, and a position in the sample must never be given out twice."""
+def _last_id_issued(connection: Connection, table: str, column: str) -> int:
+    """Return the last id that the database gave out for a column.
+
+    It may be above every id that is left, and a position in the sample must never be given out twice.
+    """
     if connection.dialect.name == "postgresql":
         return connection.scalar(select(func.pg_sequence_last_value(func.pg_get_serial_sequence(table, column)))) or 0
     if not inspect(connection).has_table("sqlite_sequence"):
@@ -96,8 +102,8 @@ def _last_given(connection: Connection, table: str, column: str) -> int:
     return connection.exec_driver_sql("SELECT seq FROM sqlite_sequence WHERE name = ?", (table,)).scalar() or 0
 
 
-def _as_it_is(connection: Connection, wanted: Callable[[str], bool]) -> MetaData:
-    """The tables of whichever format the store is in."""
-    found = MetaData()
-    found.reflect(connection, only=lambda name, _: wanted(name))
-    return found
+def _reflect(connection: Connection, wanted: Callable[[str], bool]) -> MetaData:
+    """Return the wanted tables as the database has them, whichever format it is in."""
+    metadata = MetaData()
+    metadata.reflect(connection, only=lambda name, _: wanted(name))
+    return metadata

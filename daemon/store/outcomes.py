@@ -1,4 +1,8 @@
-"""Final outcomes, as a log. Writers take turns, so ids commit in their order and a cursor can rest on them."""
+"""Final outcomes, and how a pair's labels settle its outcome and its review task.
+
+Outcomes are a log, in which a pair's newest row counts. Writers take turns, so ids are committed in rising order and a
+reader can use one as a cursor.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -6,13 +10,18 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, func, select
 
 from mc3d.crc import Label, Verdict
+from mc3d.daemon.records.labels import LabelRow, resolve, ruling_in, votes_in
 from mc3d.daemon.records.outcomes import FinalOutcome, OutcomeSource
 from mc3d.daemon.records.times import utc_datetime
-from mc3d.daemon.store import bulk
-from mc3d.daemon.store.tables import final_outcomes, pairs
+from mc3d.daemon.store import bulk, review_queue
+from mc3d.daemon.store.bulk import in_chunks
+from mc3d.daemon.store.review_queue import WAITING, NewTask, State
+from mc3d.daemon.store.tables import decisions, final_outcomes, pairs, tasks
 
 
 class OutcomeRow(NamedTuple):
+    """A pair's outcome as it is stored: who decided, and what."""
+
     source: OutcomeSource
     verdict: Label | None = None
     both_bad: bool = False
@@ -21,18 +30,23 @@ class OutcomeRow(NamedTuple):
 PENDING, UNRESOLVED = OutcomeRow("pending"), OutcomeRow("unresolved")
 BY_THE_PANEL = {"A": OutcomeRow("panel", "A"), "B": OutcomeRow("panel", "B")}
 ADD = bulk.Insert(final_outcomes, "pair", "at", *OutcomeRow._fields)
-NAMED = select(final_outcomes, pairs.c.id.label("pair_id"), pairs.c.stream).join_from(final_outcomes, pairs)
+WITH_PAIR_ID = select(final_outcomes, pairs.c.id.label("pair_id"), pairs.c.stream).join_from(final_outcomes, pairs)
 
 
 def without_people(verdict: Verdict, *, queued: bool) -> OutcomeRow:
-    return BY_THE_PANEL.get(verdict) or (PENDING if queued else UNRESOLVED)
+    """Return the outcome of a pair that no label settles. `queued` says whether it waits for review."""
+    if verdict in BY_THE_PANEL:
+        return BY_THE_PANEL[verdict]
+    return PENDING if queued else UNRESOLVED
 
 
 def add(connection: Connection, by_pair: Mapping[int, OutcomeRow], now: float) -> None:
-    ADD(connection, [(seq, now, *final) for seq, final in by_pair.items()])
+    """Append an outcome for each pair."""
+    ADD(connection, [(seq, now, *outcome) for seq, outcome in by_pair.items()])
 
 
 def newest(connection: Connection, seqs: Sequence[int]) -> dict[int, OutcomeRow]:
+    """Return the current outcome of each of these pairs that has one."""
     rows = connection.execute(
         select(final_outcomes).where(final_outcomes.c.pair.in_(seqs)).order_by(final_outcomes.c.id)
     )
@@ -40,20 +54,76 @@ def newest(connection: Connection, seqs: Sequence[int]) -> dict[int, OutcomeRow]
 
 
 def of_pair(connection: Connection, seq: int) -> FinalOutcome | None:
+    """Return one pair's current outcome, or None if none is stored."""
     row = connection.execute(
-        NAMED.where(final_outcomes.c.pair == seq).order_by(final_outcomes.c.id.desc()).limit(1)
+        WITH_PAIR_ID.where(final_outcomes.c.pair == seq).order_by(final_outcomes.c.id.desc()).limit(1)
     ).first()
     return _outcome(row) if row else None
 
 
 def last_id(connection: Connection) -> int:
+    """Return the cursor of the newest outcome, or 0."""
     return connection.scalar(select(func.max(final_outcomes.c.id))) or 0
 
 
 def after(connection: Connection, cursor: int, stream: str | None, limit: int) -> list[tuple[int, FinalOutcome]]:
-    """Each with its pair's number."""
-    query = NAMED.where(final_outcomes.c.id > cursor, *([pairs.c.stream == stream] if stream else []))
+    """Return the outcomes after `cursor`, oldest first, each with its pair's number."""
+    query = WITH_PAIR_ID.where(final_outcomes.c.id > cursor)
+    if stream:
+        query = query.where(pairs.c.stream == stream)
     return [(row.pair, _outcome(row)) for row in connection.execute(query.order_by(final_outcomes.c.id).limit(limit))]
+
+
+def settle(connection: Connection, histories: Mapping[int, Sequence[LabelRow]], now: float) -> None:
+    """Update each pair's review task and final outcome to match its labels.
+
+    A pair that was only imported has no decision, and so gets neither.
+    """
+    columns = (decisions.c.pair, decisions.c.stream, decisions.c.verdict, tasks.c.state, tasks.c.reviewers)
+    query = select(*columns).outerjoin_from(decisions, tasks, tasks.c.pair == decisions.c.pair)
+    for chunk in in_chunks(list(histories)):
+        before = newest(connection, chunk)
+        new_disputes, new_states, new_outcomes = [], {}, {}
+        for row in connection.execute(query.where(decisions.c.pair.in_(chunk))):
+            history = histories[row.pair]
+            state = "expired" if row.state == "expired" else _task_state(history, row.reviewers or 0)
+            if row.state is None and state == "disputed":
+                new_disputes.append(
+                    NewTask(
+                        row.pair, state, row.stream, readable=True, audit=False, started=True, since=now, reviewers=0
+                    )
+                )
+            elif row.state and (state != row.state or state == "open"):
+                new_states[row.pair] = state
+            outcome = _outcome_from_labels(history, row.verdict, state)
+            if outcome != before.get(row.pair, PENDING):
+                new_outcomes[row.pair] = outcome
+        review_queue.add(connection, new_disputes)
+        review_queue.hide_without_text(connection, [task.pair for task in new_disputes])
+        review_queue.move(connection, new_states, now)
+        add(connection, new_outcomes, now)
+
+
+def _task_state(history: Sequence[LabelRow], reviewers: int) -> State:
+    votes = votes_in(history)
+    if ruling_in(history):
+        return "done"
+    if len(votes) < reviewers:
+        return "open"
+    return "disputed" if len({vote.label for vote in votes}) > 1 else "done"
+
+
+def _outcome_from_labels(history: Sequence[LabelRow], verdict: Verdict, state: State) -> OutcomeRow:
+    if state == "disputed":
+        return PENDING
+    ruling = ruling_in(history)
+    both_bad = ruling.both_bad if ruling else any(vote.both_bad for vote in votes_in(history))
+    if history and state not in WAITING:
+        resolved, disputed = resolve(history)
+        if not disputed:
+            return OutcomeRow("person", resolved.label, both_bad)
+    outcome = without_people(verdict, queued=state in WAITING)
+    return outcome if outcome == PENDING else outcome._replace(both_bad=both_bad)
 
 
 def _outcome(row: Row[*tuple[Any, ...]]) -> FinalOutcome:

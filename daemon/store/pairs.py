@@ -1,4 +1,7 @@
-"""Pairs and their scores."""
+"""Pairs and their scores.
+
+A pair has the `id` that its sender knows, and a number, `seq`, by which other tables refer to it.
+"""
 
 from collections.abc import Mapping, Sequence, Set
 from typing import Literal, NamedTuple
@@ -29,6 +32,8 @@ ADD_SCORES = bulk.Insert(scores, "pair", "expert", "sampled", "value", "logit", 
 
 
 class KnownPair(NamedTuple):
+    """What is needed to recognise a stored pair when it is sent again."""
+
     seq: int
     stream: str
     content_hash: str
@@ -36,31 +41,36 @@ class KnownPair(NamedTuple):
 
 
 def find(connection: Connection, ids: Sequence[str]) -> dict[str, KnownPair]:
-    found = bulk.select_among(connection, "SELECT id, seq, stream, content_hash, group_id FROM pairs WHERE id", ids)
-    return {row[0]: KnownPair._make(row[1:]) for row in found}
+    """Return the stored pairs that have these ids, by id."""
+    rows = bulk.select_among(connection, "SELECT id, seq, stream, content_hash, group_id FROM pairs WHERE id", ids)
+    return {row[0]: KnownPair._make(row[1:]) for row in rows}
 
 
 def add(connection: Connection, arrivals: Sequence[Arrival], source: Literal["live", "import"]) -> dict[str, int]:
-    """Store new pairs, and return the number that each id was given."""
+    """Store new pairs, put the audits among them in the sample, and return each id's number."""
     rows = [
         (
-            new.id,
-            new.pair.stream_name,
-            new.arrived_at,
-            new.group,
+            arrival.id,
+            arrival.pair.stream_name,
+            arrival.arrived_at,
+            arrival.group,
             source,
-            new.content_hash,
-            new.draw,
-            new.audit_probability,
-            new.pair.model_a,
-            new.pair.model_b,
+            arrival.content_hash,
+            arrival.draw,
+            arrival.audit_probability,
+            arrival.pair.model_a,
+            arrival.pair.model_b,
         )
-        for new in arrivals
+        for arrival in arrivals
     ]
-    seqs = {new.id: seq for new, seq in zip(arrivals, ADD_PAIRS.numbered(connection, rows), strict=True)}
-    audits = [new for new in arrivals if new.sample]
+    seqs = {arrival.id: seq for arrival, seq in zip(arrivals, ADD_PAIRS.numbered(connection, rows), strict=True)}
+    audits = [arrival for arrival in arrivals if arrival.sample]
     ADD_AUDITS(
-        connection, [(seqs[new.id], new.pair.stream_name, new.sample, new.arrived_at, new.base_rate) for new in audits]
+        connection,
+        [
+            (seqs[arrival.id], arrival.pair.stream_name, arrival.sample, arrival.arrived_at, arrival.base_rate)
+            for arrival in audits
+        ],
     )
     return seqs
 
@@ -68,39 +78,44 @@ def add(connection: Connection, arrivals: Sequence[Arrival], source: Literal["li
 def add_scores(
     connection: Connection, by_pair: Mapping[int, ScoresByFingerprint], audits: Set[int], fresh: Set[int] = frozenset()
 ) -> None:
-    """A score that stands is kept, since calibrations rest on it. An outage gives way to a score.
+    """Store the experts' results. Those of the `audits` count for calibration.
 
-    The `fresh` pairs were added in this transaction, and so have none.
+    A stored result is kept, because calibrations rest on it. Only an outage (`Failure.ERROR`) is replaced. The `fresh`
+    pairs were added in this transaction, and so have no results to look up.
     """
-    standing = {
+    stored_failures = {
         (row.pair, row.expert): row.failure
         for chunk in in_chunks([seq for seq in by_pair if seq not in fresh])
         for row in connection.execute(select(scores).where(scores.c.pair.in_(chunk)))
     }
     rows = [
-        (seq, expert, seq in audits, outcome.value, outcome.logit, None)
-        if isinstance(outcome, Score)
-        else (seq, expert, seq in audits, None, None, outcome.value)
-        for seq, outcomes in by_pair.items()
-        for expert, outcome in outcomes.items()
+        (seq, expert, seq in audits, result.value, result.logit, None)
+        if isinstance(result, Score)
+        else (seq, expert, seq in audits, None, None, result.value)
+        for seq, results in by_pair.items()
+        for expert, result in results.items()
     ]
-    if standing:
-        rows = [row for row in rows if standing.get(row[:2], Failure.ERROR) == Failure.ERROR]
-        if outages := [{"pair": row[0], "expert": row[1]} for row in rows if row[:2] in standing]:
-            place = (scores.c.pair == bindparam("pair")) & (scores.c.expert == bindparam("expert"))
-            connection.execute(scores.delete().where(place), outages)
+    if stored_failures:
+        # The first two columns of a row are its key. A key with no stored row is treated like an outage.
+        rows = [row for row in rows if stored_failures.get(row[:2], Failure.ERROR) == Failure.ERROR]
+        if replaced := [{"pair": row[0], "expert": row[1]} for row in rows if row[:2] in stored_failures]:
+            same_row = (scores.c.pair == bindparam("pair")) & (scores.c.expert == bindparam("expert"))
+            connection.execute(scores.delete().where(same_row), replaced)
     ADD_SCORES(connection, rows)
 
 
 def confirm_scores(connection: Connection, places: Sequence[tuple[int, str]]) -> None:
-    """Let these scores count, by pair and fingerprint. The pairs must not have been picked."""
-    place = (scores.c.pair == bindparam("seq")) & (scores.c.expert == bindparam("fingerprint"))
+    """Let scores count for calibration. Each of `places` is a pair's number and an expert's fingerprint.
+
+    The pairs must be part of a random sample, and not picked by someone.
+    """
+    same_row = (scores.c.pair == bindparam("seq")) & (scores.c.expert == bindparam("fingerprint"))
     if rows := [{"seq": seq, "fingerprint": fingerprint} for seq, fingerprint in places]:
-        connection.execute(scores.update().where(place).values(sampled=True), rows)
+        connection.execute(scores.update().where(same_row).values(sampled=True), rows)
 
 
 def in_groups(connection: Connection, groups: Sequence[str]) -> dict[int, str]:
-    """Each pair of these conversations, with its conversation."""
+    """Return the conversation of each pair that is in one of these conversations, by the pair's number."""
     query = select(pairs.c.seq, pairs.c.group_id)
     return {
         row.seq: row.group_id
@@ -110,6 +125,7 @@ def in_groups(connection: Connection, groups: Sequence[str]) -> dict[int, str]:
 
 
 def ids_of(connection: Connection, seqs: Sequence[int]) -> dict[int, str]:
+    """Return each pair's id, by its number."""
     query = select(pairs.c.seq, pairs.c.id)
     return {
         row.seq: row.id for chunk in in_chunks(seqs) for row in connection.execute(query.where(pairs.c.seq.in_(chunk)))
@@ -117,13 +133,13 @@ def ids_of(connection: Connection, seqs: Sequence[int]) -> dict[int, str]:
 
 
 def failures(connection: Connection, seq: int) -> dict[str, str]:
-    """Why an expert has no score for the pair, by fingerprint."""
+    """Return why each expert that failed on the pair has no score, by fingerprint."""
     query = select(scores.c.expert, scores.c.failure).where(scores.c.pair == seq, scores.c.failure.is_not(None))
     return {row.expert: row.failure for row in connection.execute(query)}
 
 
 def logits(connection: Connection, seqs: Sequence[int]) -> dict[tuple[int, str], float | None]:
-    """By pair and fingerprint."""
+    """Return these pairs' logits, by the pair's number and the expert's fingerprint."""
     query = select(scores.c.pair, scores.c.expert, scores.c.logit)
     return {
         (row.pair, row.expert): row.logit
@@ -133,7 +149,7 @@ def logits(connection: Connection, seqs: Sequence[int]) -> dict[tuple[int, str],
 
 
 def valid_scores(connection: Connection, seqs: Sequence[int]) -> set[tuple[int, str]]:
-    """Which fingerprints have scored each pair, outages aside."""
+    """Return the pair's number and expert's fingerprint of each stored result that is not an outage."""
     query = select(scores.c.pair, scores.c.expert).where(scores.c.failure.is_distinct_from(Failure.ERROR.value))
     return {
         (row.pair, row.expert)

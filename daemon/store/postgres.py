@@ -24,11 +24,14 @@ CONNECTING = {
     "target_session_attrs": "read-write",
     "application_name": "mc3d",
 }
-"""Unless the URL says otherwise. They turn a server that is gone into an error, where TCP would wait for minutes."""
+"""Connection options, which the URL can override.
+
+They turn a server that is gone into an error, where TCP would wait for minutes.
+"""
 LAPSE = "15s"
 """How long a replica that is frozen or cut off keeps a lock."""
 LOOK_EVERY = "2s"
-"""How often a writer that waits for its turn looks at who has it."""
+"""How often a waiting writer checks whether the one that holds the write lock has fallen silent."""
 LOCK_KEY = "hashtextextended(concat('mc3d ', current_schema(), ' ', {}), 0)"
 TURN_KEY = LOCK_KEY.format("'write'")
 END_SILENT_WRITER = f"""
@@ -41,6 +44,8 @@ DURABLE = "SELECT set_config('synchronous_commit', 'on', false) WHERE current_se
 
 
 class Postgres:
+    """The backend for a PostgreSQL database."""
+
     shared = True
 
     def __init__(self, url: str) -> None:
@@ -60,11 +65,12 @@ class Postgres:
         return inspect(connection).has_table("replicas") and bool(replicas.live(connection, time.time()))
 
     def connect(self, *setup: str) -> psycopg.Connection:
+        """Open a connection and run the `setup` statements. Refuse a server that is too old, or not in UTF8."""
         connection = psycopg.connect(autocommit=True, **self._options)  # type: ignore[arg-type]
         info = connection.info
         if info.server_version < OLDEST_SERVER * 10_000 or info.parameter_status("server_encoding") != "UTF8":
             connection.close()
-            raise psycopg.OperationalError(f"it takes PostgreSQL {OLDEST_SERVER} or later, and a database in UTF8")
+            raise psycopg.OperationalError(f"mc3d needs PostgreSQL {OLDEST_SERVER} or later, and a database in UTF8")
         for statement in setup:
             connection.execute(statement)
         return connection
@@ -92,7 +98,7 @@ class Postgres:
         return AdvisoryLead(self)
 
     def rewrite_texts(self, connection: Connection) -> None:
-        """The server's files are not mc3d's to overwrite."""
+        """Do nothing, because mc3d cannot overwrite the server's files."""
 
     def empty_log(self) -> bool:
         return True
@@ -102,7 +108,10 @@ class Postgres:
 
 
 def _take_turn(connection: Connection) -> None:
-    """The server times out a writer that is silent between statements, but not within a batch: the next ends it."""
+    """Wait for the store's write lock, and end the session of a holder that has fallen silent.
+
+    The server itself times out a writer that is silent between statements, but not one that stops within a batch.
+    """
     while True:
         try:
             connection.exec_driver_sql(
@@ -115,11 +124,16 @@ def _take_turn(connection: Connection) -> None:
                 raise
         connection.connection.rollback()
         if connection.exec_driver_sql(END_SILENT_WRITER, (LAPSE,)).scalar():
-            log.warning("Another replica was silent for %s in the middle of a write, which is now undone.", LAPSE)
+            log.warning(
+                "Another replica was silent for %s in the middle of a write, so that write was rolled back.", LAPSE
+            )
 
 
 class AdvisoryLead:
-    """A session's lock, on a connection of its own: the server frees it when that connection ends or falls silent."""
+    """The lead as an advisory lock, on a connection of its own.
+
+    The server frees the lock when that connection ends or falls silent.
+    """
 
     def __init__(self, database: Postgres) -> None:
         self._database = database
@@ -131,9 +145,10 @@ class AdvisoryLead:
             self.release()
         try:
             self._connection = self._connection or self._database.connect(f"SET idle_session_timeout = '{LAPSE}'")
-            query = (
-                "SELECT true" if self._panel else f"SELECT pg_try_advisory_lock({LOCK_KEY.format('%(panel)s::text')})"
-            )
+            if self._panel:
+                query = "SELECT true"  # The lock is held already. Any query keeps its connection from timing out.
+            else:
+                query = f"SELECT pg_try_advisory_lock({LOCK_KEY.format('%(panel)s::text')})"
             held = self._connection.execute(query, {"panel": panel}).fetchone() == (True,)
         except psycopg.Error:
             self.release()

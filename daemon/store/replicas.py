@@ -1,4 +1,4 @@
-"""The daemons that share a store, and those that did."""
+"""The daemons that share a store, or once did."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from mc3d.daemon.store import events
 from mc3d.daemon.store.tables import labels, pairs, replicas, rescorings, stream_states
 
 SILENT_AFTER = 30.0
-"""A replica that has not reported for this long counts as gone."""
+"""The seconds without a report after which a replica counts as gone."""
 
 
 class Replica(NamedTuple):
@@ -24,11 +24,12 @@ class Replica(NamedTuple):
     stopped: bool = False
 
     def alive(self, now: float) -> bool:
+        """Return whether the replica is running and has reported recently."""
         return not self.stopped and self.seen_at > now - SILENT_AFTER
 
 
 class Pulse(NamedTuple):
-    """A few indexed numbers that tell what other replicas have written."""
+    """A few numbers, cheap to read, that change when any replica writes something that the others must follow."""
 
     rows: tuple[int | None, ...]
     versions: dict[str, int]
@@ -37,20 +38,25 @@ class Pulse(NamedTuple):
 
 
 def report(connection: Connection, replica: Replica) -> None:
-    if not connection.execute(replicas.update().where(replicas.c.id == replica.id).values(replica._asdict())).rowcount:
+    """Store a replica's heartbeat."""
+    updated = connection.execute(replicas.update().where(replicas.c.id == replica.id).values(replica._asdict()))
+    if not updated.rowcount:
         connection.execute(replicas.insert().values(replica._asdict()))
 
 
 def live(connection: Connection, now: float) -> list[Replica]:
+    """Return the replicas that are alive, oldest first."""
     query = select(replicas).where(~replicas.c.stopped, replicas.c.seen_at > now - SILENT_AFTER)
     return [Replica(*row) for row in connection.execute(query.order_by(replicas.c.started_at))]
 
 
 def ever(connection: Connection) -> list[Replica]:
+    """Return every replica that has run on this store."""
     return [Replica(*row) for row in connection.execute(select(replicas))]
 
 
 def pulse(connection: Connection) -> Pulse:
+    """Read the store's current pulse."""
     newest = (select(func.max(column)).scalar_subquery() for column in (pairs.c.seq, labels.c.id, rescorings.c.id))
     versions = connection.execute(select(stream_states.c.name, stream_states.c.version))
     return Pulse(

@@ -1,4 +1,7 @@
-"""The review queue. Every query fixes the first columns of its index, so none reads the finished tasks."""
+"""The review queue: one task for each pair that was sent to review.
+
+Every search fixes the first columns of the index `tasks_in_turn`, so none reads the finished tasks.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -18,6 +21,8 @@ EITHER = (True, False)
 
 
 class NewTask(NamedTuple):
+    """A row of the table `tasks`, without a lease."""
+
     pair: int
     state: State
     stream: str
@@ -29,12 +34,15 @@ class NewTask(NamedTuple):
 
 
 class Lane(NamedTuple):
+    """One part of the queue: the tasks that share these first four columns of the index."""
+
     state: State
     stream: str
     readable: bool
     audit: bool
 
     def holds(self) -> list[ColumnElement[bool]]:
+        """Return the SQL conditions that a task is in this lane."""
         return [tasks.c[name] == value for name, value in self._asdict().items()]
 
 
@@ -42,92 +50,124 @@ ADD = bulk.Insert(tasks, *NewTask._fields)
 
 
 def add(connection: Connection, new: Sequence[NewTask]) -> None:
+    """Put tasks in the queue."""
     ADD(connection, new)
 
 
 def move(connection: Connection, states: Mapping[int, State], now: float) -> None:
-    """A new dispute gets a whole period to wait in."""
+    """Set each pair's task to its new state, and mark it as started.
+
+    A task that becomes disputed starts to wait afresh, so it gets a whole period before it expires.
+    """
     for state in set(states.values()):
-        seqs = [seq for seq, own in states.items() if own == state]
-        changes = {"state": state, "started": True} | ({"since": now} if state == "disputed" else {})
+        seqs = [seq for seq, new_state in states.items() if new_state == state]
+        changes: dict[str, object] = {"state": state, "started": True}
+        if state == "disputed":
+            changes["since"] = now
         connection.execute(tasks.update().where(tasks.c.pair.in_(seqs)).values(changes))
 
 
 def hide(connection: Connection, seqs: Sequence[int], *conditions: ColumnElement[bool]) -> None:
-    """From the desk. Another tool may still have their text."""
+    """Keep these pairs' tasks from the review desk.
+
+    They stay in the queue, because another tool may still have their text.
+    """
     for chunk in in_chunks(seqs):
         connection.execute(tasks.update().where(tasks.c.pair.in_(chunk), *conditions).values(readable=False))
 
 
 def hide_without_text(connection: Connection, seqs: Sequence[int]) -> None:
+    """Keep from the review desk those of these pairs whose text is not stored."""
     hide(connection, seqs, ~exists().where(texts.c.pair == tasks.c.pair))
 
 
 def unleased(now: float) -> ColumnElement[bool]:
+    """Return the SQL condition that no reviewer holds a task."""
     return tasks.c.leased_until.is_(None) | (tasks.c.leased_until <= now)
 
 
 def next_in(connection: Connection, lane: Lane, count: int, *conditions: ColumnElement[bool]) -> list[int]:
-    """What was begun or skipped comes first, or a backlog would bury the hard pairs.
+    """Return up to `count` pairs of a lane, in the order in which to review them.
 
-    Then the newest audits, which tell of today's traffic; and the oldest deferrals, for which someone waits.
+    Tasks that were begun or skipped come first, or a backlog would bury the hard pairs. Audits go newest first, because
+    they tell of today's traffic. Other tasks go oldest first, because someone waits for them.
     """
     order = [column.desc() if lane.audit else column for column in (tasks.c.since, tasks.c.pair)]
-    query, found = select(tasks.c.pair).where(*lane.holds(), *conditions).order_by(*order), list[int]()
+    query = select(tasks.c.pair).where(*lane.holds(), *conditions).order_by(*order)
+    seqs: list[int] = []
     for started in EITHER:
-        if len(found) < count:
-            found += connection.scalars(query.where(tasks.c.started == started).limit(count - len(found)))
-    return found
+        if len(seqs) < count:
+            seqs += connection.scalars(query.where(tasks.c.started == started).limit(count - len(seqs)))
+    return seqs
 
 
 def count_in(connection: Connection, lane: Lane, most: int, *conditions: ColumnElement[bool], started: bool) -> int:
+    """Count the lane's tasks that are started, or those that are not, stopping at `most`."""
     rows = select(tasks.c.pair).where(*lane.holds(), tasks.c.started == started, *conditions).limit(most)
     return connection.scalar(select(func.count()).select_from(rows.subquery())) or 0
 
 
 def lease(connection: Connection, seq: int, ticket: str, until: float, now: float) -> bool:
-    """False if it waits no longer, or is another ticket's."""
+    """Reserve a task for a ticket. Return False if the task has stopped waiting, or another ticket holds it."""
     free = tasks.update().where(tasks.c.pair == seq, tasks.c.state.in_(WAITING), unleased(now))
     return bool(connection.execute(free.values(lease=ticket, leased_until=until, started=True)).rowcount)
 
 
 def renew(connection: Connection, seq: int, ticket: str, state: State, until: float) -> bool:
-    """Also after it has lapsed, unless another ticket has had the pair since."""
-    own = (tasks.c.pair == seq, tasks.c.lease == ticket, tasks.c.state == state, tasks.c.readable)
-    return bool(connection.execute(tasks.update().where(*own).values(leased_until=until)).rowcount)
+    """Extend a ticket's lease, and return whether it still has the task.
+
+    A lease that has lapsed is renewed too, unless another ticket has had the pair since.
+    """
+    still_held = (tasks.c.pair == seq, tasks.c.lease == ticket, tasks.c.state == state, tasks.c.readable)
+    return bool(connection.execute(tasks.update().where(*still_held).values(leased_until=until)).rowcount)
 
 
 def release(connection: Connection, seq: int, ticket: str) -> None:
-    own = tasks.update().where(tasks.c.pair == seq, tasks.c.lease == ticket)
-    connection.execute(own.values(lease=None, leased_until=None))
+    """End a ticket's lease, if it still has the task."""
+    update = tasks.update().where(tasks.c.pair == seq, tasks.c.lease == ticket)
+    connection.execute(update.values(lease=None, leased_until=None))
 
 
 def waiting_among(connection: Connection, seqs: Sequence[int]) -> set[int]:
+    """Return those of these pairs that wait for review."""
     query = select(tasks.c.pair, tasks.c.state)
     rows = (row for chunk in in_chunks(seqs) for row in connection.execute(query.where(tasks.c.pair.in_(chunk))))
     return {row.pair for row in rows if row.state in WAITING}
 
 
 def older_than(connection: Connection, lane: Lane, moment: float, count: int) -> list[int]:
+    """Return up to `count` pairs of a lane that have waited since before `moment`."""
     query = select(tasks.c.pair).where(*lane.holds(), tasks.c.started.in_(EITHER), tasks.c.since < moment)
     return list(connection.scalars(query.limit(count)))
 
 
 def streams_with(connection: Connection, state: State) -> list[str]:
-    """It hops from one to the next in the index."""
-    found, first, name = [], select(func.min(tasks.c.stream)).where(tasks.c.state == state), ""
-    while name := connection.scalar(first.where(tasks.c.stream > name)):
-        found.append(name)
-    return found
+    """Return the streams that have a task in this state.
+
+    Each query finds the next name in the index, where DISTINCT would read every task.
+    """
+    first_name = select(func.min(tasks.c.stream)).where(tasks.c.state == state)
+    names, name = [], ""
+    while name := connection.scalar(first_name.where(tasks.c.stream > name)):
+        names.append(name)
+    return names
 
 
 def backlogs(connection: Connection) -> defaultdict[str, Backlog]:
-    keys, found = [tasks.c[name] for name in Lane._fields], defaultdict[str, Backlog](Backlog)
+    """Count the tasks that wait in each stream."""
+    keys = [tasks.c[name] for name in Lane._fields]
     query = select(*keys, func.count(), func.min(tasks.c.since)).where(tasks.c.state.in_(WAITING)).group_by(*keys)
-    for *lane, count, since in map(list, connection.execute(query)):
-        state, stream, readable, audit = lane
-        own, kind = found[stream], "disputes" if state == "disputed" else "audits" if audit else "deferred"
-        setattr(own, kind, getattr(own, kind) + count)
-        own.without_text += 0 if readable else count
-        own.oldest_at = min(own.oldest_at or utc_datetime(since), utc_datetime(since))
-    return found
+    by_stream = defaultdict[str, Backlog](Backlog)
+    for state, stream, readable, audit, count, since in map(list, connection.execute(query)):
+        backlog = by_stream[stream]
+        if state == "disputed":
+            backlog.disputes += count
+        elif audit:
+            backlog.audits += count
+        else:
+            backlog.deferred += count
+        if not readable:
+            backlog.without_text += count
+        oldest_at = utc_datetime(since)
+        backlog.oldest_at = min(backlog.oldest_at or oldest_at, oldest_at)
+    return by_stream

@@ -11,7 +11,10 @@ from mc3d.monitor.window import HORIZON, first_needed
 
 
 class SampleCache:
-    """For one thread at a time. It follows the store by ids, so it sees what other replicas write too."""
+    """The recent part of one stream's sample, for one thread at a time.
+
+    It finds changes by their ids in the store, so it also sees what other replicas write.
+    """
 
     def __init__(self, stream: str, view: SampleFilter, size: int, expire_after: float) -> None:
         self._stream, self._view, self._size, self._expire_after = stream, view, size, expire_after
@@ -19,9 +22,10 @@ class SampleCache:
         self._epoch = self._last_position = self._last_label = self._last_rescoring = 0
 
     def read(self, connection: Connection, now: float) -> SampleRows:
+        """Bring the cache up to date, and return its rows."""
         rows, self._rows = self._rows, None  # A read that fails halfway leaves nothing to trust.
-        epoch, self._epoch = self._epoch, events.epoch(connection)
-        rows = self._updated(connection, rows) if rows and epoch == self._epoch else self._load(connection, now)
+        last_epoch, self._epoch = self._epoch, events.epoch(connection)
+        rows = self._updated(connection, rows) if rows and last_epoch == self._epoch else self._load(connection, now)
         self._last_position, self._last_label, self._last_rescoring = (
             connection.scalar(select(func.max(column))) or 0
             for column in (sample.c.position, labels.c.id, rescorings.c.id)
@@ -43,7 +47,7 @@ class SampleCache:
         return rows.followed_by(new) if len(new.pair) else rows
 
     def _load(self, connection: Connection, now: float) -> SampleRows:
-        """As far back as `select_window` looks, and to the oldest audit that has not expired."""
+        """Read the sample as far back as `select_window` looks, and to the oldest audit that has not expired."""
         in_stream, imported = sample.c.stream == self._stream, sample.c.kind == "import"
         oldest = (
             select(sample.c.position)

@@ -28,12 +28,13 @@ from mc3d.judges.expert import Failure
 from mc3d.monitor.sample import NO_CALIBRATION, NO_MODEL, Sample
 
 WITHHOLDING = ("paused", "recovering", "stale")
+"""The reasons for which a pair is deferred whatever the panel's verdict."""
 ROWS_AT_ONCE = 2000
-"""Converting more in one call would hold the interpreter lock, and so every request, for a noticeable time."""
+"""How many rows become an array in one call. More would hold the interpreter lock, and so delay every request."""
 
 
 class SampleFilter(NamedTuple):
-    """Whose scores to read, and which calibrations made today's promise."""
+    """The experts whose scores to read, by fingerprint, and the promise that is in force."""
 
     panel: str = ""
     alpha: float = 0.0
@@ -44,39 +45,44 @@ class SampleFilter(NamedTuple):
 
 @dataclass(frozen=True)
 class SampleRows:
+    """A sample with each row's pair number and shadows' scores, in order of position."""
+
     sample: Sample
     pair: Integers
     missing: Flags
-    """By voter and then by shadow: whether it has no score that counts."""
+    """Whether each expert lacks a score that counts: a column for each voting expert, then for each shadow."""
     shadow_scores: Floats
     shadow_logits: Floats
 
     def take(self, rows: NDArray[Any] | slice) -> Self:
-        return type(self)(self.sample.take(rows), *(column[rows] for column in self._own()))
+        """Return the rows that an index, a mask or a slice selects."""
+        return type(self)(self.sample.take(rows), *(column[rows] for column in self._extra_columns()))
 
     def at(self, positions: Integers) -> Integers:
+        """Return the row index of each of these sample positions."""
         return np.searchsorted(self.sample.position, positions)
 
     def followed_by(self, later: Self) -> Self:
-        own = (np.concatenate([mine, theirs]) for mine, theirs in zip(self._own(), later._own(), strict=True))
-        return type(self)(self.sample.followed_by(later.sample), *own)
+        """Return these rows with the `later` ones appended."""
+        columns = zip(self._extra_columns(), later._extra_columns(), strict=True)
+        return type(self)(self.sample.followed_by(later.sample), *(np.concatenate(both) for both in columns))
 
     def overwrite(self, newer: Self) -> None:
-        """Replace the rows that both have."""
+        """Replace, in place, each row that `newer` has too."""
         newer = newer.take(np.isin(newer.sample.position, self.sample.position))
         rows = self.at(newer.sample.position)
-        for mine, theirs in zip(self._columns(), newer._columns(), strict=True):
-            mine[rows] = theirs
+        for column, newer_column in zip(self._columns(), newer._columns(), strict=True):
+            column[rows] = newer_column
 
-    def _own(self) -> list[NDArray[Any]]:
+    def _extra_columns(self) -> list[NDArray[Any]]:
         return [self.pair, self.missing, self.shadow_scores, self.shadow_logits]
 
     def _columns(self) -> list[NDArray[Any]]:
-        return [*vars(self.sample).values(), *self._own()]
+        return [*vars(self.sample).values(), *self._extra_columns()]
 
 
 def audits_between(connection: Connection, stream: str, start: float, end: float) -> Sample:
-    """By the time of their decision."""
+    """Return the stream's audits that were decided from `start` up to `end`, without scores."""
     decided = decisions.alias()
     within = select(decided.c.pair).where(
         decided.c.pair == sample.c.pair, decided.c.decided_at >= start, decided.c.decided_at < end
@@ -87,7 +93,7 @@ def audits_between(connection: Connection, stream: str, start: float, end: float
 
 
 def audits_since(connection: Connection, stream: str, since: float) -> tuple[int, int]:
-    """How many there are, and how many of them are extra."""
+    """Return how many audits have arrived from `since` on, and how many of them are extra ones from a boost."""
     counts = select(func.count(), func.count().filter(pairs.c.draw >= sample.c.base_rate)).join_from(sample, pairs)
     query = counts.where(sample.c.stream == stream, sample.c.arrived_at >= since, sample.c.kind != "import")
     audits, extras = connection.execute(query).one()
@@ -95,20 +101,28 @@ def audits_since(connection: Connection, stream: str, since: float) -> tuple[int
 
 
 def load(connection: Connection, view: SampleFilter, *conditions: ColumnElement[bool]) -> SampleRows:
-    query, numbers = _query(view)
-    tables, names = [np.empty((0, len(query.selected_columns) - 2))], [np.empty((0, 2), dtype=np.int64)]
+    """Read the rows of the sample that meet the conditions."""
+    query, column_names = _query(view)
+    number_parts, key_and_group_parts = (
+        [np.empty((0, len(query.selected_columns) - 2))],
+        [np.empty((0, 2), dtype=np.int64)],
+    )
     for rows in connection.execute(query.where(*conditions)).partitions(ROWS_AT_ONCE):
-        tables.append(np.array([row[2:] for row in rows], dtype=np.float64))
-        names.append(numbers_for(name for row in rows for name in row[:2]).reshape(-1, 2))
-    found = _as_rows(numbers, np.concatenate(tables), np.concatenate(names), len(view.voters))
-    used = found.sample.calibration
-    found.sample.same_promise[:] = np.isin(used, _promising(connection, view, np.unique(used).tolist()))
-    return found
+        number_parts.append(np.array([row[2:] for row in rows], dtype=np.float64))
+        key_and_group_parts.append(numbers_for(name for row in rows for name in row[:2]).reshape(-1, 2))
+    loaded = _as_rows(column_names, np.concatenate(number_parts), np.concatenate(key_and_group_parts), len(view.voters))
+    used = loaded.sample.calibration
+    loaded.sample.same_promise[:] = np.isin(used, _with_same_promise(connection, view, np.unique(used).tolist()))
+    return loaded
 
 
 @lru_cache
 def _query(view: SampleFilter) -> tuple[Select[*tuple[Any, ...]], tuple[str, ...]]:
-    """Of the id, the group, the named numbers and the scores. Building it takes longer than most reads."""
+    """Build the sample's query, and return it with the names of its numeric columns.
+
+    It selects the pair's id and group, those numbers, and three columns for each expert. It is cached because building
+    it takes longer than most reads.
+    """
     first, writers = labels.alias(), (models.alias(), models.alias())
     joined = (
         sample.join(pairs)
@@ -120,9 +134,9 @@ def _query(view: SampleFilter) -> tuple[Select[*tuple[Any, ...]], tuple[str, ...
     for writer, name in zip(writers, (pairs.c.model_a, pairs.c.model_b), strict=True):
         joined = joined.outerjoin(writer, (writer.c.stream == sample.c.stream) & (writer.c.name == name))
     by_expert = {fingerprint: scores.alias() for fingerprint in view.voters + view.shadows}
-    for fingerprint, own in by_expert.items():
-        stands = own.c.sampled & own.c.failure.is_distinct_from(Failure.ERROR.value)
-        joined = joined.outerjoin(own, (own.c.pair == sample.c.pair) & (own.c.expert == fingerprint) & stands)
+    for fingerprint, table in by_expert.items():
+        counts = table.c.sampled & table.c.failure.is_distinct_from(Failure.ERROR.value)
+        joined = joined.outerjoin(table, (table.c.pair == sample.c.pair) & (table.c.expert == fingerprint) & counts)
     numbers: dict[str, ColumnElement[Any]] = {
         "position": sample.c.position,
         "pair": sample.c.pair,
@@ -143,41 +157,44 @@ def _query(view: SampleFilter) -> tuple[Select[*tuple[Any, ...]], tuple[str, ...
         "first_side": _side(func.coalesce(first.c.label, resolved_labels.c.label)),
         "first_label_id": func.coalesce(first.c.id, 0),
     }
-    scored = [column for own in by_expert.values() for column in (own.c.value, own.c.logit, own.c.pair)]
-    query = select(pairs.c.id, pairs.c.group_id, *numbers.values(), *scored).select_from(joined)
+    score_columns = [column for table in by_expert.values() for column in (table.c.value, table.c.logit, table.c.pair)]
+    query = select(pairs.c.id, pairs.c.group_id, *numbers.values(), *score_columns).select_from(joined)
     return query.order_by(sample.c.position), tuple(numbers)
 
 
-def _promising(connection: Connection, view: SampleFilter, ids: Sequence[int]) -> list[int]:
-    """Those of these calibrations that made today's promise."""
+def _with_same_promise(connection: Connection, view: SampleFilter, ids: Sequence[int]) -> list[int]:
+    """Return those of these calibrations that have the view's panel, α and guarantee."""
     guarantee = calibrations.c.body["guarantee"].as_string()
     query = select(calibrations.c.id).where(
         calibrations.c.panel == view.panel, calibrations.c.alpha == view.alpha, guarantee == view.guarantee
     )
-    return [own for chunk in in_chunks(ids) for own in connection.scalars(query.where(calibrations.c.id.in_(chunk)))]
+    return [
+        match for chunk in in_chunks(ids) for match in connection.scalars(query.where(calibrations.c.id.in_(chunk)))
+    ]
 
 
 def _as_rows(names: Sequence[str], table: Floats, key_and_group: Integers, voters: int) -> SampleRows:
     column = {name: values.copy() for name, values in zip(names, table.T, strict=False)}
     values, logits, present = (table[:, len(names) + offset :: 3] for offset in range(3))
     missing = np.isnan(present)
-    exempt = np.isnan(column["base_rate"])
-    rate = np.where(exempt, np.where(column["imported"] == 1, 1.0, column["probability"]), column["base_rate"])
+    exempt = np.isnan(column["base_rate"])  # Imports and cold-start audits, which are never thinned.
+    exempt_rate = np.where(column["imported"] == 1, 1.0, column["probability"])
+    rate = np.where(exempt, exempt_rate, column["base_rate"])
 
-    def whole(name: str) -> Integers:
+    def integers(name: str) -> Integers:
         return np.asarray(column[name], dtype=np.int64)
 
-    found = Sample(
-        position=whole("position"),
+    loaded = Sample(
+        position=integers("position"),
         arrived_at=column["arrived_at"],
         imported=column["imported"] == 1,
         key=key_and_group[:, 0].copy(),
         group=key_and_group[:, 1].copy(),
-        models=np.column_stack([whole("model_a"), whole("model_b")]),
+        models=np.column_stack([integers("model_a"), integers("model_b")]),
         base_rate=np.where(exempt, np.inf, rate),
         draw=column["draw"] / rate,
         boost=np.where(exempt, 1.0, column["probability"] / rate),
-        calibration=whole("calibration"),
+        calibration=integers("calibration"),
         same_promise=np.zeros(len(table), dtype=bool),
         verdict=column["verdict"],
         withheld=column["withheld"] == 1,
@@ -186,13 +203,13 @@ def _as_rows(names: Sequence[str], table: Floats, key_and_group: Integers, voter
         scored=np.asarray(~missing[:, :voters].any(axis=1)),
         lost=column["lost"] == 1,
         side=column["side"],
-        label_id=whole("label_id"),
+        label_id=integers("label_id"),
         labelled_at=column["labelled_at"],
         reviewed=column["first_label_id"] > 0,
         first_side=column["first_side"],
-        first_label_id=whole("first_label_id"),
+        first_label_id=integers("first_label_id"),
     )
-    return SampleRows(found, whole("pair"), missing, values[:, voters:].copy(), logits[:, voters:].copy())
+    return SampleRows(loaded, integers("pair"), missing, values[:, voters:].copy(), logits[:, voters:].copy())
 
 
 def _side(letter: ColumnElement[str]) -> ColumnElement[object]:

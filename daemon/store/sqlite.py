@@ -23,10 +23,11 @@ WRITING = (
     "busy_timeout = 60000",  # Emptying a long log holds the writer up.
 )
 READERS_PATIENCE = 30
+"""How many seconds `empty_log` waits for readers to finish."""
 
 
 class SoleLead:
-    """The file's lock already keeps out every other daemon."""
+    """A lead that is always held, because the file's lock keeps out every other daemon."""
 
     def hold(self, panel: str) -> bool:
         return True
@@ -36,6 +37,8 @@ class SoleLead:
 
 
 class SqliteFile:
+    """The backend for a SQLite file."""
+
     shared = False
 
     def __init__(self, path: Path) -> None:
@@ -85,7 +88,10 @@ class SqliteFile:
         return SoleLead()
 
     def rewrite_texts(self, connection: Connection) -> None:
-        """`secure_delete` misses the copies that a row leaves as it moves between pages, but zeroes a dropped table."""
+        """Copy the table `texts` and drop the original.
+
+        `secure_delete` misses the copies that a row leaves as it moves between pages, but it zeroes a dropped table.
+        """
         for index in texts.indexes:
             index.drop(connection)
         connection.exec_driver_sql("ALTER TABLE texts RENAME TO old_texts")
@@ -96,7 +102,7 @@ class SqliteFile:
 
     def empty_log(self) -> bool:
         deadline = time.monotonic() + READERS_PATIENCE
-        # Writers wait while it waits for readers, so each try is short.
+        # A checkpoint blocks writers while it waits for readers, so each try is short.
         with closing(sqlite3.connect(self.path, timeout=0.2)) as connection:
             while connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 if time.monotonic() > deadline:
@@ -110,7 +116,7 @@ class SqliteFile:
             connection.exec_driver_sql("INSERT INTO sqlite_sequence VALUES (?, ?)", (table, after))
 
     def copy_to(self, path: Path) -> None:
-        """Only live rows are copied, so the copy holds no trace of deleted text."""
+        """Copy the store to a file. Only live rows are copied, so the copy holds no trace of deleted text."""
         with closing(sqlite3.connect(self.path)) as connection:
             connection.execute("VACUUM INTO ?", [str(path)])
 

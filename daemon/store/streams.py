@@ -15,6 +15,8 @@ STATE = TypeAdapter(State)
 
 
 class StoredStream(NamedTuple):
+    """A stream's active calibration and state, with the version and epoch at which they were read."""
+
     calibration: Calibration | None
     state: State
     version: int
@@ -22,34 +24,42 @@ class StoredStream(NamedTuple):
 
 
 def load(connection: Connection, stream: str, panel: str) -> StoredStream:
+    """Return a stream's calibration and state under this panel. What was never saved has its default."""
     traffic = connection.execute(select(stream_states).where(stream_states.c.name == stream)).first()
-    own = connection.execute(select(streams).where(streams.c.name == stream, streams.c.panel == panel)).first()
+    of_panel = connection.execute(select(streams).where(streams.c.name == stream, streams.c.panel == panel)).first()
+    traffic_state = traffic.state if traffic else {}
+    panel_state = of_panel.state if of_panel else {}
     return StoredStream(
-        calibrations.get(connection, own.calibration) if own else None,
-        STATE.validate_python((traffic.state if traffic else {}) | (own.state if own else {})),
-        traffic.version if traffic else 0,
-        events.epoch(connection),
+        calibration=calibrations.get(connection, of_panel.calibration) if of_panel else None,
+        state=STATE.validate_python(traffic_state | panel_state),
+        version=traffic.version if traffic else 0,
+        epoch=events.epoch(connection),
     )
 
 
 def save(connection: Connection, stream: str, panel: str, standing: StoredStream) -> StoredStream:
-    """Refused if the stream has changed since `standing` was loaded, or an import has been finished or withdrawn."""
-    traffic = STATE.dump_python(standing.state, mode="json", include=set(OF_THE_TRAFFIC))
+    """Store a stream's calibration and state, and return them with their new version.
+
+    Raises `Outdated` if, since they were loaded, the stream has changed or an import has been finished or withdrawn.
+    """
+    traffic_state = STATE.dump_python(standing.state, mode="json", include=set(OF_THE_TRAFFIC))
     version, named = standing.version + 1, stream_states.c.name == stream
-    stored = connection.scalar(select(stream_states.c.version).where(named)) or 0
-    if (stored, events.epoch(connection)) != (standing.version, standing.epoch):
+    stored_version = connection.scalar(select(stream_states.c.version).where(named)) or 0
+    if (stored_version, events.epoch(connection)) != (standing.version, standing.epoch):
         raise Outdated
     connection.execute(stream_states.delete().where(named))
-    connection.execute(stream_states.insert().values(name=stream, state=traffic, version=version))
+    connection.execute(stream_states.insert().values(name=stream, state=traffic_state, version=version))
     if calibration := standing.calibration:
-        own = STATE.dump_python(standing.state, mode="json", exclude=set(OF_THE_TRAFFIC))
+        panel_state = STATE.dump_python(standing.state, mode="json", exclude=set(OF_THE_TRAFFIC))
         connection.execute(streams.delete().where(streams.c.name == stream, streams.c.panel == panel))
-        connection.execute(streams.insert().values(name=stream, panel=panel, calibration=calibration.id, state=own))
+        connection.execute(
+            streams.insert().values(name=stream, panel=panel, calibration=calibration.id, state=panel_state)
+        )
     return standing._replace(version=version)
 
 
 def retire_withdrawn(connection: Connection) -> dict[int, str]:
-    """Take every panel's calibration that rests on a withdrawn label out of service. Returns each one's stream."""
+    """Deactivate every calibration, of any panel, that used a withdrawn label. Return their streams, by id."""
     retired = {
         row.calibration: row.name
         for row in connection.execute(select(streams)).all()

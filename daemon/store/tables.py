@@ -38,6 +38,7 @@ def _pair(**options: Any) -> Column[Any]:
     return _required("pair", Serial, ForeignKey("pairs.seq"), **options)
 
 
+# Secrets that mc3d made itself. The only one is the key of the content hashes.
 keys = Table(
     "keys",
     metadata,
@@ -46,6 +47,7 @@ keys = Table(
     Column("key", Text),  # The name of the operator's key that encrypts it, if any.
 )
 
+# Each import of labelled pairs, and whether it is a random sample.
 imports = Table(
     "imports",
     metadata,
@@ -56,6 +58,7 @@ imports = Table(
     Column("withdrawn_at", Double),
 )
 
+# Every pair, live or imported, without its text. Senders know it by `id`, and other tables by `seq`.
 pairs = Table(
     "pairs",
     metadata,
@@ -73,7 +76,7 @@ pairs = Table(
     Column("erased_at", Double),
 )
 
-# A pair may be in several imports, and may have come as live traffic before them.
+# The pairs of each import. A pair may be in several imports, and may have come as live traffic before them.
 import_pairs = Table(
     "import_pairs",
     metadata,
@@ -85,7 +88,7 @@ import_pairs = Table(
     sqlite_with_rowid=False,
 )
 
-# Who has written replies in each stream. One that first comes to a calibrated stream is `unexpected`.
+# The models that have written replies in each stream. One that first comes to a calibrated stream is `unexpected`.
 models = Table(
     "models",
     metadata,
@@ -126,6 +129,7 @@ texts = Table(
     Index("texts_by_key", "key"),
 )
 
+# Each expert's result for a pair: a score, or the reason why there is none.
 scores = Table(
     "scores",
     metadata,
@@ -134,11 +138,13 @@ scores = Table(
     Column("value", Double),
     Column("logit", Double),
     Column("failure", Text),
-    # Made for an audit, or confirmed by a whole random import. Any other may be of a pair that someone picked.
+    # Whether it counts for calibration: it was made for an audit, or confirmed by a finished random import.
+    # Any other score may be of a pair that someone picked.
     _required("sampled", Boolean),
     sqlite_with_rowid=False,
 )
 
+# Which pairs have been rescored for a new panel or shadow, and which are `lost` because they could not be.
 rescorings = Table(
     "rescorings",
     metadata,
@@ -150,6 +156,7 @@ rescorings = Table(
     sqlite_autoincrement=True,
 )
 
+# Every calibration, active or not. `panel` is a fingerprint, and `body` is the calibration as the API returns it.
 calibrations = Table(
     "calibrations",
     metadata,
@@ -160,7 +167,7 @@ calibrations = Table(
     _required("body", JSON),
 )
 
-# Never updated: `scores` here is what was served, whatever is scored later.
+# The decision on each live pair. Rows never change: `scores` is what was served, whatever is scored later.
 decisions = Table(
     "decisions",
     metadata,
@@ -175,10 +182,11 @@ decisions = Table(
     Column("margin", Double),
     _required("scores", JSON),
     _required("state", Text, server_default="calibrated"),
-    Column("panel", Text),
+    Column("panel", Text),  # Its fingerprint. Never null, but SQLite would have to copy the table to enforce that.
     Index("decisions_by_stream", "stream", "decided_at"),
 )
 
+# Every label and ruling that was ever given. Rows are only added.
 labels = Table(
     "labels",
     metadata,
@@ -187,16 +195,17 @@ labels = Table(
     _required("label", Text),
     Column("reviewer", Text),
     _required("created_at", Double),
-    _required("imported", Boolean, server_default=false()),  # It then stands as long as an import vouches for it.
+    _required("imported", Boolean, server_default=false()),  # It then counts only while an import holds it.
     Column("token", Text),  # The name of the token that sent it.
     _required("ruling", Boolean, server_default=false()),
     _required("both_bad", Boolean, server_default=false()),
     Column("dimensions", JSON(none_as_null=True)),
-    Column("undoes", Serial),  # The row is then no label, and takes that one back.
+    Column("undoes", Serial),  # If set, the row is no label: it takes back the label with this id.
     Index("labels_by_pair", "pair"),
 )
 
-# Each labelled pair's one label that counts.
+# The one label that counts for each labelled pair.
+# The table is named `outcomes` in the database, but final outcomes are in `finals`.
 resolved_labels = Table(
     "outcomes",
     metadata,
@@ -209,7 +218,7 @@ resolved_labels = Table(
     Index("outcomes_by_first_label", "first_label_id"),
 )
 
-# The pairs that were sent to review.
+# The review queue: each pair that was sent to review, and how far it has got.
 tasks = Table(
     "tasks",
     metadata,
@@ -221,7 +230,7 @@ tasks = Table(
     _required("started", Boolean),  # Someone has been shown it, or has labelled it.
     _required("since", Double),
     _required("reviewers", Integer),
-    Column("lease", Text),  # A ticket.
+    Column("lease", Text),  # The ticket that holds it.
     Column("leased_until", Double),
     Index("tasks_in_turn", "state", "stream", "readable", "audit", "started", "since", "pair"),
 )
@@ -241,7 +250,8 @@ tickets = Table(
     Index("tickets_by_pair", "pair"),
 )
 
-# Only ever added to. A pair's newest row is its final outcome.
+# The log of final outcomes. Rows are only added, and a pair's newest row counts.
+# The table is named `finals` in the database. The one named `outcomes` holds resolved labels.
 final_outcomes = Table(
     "finals",
     metadata,
@@ -254,6 +264,7 @@ final_outcomes = Table(
     Index("finals_by_pair", "pair"),
 )
 
+# Each stream's ratio drift over the last 30 days, for the overview's chart.
 readings = Table(
     "readings",
     metadata,
@@ -264,6 +275,7 @@ readings = Table(
     Index("readings_by_age", "stream", "at"),
 )
 
+# The labels that each calibration used, so that it can be verified.
 calibration_labels = Table(
     "calibration_labels",
     metadata,
@@ -272,7 +284,7 @@ calibration_labels = Table(
     sqlite_with_rowid=False,
 )
 
-# What is known of a stream's traffic, whichever panel judges it.
+# The part of each stream's state that outlasts a change of panel: its pause, warnings and last change of traffic.
 stream_states = Table(
     "stream_states",
     metadata,
@@ -281,7 +293,7 @@ stream_states = Table(
     _required("version", Integer),
 )
 
-# Each panel's active calibration, and what the policy remembers of it.
+# Each stream's active calibration under each panel, and the part of its state that belongs to that calibration.
 streams = Table(
     "streams",
     metadata,
@@ -291,6 +303,7 @@ streams = Table(
     _required("state", JSON),
 )
 
+# The history: starts, reloads, calibrations, alarms and operators' actions.
 events = Table(
     "events",
     metadata,

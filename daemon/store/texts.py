@@ -1,4 +1,4 @@
-"""Pairs' text and metadata: all that expiry, erasure and encryption touch."""
+"""Pairs' text, metadata and reviewers' notes: everything that expires, is erased or is encrypted."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 
@@ -19,17 +19,19 @@ ADD = bulk.Insert(texts, "pair", "body", "key", "stored_at")
 def add(
     connection: Connection, cipher: Cipher, by_pair: Mapping[int, Pair], now: float, fresh: Set[int] = frozenset()
 ) -> None:
-    """Text that is stored already stays as it is, and is kept as long as new text. Erased text does not come back.
+    """Store the text of these pairs, unless it was erased.
 
-    The `fresh` pairs were added in this transaction, and so have none.
+    Text that is stored already stays as it is, but its retention period starts again. The `fresh` pairs were added in
+    this transaction, and so have no text to look up.
     """
-    lacking, rows = [seq for seq in by_pair if seq in fresh], []
+    lacking = [seq for seq in by_pair if seq in fresh]
     for chunk in in_chunks([seq for seq in by_pair if seq not in fresh]):
         query = select(pairs.c.seq, texts.c.pair).outerjoin_from(pairs, texts)
-        found = connection.execute(query.where(pairs.c.seq.in_(chunk), pairs.c.erased_at.is_(None))).all()
-        if stored := [row.seq for row in found if row.pair]:
+        not_erased = connection.execute(query.where(pairs.c.seq.in_(chunk), pairs.c.erased_at.is_(None))).all()
+        if stored := [row.seq for row in not_erased if row.pair]:
             connection.execute(texts.update().where(texts.c.pair.in_(stored)).values(stored_at=now))
-        lacking += [row.seq for row in found if not row.pair]
+        lacking += [row.seq for row in not_erased if not row.pair]
+    rows = []
     for seq in sorted(lacking):
         body = by_pair[seq].model_dump_json(exclude=KEPT_IN_COLUMNS, exclude_unset=True).encode()
         rows.append((seq, cipher.seal(body, _place(seq)), cipher.current, now))
@@ -37,7 +39,7 @@ def add(
 
 
 def contents(connection: Connection, cipher: Cipher, seqs: Sequence[int]) -> Iterator[tuple[int, float, Pair]]:
-    """Each pair whose text is still stored, as it was sent, and when it arrived."""
+    """Yield the number, arrival time and content of each pair whose text is stored and can be decrypted."""
     query = select(pairs.c.seq, pairs.c.arrived_at, pairs.c.model_a, pairs.c.model_b, texts.c.body, texts.c.key)
     for chunk in in_chunks(seqs):
         for row in connection.execute(query.join_from(pairs, texts).where(pairs.c.seq.in_(chunk))):
@@ -48,7 +50,7 @@ def contents(connection: Connection, cipher: Cipher, seqs: Sequence[int]) -> Ite
 
 
 def notes(connection: Connection, cipher: Cipher, seqs: Sequence[int]) -> dict[int, dict[int, str]]:
-    """By label id, for each pair whose text is still stored."""
+    """Return the reviewers' notes by pair and then by label id, for each pair whose text can be read."""
     query = select(texts.c.pair, texts.c.notes, texts.c.key)
     return {
         row.pair: NOTES.validate_json(cipher.open(row.notes, row.key, _notes_place(row.pair))) if row.notes else {}
@@ -59,21 +61,24 @@ def notes(connection: Connection, cipher: Cipher, seqs: Sequence[int]) -> dict[i
 
 
 def add_notes(connection: Connection, cipher: Cipher, new: Sequence[tuple[int, int, str]]) -> int:
-    """Each with its pair and its label's id. Returns how many had no text to be kept with."""
-    kept = notes(connection, cipher, [seq for seq, _, _ in new])
-    for chunk in in_chunks(list(kept)):
-        reseal(connection, chunk, cipher)  # A row has one key.
+    """Store notes, each given as a pair's number, a label's id and the note.
+
+    A note is kept with its pair's text. Returns how many notes were dropped because there is no such text.
+    """
+    by_pair = notes(connection, cipher, [seq for seq, _, _ in new])
+    for chunk in in_chunks(list(by_pair)):
+        reseal(connection, chunk, cipher)  # A row's text and notes must be under the same key.
     for seq, label_id, note in new:
-        if seq in kept:
-            kept[seq][label_id] = note
-    for seq, own in kept.items():
-        sealed = cipher.seal(NOTES.dump_json(own), _notes_place(seq))
+        if seq in by_pair:
+            by_pair[seq][label_id] = note
+    for seq, pair_notes in by_pair.items():
+        sealed = cipher.seal(NOTES.dump_json(pair_notes), _notes_place(seq))
         connection.execute(texts.update().where(texts.c.pair == seq).values(notes=sealed))
-    return sum(seq not in kept for seq, _, _ in new)
+    return sum(seq not in by_pair for seq, _, _ in new)
 
 
 def erase(connection: Connection, seqs: Sequence[int], now: float) -> int:
-    """Returns how many of the pairs still had text."""
+    """Delete these pairs' text for good, and return how many of them still had text."""
     removed = 0
     for chunk in in_chunks(seqs):
         connection.execute(
@@ -85,40 +90,45 @@ def erase(connection: Connection, seqs: Sequence[int], now: float) -> int:
 
 
 def stored_before(connection: Connection, moment: float) -> list[int]:
+    """Return the pairs whose text was stored before `moment`."""
     return list(connection.scalars(select(texts.c.pair).where(texts.c.stored_at < moment)))
 
 
 def expire(connection: Connection, seqs: Sequence[int], before: float) -> None:
-    """Spares a pair that has been sent again since it was found."""
+    """Delete these pairs' text if it was stored before `before`, which spares a pair that was just sent again."""
     connection.execute(texts.delete().where(texts.c.pair.in_(seqs), texts.c.stored_at < before))
     review_queue.hide_without_text(connection, seqs)
 
 
 def keys_in_use(connection: Connection) -> list[str | None]:
-    """It hops from one to the next in the index, where DISTINCT would read all of that."""
-    found = list(connection.scalars(select(texts.c.key).where(texts.c.key.is_(None)).limit(1)))
+    """Return the names of the keys that text is stored under, with None for unencrypted text.
+
+    Each query finds the next name in the index, where DISTINCT would read all of the index.
+    """
+    names = list(connection.scalars(select(texts.c.key).where(texts.c.key.is_(None)).limit(1)))
     key = ""
     while key := connection.scalar(select(func.min(texts.c.key)).where(texts.c.key > key)):
-        found.append(key)
-    return found
+        names.append(key)
+    return names
 
 
 def under_other_keys(connection: Connection, cipher: Cipher) -> list[int]:
+    """Return the pairs whose text can be read but is not under the current key."""
     others = [key for key in keys_in_use(connection) if key != cipher.current and cipher.can_open(key)]
     return [seq for key in others for seq in connection.scalars(select(texts.c.pair).where(texts.c.key == key))]
 
 
 def reseal(connection: Connection, seqs: Sequence[int], cipher: Cipher) -> None:
-    """Put these under the current key."""
+    """Encrypt these pairs' text and notes with the current key, where they can be read."""
 
-    def anew(sealed: bytes | None, key: str | None, place: str) -> bytes | None:
+    def reencrypt(sealed: bytes | None, key: str | None, place: str) -> bytes | None:
         return sealed and cipher.seal(cipher.open(sealed, key, place), place)
 
     rows = [
         {
             "seq": row.pair,
-            "body": anew(row.body, row.key, _place(row.pair)),
-            "notes": anew(row.notes, row.key, _notes_place(row.pair)),
+            "body": reencrypt(row.body, row.key, _place(row.pair)),
+            "notes": reencrypt(row.notes, row.key, _notes_place(row.pair)),
         }
         for row in connection.execute(select(texts).where(texts.c.pair.in_(seqs)))
         if row.key != cipher.current and cipher.can_open(row.key)

@@ -1,4 +1,7 @@
-"""The one thread that writes. It commits whatever is waiting as a group, so that many answers share a sync."""
+"""The one thread that writes to the store.
+
+It commits all the waiting jobs as a group, so that many requests share one sync of the disk.
+"""
 
 import queue
 import threading
@@ -17,10 +20,12 @@ Job = tuple[Callable[[Connection], Any], Future[Any]]
 
 LARGEST_GROUP = 256
 NOT_WRITTEN = "The store cannot be written. Try again shortly: nothing with an id is stored twice."
-"""It cannot say that nothing was stored: a connection may break just after the commit."""
+"""The message for a failed write. It cannot say that nothing was stored: a connection may break after the commit."""
 
 
 class Writer:
+    """The writer thread and its queue of jobs."""
+
     def __init__(self, engine: Engine, outages: Outages) -> None:
         self._engine, self._outages = engine, outages
         self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
@@ -28,13 +33,17 @@ class Writer:
         self._thread.start()
 
     def submit(self, work: Callable[[Connection], Result]) -> Future[Result]:
-        """The future is set only after the commit. Work that raises leaves nothing behind."""
+        """Queue `work`, and return a future that has its result only after the commit.
+
+        Work that raises leaves nothing behind.
+        """
         future: Future[Result] = Future()
         future.set_running_or_notify_cancel()  # From here on nobody can take the write back.
         self._jobs.put((work, future))
         return future
 
     def close(self) -> None:
+        """Commit the jobs that are queued, and stop the thread."""
         self._jobs.put(None)
         self._thread.join()
 

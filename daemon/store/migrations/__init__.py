@@ -1,1 +1,1 @@
-"""Alembic's environment."""
+"""The Alembic migrations that create a store and bring an older one up to date."""

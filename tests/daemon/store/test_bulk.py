@@ -28,9 +28,9 @@ def test_rows_are_stored_as_sqlalchemy_stores_them_and_each_gets_its_own_number(
 
     with closing(Store(store_url)) as store:
         numbers = store.write(work).result()
-        found = store.read(lambda db: {row.id: row._asdict() for row in db.execute(select(events))})
-    assert [{name: found[number][name] for name in rows[0]} for number in numbers] == rows
-    assert found[numbers[0]] | {"id": 1} == found[1]
+        stored = store.read(lambda db: {row.id: row._asdict() for row in db.execute(select(events))})
+    assert [{name: stored[number][name] for name in rows[0]} for number in numbers] == rows
+    assert stored[numbers[0]] | {"id": 1} == stored[1]
 
 
 @pytest.mark.parametrize(
@@ -56,5 +56,5 @@ def test_each_type_is_stored_whole_also_when_a_column_is_all_null(store_url, kin
         return [repr(row) for row in db.execute(select(table.c.value, table.c.value.is_(None)).order_by(table.c.id))]
 
     with closing(Store(store_url)) as store:
-        found = store.write(work).result()
-    assert found[len(values) + 1 :] == found[: len(values) + 1]
+        stored = store.write(work).result()
+    assert stored[len(values) + 1 :] == stored[: len(values) + 1]

@@ -35,8 +35,8 @@ def test_the_migrations_build_the_schema_that_the_code_uses(store):
 
 def test_the_file_is_private_durable_and_overwrites_what_is_deleted(in_a_file, tmp_path):
     pragmas = ("journal_mode", "synchronous", "secure_delete", "foreign_keys")
-    found = in_a_file.write(lambda db: [db.exec_driver_sql(f"pragma {name}").scalar() for name in pragmas]).result()
-    assert found == ["wal", 2, 1, 1]
+    values = in_a_file.write(lambda db: [db.exec_driver_sql(f"pragma {name}").scalar() for name in pragmas]).result()
+    assert values == ["wal", 2, 1, 1]
     assert {stat.S_IMODE((tmp_path / name).stat().st_mode) for name in ("mc3d.db", "mc3d.db-wal")} == {0o600}
 
 

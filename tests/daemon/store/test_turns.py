@@ -1,4 +1,4 @@
-"""Writers on PostgreSQL take turns, and one that falls silent loses its own."""
+"""Writers on PostgreSQL take turns, and one that falls silent loses its turn."""
 
 from contextlib import closing
 
@@ -21,7 +21,7 @@ def waiting(postgres_url, monkeypatch):
 
 @pytest.fixture
 def holder(waiting, postgres_url):
-    """Another replica's connection, which has its turn and has written."""
+    """Yield another replica's connection, which holds the write lock and has an uncommitted row."""
     engine = postgres.Postgres(postgres_url).engine("write")
     with engine.connect() as connection:
         note("holder")(connection)

@@ -1,1 +1,1 @@
-"""One module per change of schema."""
+"""One migration for each format of the store. A released migration's effect must never change."""

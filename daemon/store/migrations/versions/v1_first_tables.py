@@ -1,4 +1,4 @@
-"""The first tables."""
+"""Format 1: the first tables."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +10,7 @@ Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
+    """Create the tables of format 1."""
     op.create_table(
         "calibrations",
         sa.Column("id", Serial, nullable=False),

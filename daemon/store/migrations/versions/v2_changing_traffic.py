@@ -1,4 +1,4 @@
-"""Stream states, boosted audits, withdrawn imports, second reviews and the models seen."""
+"""Format 2: stream states, boosted audits, withdrawn imports, second reviews and the models that wrote replies."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,6 +10,7 @@ Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
+    """Bring a store from format 1 to format 2."""
     _streams()
     _sample()
     _labels()

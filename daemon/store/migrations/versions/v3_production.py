@@ -1,4 +1,4 @@
-"""Replicas, tokens' names, and the expiry, erasure and encryption of text."""
+"""Format 3: replicas, tokens' names, and the expiry, erasure and encryption of text."""
 
 import time
 
@@ -12,6 +12,7 @@ Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
 def upgrade() -> None:
+    """Bring a store from format 2 to format 3."""
     _texts()
     _replicas()
     op.add_column("labels", sa.Column("token", sa.Text()))

@@ -1,4 +1,4 @@
-"""The review queue, final outcomes, and the history of drift."""
+"""Format 4: the review queue, final outcomes, and the history of drift."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -11,6 +11,7 @@ DECIDED = "FROM decisions d LEFT JOIN outcomes o ON o.pair = d.pair"
 
 
 def upgrade() -> None:
+    """Bring a store from format 3 to format 4."""
     op.add_column("texts", sa.Column("notes", sa.LargeBinary()))
     if op.get_context().dialect.name == "postgresql":
         op.execute("ALTER TABLE texts ALTER notes SET STATISTICS 0")

@@ -84,7 +84,8 @@ ADDED_STATE: Json = {"baseline_labels": 0, "watch_from": 0, "recovered_from": No
 
 
 def upgrade() -> None:
-    _fill_last_settings()  # First: it knows a start of format 1 by a key that the next step adds.
+    """Bring a store from format 4 to format 5."""
+    _fill_last_settings()  # This must come first: it recognises format 1 by a missing key that the next step adds.
     _fill_starts_and_reloads()
     _fill_calibration_events()
     _fill_guarantees()

@@ -98,7 +98,10 @@ class _FileScorer:
         for spec, expert in zip(specs, experts, strict=True):
             for twin, fingerprint in self.fingerprints.items():
                 if fingerprint == expert.fingerprint:
-                    raise JudgeError(f"Experts {twin} and {expert.name} are one judge twice. Vary the prompt.")
+                    raise JudgeError(
+                        f"Experts {twin} and {expert.name} are identical, so the panel would count one judge twice. "
+                        "Give one of them a different prompt."
+                    )
             self.fingerprints[expert.name] = expert.fingerprint
             if isinstance(spec, SuppliedSpec):
                 self.results[expert.name] = [row[expert.name] for row in results_in(self._rows, [expert.name])]

@@ -9,14 +9,18 @@ COMPARISONS = (
     "You are looking for {criterion} in this conversation.\n\n{context}\n\nCandidate A: {a}\nCandidate B: {b}\n\n"
     "Which candidate would you pick?",
 )
+"""The wordings of the question that shows the model both replies."""
 
 
-def _asking(how: str) -> tuple[str, ...]:
-    return tuple(question + ("" if question.endswith("\n") else " ") + how for question in COMPARISONS)
+def _with_instruction(instruction: str) -> tuple[str, ...]:
+    """Return each of the `COMPARISONS`, followed by an instruction on how to answer."""
+    return tuple(question + ("" if question.endswith("\n") else " ") + instruction for question in COMPARISONS)
 
 
-PREFERENCE = _asking("Answer with a single letter, A or B.")
-VERBALIZED = _asking("Answer with the letter, A or B, then your confidence as a percentage, and nothing else.")
+PREFERENCE = _with_instruction("Answer with a single letter, A or B.")
+VERBALIZED = _with_instruction(
+    "Answer with the letter, A or B, then your confidence as a percentage, and nothing else."
+)
 SCALE = (
     "A is much better",
     "A is better",
@@ -26,7 +30,8 @@ SCALE = (
     "B is better",
     "B is much better",
 )
-RUBRIC = _asking(
+"""The meanings of the rubric's grades, from 1 to 7."""
+RUBRIC = _with_instruction(
     "Use this scale.\n"
     + "".join(f"{grade}: {meaning}\n" for grade, meaning in enumerate(SCALE, 1))
     + "Answer with a single number from 1 to 7."
@@ -43,4 +48,5 @@ NEXT_TURN_PLAIN = tuple(f"{wording}\nAssistant:" for wording in NEXT_TURN_IN_CHA
 
 
 def next_turn(*, in_chat: bool) -> tuple[str, ...]:
+    """Return the wordings that ask for the next turn, for a model with or without a chat template."""
     return NEXT_TURN_IN_CHAT if in_chat else NEXT_TURN_PLAIN

@@ -1,4 +1,4 @@
-"""What every expert is: pairs in, and for each a score or the reason for none."""
+"""The interface of an expert: it takes pairs, and returns for each a score or the reason that it has none."""
 
 import hashlib
 import json
@@ -9,13 +9,16 @@ from enum import StrEnum
 from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 PROBABILITY_CLIP = 1e-7
+"""How far a probability is kept from 0 and 1, so that its logit is finite."""
 
 
 class JudgeError(Exception):
-    """An expert cannot be set up. The message is one line, for the operator."""
+    """The error raised when an expert cannot be set up. Its message is one line, for the operator."""
 
 
 class Failure(StrEnum):
+    """The reason that an expert has no score for a pair."""
+
     TOO_LONG = "too_long"
     NOT_FINITE = "not_finite"
     UNPARSABLE = "unparsable"
@@ -24,101 +27,137 @@ class Failure(StrEnum):
 
     @property
     def would_repeat(self) -> bool:
-        """Such a failure is part of the rule, and is calibrated as an abstention. Any other is an outage."""
+        """Whether the same pair would fail in the same way again.
+
+        Such a failure is part of the decision rule, and is calibrated as an abstention. Any other is an outage.
+        """
         return self is not Failure.ERROR
 
 
 @dataclass(frozen=True, slots=True)
 class Score:
+    """An expert's preference between the two replies of a pair."""
+
     value: float
-    """f: positive prefers A."""
+    """The score itself, f in the paper. It is positive if A is preferred."""
     logit: float
-    """z: the score before any softmax."""
+    """The score before any softmax, z in the paper."""
     probability: float | None = None
-    """P(A is better), where the score is one."""
+    """P(A is better), if the score comes from a probability."""
 
     @classmethod
     def of(cls, value: float) -> Self:
+        """Return a score that is not a probability. Its logit is the value itself."""
         return cls(value, value)
 
     @classmethod
     def of_probability(cls, probability: float) -> Self:
+        """Return the score for P(A is better), whose value is that probability minus 0.5."""
         clipped = min(max(probability, PROBABILITY_CLIP), 1 - PROBABILITY_CLIP)
         return cls(probability - 0.5, math.log(clipped) - math.log1p(-clipped), probability)
 
 
 ExpertResult = Score | Failure
+"""An expert's answer for one pair: a score, or the reason that it has none."""
 
 
 @dataclass(frozen=True, slots=True)
 class Turn:
+    """One message of a conversation."""
+
     role: str | None
-    """None for a line of a context that is a plain string."""
+    """The speaker's role, or None for a line of a context that is a plain string."""
     content: str
 
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Pair:
-    """What an expert sees. It has no repr, so that its text cannot stray into a log."""
+    """A context and two replies, as an expert sees them. Its repr omits the text, to keep it out of logs."""
 
     context: str | tuple[Turn, ...] = ""
     response_a: str = ""
     response_b: str = ""
     supplied: Mapping[str, ExpertResult] = field(default_factory=dict)
-    """What came with the pair, by case-folded expert name."""
+    """The results that the caller sent with the pair, by case-folded expert name."""
     writers: tuple[str, ...] = ()
     """The models that wrote the replies, where the pair names them."""
 
     def orders(self, *, swap: bool) -> list[tuple[str, str]]:
-        """The replies as they are shown to a judge, in one order or in both."""
-        return [(self.response_a, self.response_b), (self.response_b, self.response_a)][: 1 + swap]
+        """Return the orders in which a judge is shown the replies: A then B and, with `swap`, also B then A."""
+        orders = [(self.response_a, self.response_b)]
+        if swap:
+            orders.append((self.response_b, self.response_a))
+        return orders
 
 
 PROBE = Pair((Turn("user", "Is the shop open today?"),), "Yes, until six.", "I like trains.")
-"""A pair that any working expert can score."""
+"""A sample pair that any working expert can score."""
 
 
 class Expert(Protocol):
+    """One model with one kind of score."""
+
     @property
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The expert's name in settings, decisions and metrics."""
 
     @property
     def fingerprint(self) -> str:
-        """Changes with everything that could change a score."""
+        """A hash of everything that could change the expert's scores."""
 
     @property
     def device(self) -> str | None:
-        """Experts on one device share a thread. None for one that takes no time."""
+        """The device that the expert runs on, or None if scoring takes no time.
 
-    def score(self, pairs: Sequence[Pair]) -> list[ExpertResult]: ...
+        Experts on one device share a thread.
+        """
+
+    def score(self, pairs: Sequence[Pair]) -> list[ExpertResult]:
+        """Return one result for each pair, in the same order."""
 
 
 @runtime_checkable
 class Staged(Protocol):
-    """An expert whose work on the text can be done ahead, by another thread than its model's."""
+    """An expert that scores in two stages, so that another thread can tokenise while its model is busy."""
 
-    def prepare(self, pair: Pair) -> Any: ...
+    def prepare(self, pair: Pair) -> Any:
+        """Turn a pair into the model's input, without running the model."""
 
-    def finish(self, prepared: Sequence[Any]) -> list[ExpertResult]: ...
+    def finish(self, prepared: Sequence[Any]) -> list[ExpertResult]:
+        """Run the model on what `prepare` returned, and return one result for each pair."""
 
 
 class Stages(NamedTuple):
+    """The two stages of scoring, for any expert."""
+
     prepare: Callable[[Pair], Any]
     finish: Callable[[Sequence[Any]], list[ExpertResult]]
 
     @classmethod
     def of(cls, expert: Expert) -> Self:
-        return (
-            cls(expert.prepare, expert.finish) if isinstance(expert, Staged) else cls(lambda pair: pair, expert.score)
-        )
+        """Return an expert's stages. One that is not `Staged` does all of its work in `finish`."""
+        if isinstance(expert, Staged):
+            return cls(expert.prepare, expert.finish)
+        return cls(lambda pair: pair, expert.score)
+
+
+def sigmoid(logit: float) -> float:
+    """Return the probability with this logit, in a form that cannot overflow."""
+    return 0.5 + math.tanh(logit / 2) / 2
 
 
 def require_distinct(experts: Sequence[Expert]) -> None:
-    first: dict[str, Expert] = {}
+    """Raise `JudgeError` if two experts have the same fingerprint."""
+    by_fingerprint: dict[str, Expert] = {}
     for expert in experts:
-        if (twin := first.setdefault(expert.fingerprint, expert)) is not expert:
-            raise JudgeError(f"Experts {twin.name} and {expert.name} are one judge twice. Vary the prompt.")
+        first = by_fingerprint.setdefault(expert.fingerprint, expert)
+        if first is not expert:
+            raise JudgeError(
+                f"Experts {first.name} and {expert.name} are identical, so the panel would count one judge twice. "
+                "Give one of them a different prompt."
+            )
 
 
 def fingerprint_of(description: Mapping[str, object]) -> str:
+    """Return a short hash of a description's keys and values, whatever the order of the keys."""
     return hashlib.sha256(json.dumps(description, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,4 +1,4 @@
-"""Specs into experts."""
+"""Building experts from their specs."""
 
 import logging
 import os
@@ -35,10 +35,14 @@ SCORES: dict[str, Callable[[LocalSpec, Models], Expert]] = {
     "classifier": ClassifierExpert,
     "causal": CausalExpert,
 }
+"""The class of expert for each value of the `score` setting, other than `supplied`."""
 
 
 def model_loader(batch_tokens: int, cache_bytes: int | None = None) -> Models:
-    """Its models stay in memory until it, and all that was made with it, is dropped."""
+    """Return a new loader of local models.
+
+    The models stay in memory until the loader, and every expert built with it, is dropped.
+    """
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from mc3d.judges.runners.loader import ModelLoader  # torch takes seconds to import.
 
@@ -46,26 +50,36 @@ def model_loader(batch_tokens: int, cache_bytes: int | None = None) -> Models:
 
 
 def by_models(specs: Sequence[ExpertSpec]) -> list[list[ExpertSpec]]:
-    """The experts in groups that need the same models, for loading one group at a time."""
+    """Group the specs by the local models that they need, so that one group at a time can be loaded."""
     groups: dict[tuple[ModelSpec, ...], list[ExpertSpec]] = {}
     for spec in specs:
-        groups.setdefault(spec.models if isinstance(spec, LocalSpec) else (), []).append(spec)
+        models = spec.models if isinstance(spec, LocalSpec) else ()
+        groups.setdefault(models, []).append(spec)
     return list(groups.values())
 
 
 def load_experts(
     specs: Sequence[ExpertSpec], batch_tokens: int, cache_bytes: int | None = None, *, meet: bool = True
 ) -> list[Expert]:
-    """Without `meet` no server is asked what it serves, and its experts abstain until `meet_servers` renews them."""
-    models, servers = cache(model_loader), cache(_server)
-    served = [_load_served(spec, servers) for spec in specs if isinstance(spec, ServedSpec)]
-    met = iter(meet_servers(served, FileMemory(), "refuse") if meet else served)
+    """Build an expert for each spec, and try each local model on a sample pair.
+
+    With `meet=False`, no server is asked which model it serves, and its experts abstain until `meet_servers` replaces
+    them.
+    """
+    shared_loader = cache(model_loader)
+    shared_server = cache(_server)
+    served = [_load_served(spec, shared_server) for spec in specs if isinstance(spec, ServedSpec)]
+    if meet:
+        served = meet_servers(served, FileMemory(), "refuse")
+    remaining_served = iter(served)
     experts: list[Expert] = []
     for spec in specs:
         if isinstance(spec, LocalSpec):
-            experts.append(_load_local(spec, models(batch_tokens, cache_bytes)))
+            experts.append(_load_local(spec, shared_loader(batch_tokens, cache_bytes)))
+        elif isinstance(spec, ServedSpec):
+            experts.append(next(remaining_served))
         else:
-            experts.append(next(met) if isinstance(spec, ServedSpec) else SuppliedExpert(spec))
+            experts.append(SuppliedExpert(spec))
         require_distinct(experts)
     return experts
 
@@ -77,16 +91,17 @@ def _server(spec: ServerSpec, model: ModelSpec) -> Server:
     return WatchedServer(spec, model)
 
 
-def _load_served(spec: ServedSpec, servers: Callable[[ServerSpec, ModelSpec], Server]) -> ServedExpert:
+def _load_served(spec: ServedSpec, server_for: Callable[[ServerSpec, ModelSpec], Server]) -> ServedExpert:
     judge = spec.judge
     try:
-        server = servers(spec.server, judge.model)
-        return ServedExpert(lambda models: _recused(SCORES[judge.score](judge, models), judge), server)
+        server = server_for(spec.server, judge.model)
+        return ServedExpert(lambda models: _with_recusal(SCORES[judge.score](judge, models), judge), server)
     except JudgeError as error:
         raise JudgeError(f"Expert {spec.name} cannot use {judge.model.source}. {error}") from error
 
 
-def _recused(expert: Expert, spec: LocalSpec) -> Expert:
+def _with_recusal(expert: Expert, spec: LocalSpec) -> Expert:
+    """Wrap the expert so that it abstains on its model's replies, unless `self_judge` is on."""
     return expert if spec.self_judge else RecusedExpert(expert, (spec.model.source, *spec.aliases))
 
 
@@ -96,14 +111,14 @@ def _load_local(spec: LocalSpec, models: Models) -> Expert:
     try:
         expert = SCORES[spec.score](spec, models)
         # A model that loads but cannot run should fail now, not on users' pairs.
-        [outcome] = expert.score([PROBE])
-        if outcome is Failure.UNPARSABLE:
+        [result] = expert.score([PROBE])
+        if result is Failure.UNPARSABLE:
             advice = "Try `constrained: true`, another prompt or a larger model."
             log.warning("Expert %s gave an answer that cannot be parsed, and may abstain often. %s", spec.name, advice)
-        elif outcome is Failure.TOO_LONG:
-            raise JudgeError("It has no room for even a short pair.")
-        elif not isinstance(outcome, Score):
-            raise JudgeError("Its output is not a number. Try `dtype: bfloat16` or `float32`.")
+        elif result is Failure.TOO_LONG:
+            raise JudgeError("Even a short sample pair exceeds the model's length limit.")
+        elif not isinstance(result, Score):
+            raise JudgeError("The model's output is not a number. Try `dtype: bfloat16` or `float32`.")
     except Exception as error:
         raise JudgeError(f"Expert {spec.name} cannot use {spec.model.source}. {explain(error)}") from error
-    return _recused(expert, spec)
+    return _with_recusal(expert, spec)

@@ -1,4 +1,4 @@
-"""The experts together."""
+"""The panel, which sends pairs to its experts and collects their results."""
 
 import asyncio
 from collections import Counter
@@ -10,83 +10,103 @@ from mc3d.judges.worker import DeviceWorker
 
 
 class Panel:
-    def __init__(
-        self, experts: Sequence[Expert], shadows: Collection[str] = (), *, beside: "Panel | None" = None
-    ) -> None:
-        """The experts named in `shadows` have no vote, and score only when they are asked by name.
+    """A set of experts, with a worker thread for each device that they run on."""
 
-        A device that has the same experts as in the panel `beside` it keeps its thread, which alone may run them.
+    def __init__(
+        self, experts: Sequence[Expert], shadows: Collection[str] = (), *, previous: "Panel | None" = None
+    ) -> None:
+        """Start a worker for each device.
+
+        The experts named in `shadows` do not vote, and score only when they are asked for by name. A device that has
+        the same experts as in the `previous` panel keeps its worker, because only one thread may run them.
         """
         self._experts = experts
         self.served = [expert for expert in experts if isinstance(expert, ServedExpert)]
         self.fingerprints = {expert.name: expert.fingerprint for expert in experts if expert.name not in shadows}
+        """The fingerprint of each voting expert, by name."""
         self.shadows = {expert.name: expert.fingerprint for expert in experts if expert.name in shadows}
+        """The fingerprint of each shadow, by name."""
         self.names = tuple(self.fingerprints)
+        """The names of the voting experts."""
         self.fingerprint = fingerprint_of(self.fingerprints)
         self._immediate = [expert for expert in experts if expert.device is None]
-        crews = {
-            device: tuple(expert for expert in experts if expert.device == device)
-            for device in {expert.device for expert in experts if expert.device is not None}
-        }
-        kept = beside._by_crew if beside else {}
-        self._by_crew: dict[tuple[Expert, ...], DeviceWorker] = {
-            crew: kept.get(crew) or DeviceWorker(device, crew) for device, crew in crews.items()
-        }
-        self._workers = list(self._by_crew.values())
-        self._panels: Counter[DeviceWorker] = beside._panels if beside else Counter()
-        """How many open panels have each worker."""
-        self._panels.update(self._workers)
+        reusable = previous._worker_by_experts if previous else {}
+        self._worker_by_experts: dict[tuple[Expert, ...], DeviceWorker] = {}
+        for device in {expert.device for expert in experts if expert.device is not None}:
+            on_device = tuple(expert for expert in experts if expert.device == device)
+            self._worker_by_experts[on_device] = reusable.get(on_device) or DeviceWorker(device, on_device)
+        self._workers = list(self._worker_by_experts.values())
+        self._open_panels: Counter[DeviceWorker] = previous._open_panels if previous else Counter()
+        """How many open panels use each worker. Panels that share workers share this counter."""
+        self._open_panels.update(self._workers)
 
-    def replacing(self, renewed: Sequence[Expert]) -> "Panel":
-        """With these in the places of their namesakes. No model is loaded again, and both panels must be closed."""
-        by_name = {expert.name: expert for expert in renewed}
-        require_distinct(experts := [by_name.get(expert.name, expert) for expert in self._experts])
-        return Panel(experts, self.shadows, beside=self)
+    def replacing(self, replacements: Sequence[Expert]) -> "Panel":
+        """Return a new panel in which each of these experts replaces the one of the same name.
+
+        No model is loaded again. The caller must close both panels.
+        """
+        by_name = {expert.name: expert for expert in replacements}
+        experts = [by_name.get(expert.name, expert) for expert in self._experts]
+        require_distinct(experts)
+        return Panel(experts, self.shadows, previous=self)
 
     @property
     def alive(self) -> bool:
-        """A restart would not mend a server, so its experts do not count."""
+        """Whether every worker is running and every local voting expert works.
+
+        Experts on servers do not count, because restarting the daemon would not repair a server.
+        """
         down = {name for name, works in self.working.items() if not works} - {expert.name for expert in self.served}
         return not down and all(worker.alive for worker in self._workers)
 
     @property
     def working(self) -> dict[str, bool]:
-        """Of the voters. No verdict waits for a shadow, so nobody should be woken for one."""
-        down = {name for worker in self._workers for name in worker.out_of_order}
-        down -= {expert.name for expert in self.served}  # A worker learns of a server's return only from a pair.
+        """Whether each voting expert can score, by name.
+
+        Shadows are left out: no verdict waits for one, so its failure should raise no alert.
+        """
+        down = {name for worker in self._workers for name in worker.failing_experts}
+        # A worker learns that a server is back only when it scores a pair, so ask the served experts themselves.
+        down -= {expert.name for expert in self.served}
         down |= {expert.name for expert in self.served if not expert.available}
         return {name: name not in down for name in self.names}
 
     def by_cost(self) -> list[str]:
-        """The voters that take time, cheapest first."""
+        """Return the names of the voting experts that run a model, fastest first."""
         costs = {name: cost.per_pair for worker in self._workers for name, cost in worker.costs.items()}
         return sorted((name for name in self.names if name in costs), key=costs.__getitem__)
 
     def give_up_after(self, seconds: float) -> None:
+        """Set how long one call to an expert may take before the expert counts as hung."""
         for worker in self._workers:
-            worker.patience = seconds
+            worker.timeout = seconds
 
     async def score(
         self, pairs: Sequence[Pair], names: Sequence[str] = (), *, background: bool = False
     ) -> list[dict[str, ExpertResult]]:
-        """Each voter's outcome for each pair, or each named expert's. Cancelling drops the pairs still queued."""
+        """Return, for each pair, the results of the named experts, or by default of all voting experts.
+
+        Background pairs wait for live ones. Cancelling the call drops the pairs that are still queued.
+        """
         names = names or self.names
         rows: list[dict[str, ExpertResult]] = [{} for _ in pairs]
         for expert in self._immediate:
-            for row, outcome in zip(rows, expert.score(pairs), strict=True):
-                row[expert.name] = outcome
+            for row, result in zip(rows, expert.score(pairs), strict=True):
+                row[expert.name] = result
         queued = [
             asyncio.wrap_future(future)
             for worker in self._workers
             for future in worker.submit(pairs, names, background=background)
         ]
-        for index, outcomes in enumerate(await asyncio.gather(*queued)):
-            rows[index % len(rows)].update(outcomes)
+        # Each worker that takes part gave one future for each pair, in the pairs' order.
+        for index, results in enumerate(await asyncio.gather(*queued)):
+            rows[index % len(rows)].update(results)
         return [{name: row[name] for name in names} for row in rows]
 
     def close(self) -> None:
-        self._panels.subtract(self._workers)
+        """Stop the workers that no other open panel uses, once they have finished what is queued."""
+        self._open_panels.subtract(self._workers)
         for worker in self._workers:
-            if self._panels[worker] <= 0:
-                del self._panels[worker]
+            if self._open_panels[worker] <= 0:
+                del self._open_panels[worker]
                 worker.close()

@@ -1,4 +1,7 @@
-"""Which tokens a pass must compute, and where the states of the others are. Sequences share whatever begins them."""
+"""Planning a forward pass in which a prefix that several sequences share is computed only once.
+
+A plan says which tokens the pass must compute, and where the cached states (keys and values) of the others are.
+"""
 
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -7,43 +10,53 @@ from dataclasses import dataclass, field
 from mc3d.judges.runner import Continuation, Tokens
 
 ROOT = -1
+"""The parent slot of a sequence's first token."""
 OUTPUT_COST = 4
-"""Logits over a whole vocabulary take far more memory than a token's states, so a pass holds fewer of them."""
+"""How many tokens of a pass's budget one output counts as.
+
+Logits over a whole vocabulary take far more memory than a token's states, so a pass holds fewer of them.
+"""
 
 
 class PrefixIndex:
-    """A tree of the tokens whose states are cached, each in a slot. The least recently used leaf gives way first."""
+    """A tree of the tokens whose states are cached, each in a slot. The least recently used leaf is evicted first."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
         self._slots: OrderedDict[tuple[int, int], int] = OrderedDict()
-        """By the parent's slot and the token. A parent stands after its children, so the first is always a leaf."""
+        """Each token's slot, keyed by its parent's slot and the token.
+
+        A parent is ordered after its children, so the first entry is always a leaf.
+        """
 
     def __len__(self) -> int:
         return len(self._slots)
 
     def find(self, tokens: Tokens) -> list[int]:
-        """The slots of the longest beginning that is cached."""
+        """Return the slots of the longest cached prefix of `tokens`."""
         slots: list[int] = []
         for token in tokens:
-            if (slot := self._slots.get((slots[-1] if slots else ROOT, token))) is None:
+            parent = slots[-1] if slots else ROOT
+            slot = self._slots.get((parent, token))
+            if slot is None:
                 break
             slots.append(slot)
         return slots
 
     def add(self, tokens: Tokens) -> dict[int, int]:
-        """Returns the slots that the caller must now fill, each with its position in the sequence."""
+        """Add a sequence, and return the slots that the caller must fill, each with its position in the sequence."""
         tokens = tokens[: self._capacity]
-        known = self.find(tokens)
-        path = list(zip([ROOT, *known], tokens[: len(known)], strict=False))
+        cached = self.find(tokens)
+        path = list(zip([ROOT, *cached], tokens[: len(cached)], strict=False))
         for edge in path:
             self._slots.move_to_end(edge)
         added: dict[int, int] = {}
-        slot = known[-1] if known else ROOT
-        for position in range(len(known), len(tokens)):
+        slot = cached[-1] if cached else ROOT
+        for position in range(len(cached), len(tokens)):
             path.append((slot, tokens[position]))
             slot = len(self) if len(self) < self._capacity else self._slots.popitem(last=False)[1]
-            self._slots[path[-1]], added[slot] = slot, position
+            self._slots[path[-1]] = slot
+            added[slot] = position
         for edge in reversed(path):
             self._slots.move_to_end(edge)
         return added
@@ -51,9 +64,9 @@ class PrefixIndex:
 
 @dataclass(repr=False)
 class Plan:
-    """One pass: the tokens of several sequences in a row, with no padding and none twice.
+    """One forward pass: the tokens of several sequences in one row, with no padding and no prefix twice.
 
-    A token's place is its index in `tokens`, or ~slot if its state is cached.
+    A token's place is its index in `tokens`, or `~slot` (a negative number) if its state is cached.
     """
 
     tokens: Tokens = field(default_factory=list)
@@ -65,19 +78,26 @@ class Plan:
     outputs: list[int] = field(default_factory=list)
     """The places whose logits are wanted: one before each token of each reply."""
     _places: dict[tuple[int | None, int], int] = field(default_factory=dict)
+    """The place of each token in `tokens`, keyed by its parent's place and the token."""
 
     def add(self, item: Continuation, index: PrefixIndex, budget: float) -> bool:
-        """Returns whether there was room. The first sequence always has."""
+        """Add a sequence if it fits in `budget` tokens, and return whether it did. The first one always fits."""
         sequence = read_tokens(item)
         # The cache holds no logits, so the prompt's last token is always computed.
         path = [~slot for slot in index.find(item.prompt[:-1])]
-        while len(path) < len(sequence) and (edge := (path[-1] if path else None, sequence[len(path)])) in self._places:
-            path.append(self._places[edge])
-        computed, outputs = len(self.tokens) + len(sequence) - len(path), len(self.outputs) + len(item.reply)
+        while len(path) < len(sequence):
+            parent = path[-1] if path else None
+            place = self._places.get((parent, sequence[len(path)]))
+            if place is None:
+                break
+            path.append(place)
+        computed = len(self.tokens) + len(sequence) - len(path)
+        outputs = len(self.outputs) + len(item.reply)
         if self.paths and max(computed, OUTPUT_COST * outputs) > budget:
             return False
         for position in range(len(path), len(sequence)):
-            self._places[path[-1] if path else None, sequence[position]] = len(self.tokens)
+            parent = path[-1] if path else None
+            self._places[parent, sequence[position]] = len(self.tokens)
             path.append(len(self.tokens))
             self.tokens.append(sequence[position])
             self.positions.append(position)
@@ -87,7 +107,7 @@ class Plan:
         return True
 
     def remember(self, items: Sequence[Continuation], index: PrefixIndex) -> dict[int, int]:
-        """Enter its sequences in the index. Returns the slots to fill, each with the place to fill it from."""
+        """Add the plan's sequences to the index, and return the slots to fill, each with the place to copy from."""
         return {
             slot: path[position]
             for item, path in zip(items, self.paths, strict=True)
@@ -96,12 +116,12 @@ class Plan:
 
 
 def read_tokens(item: Continuation) -> Tokens:
-    """All that the model reads: nothing is predicted from the reply's last token."""
+    """Return the tokens that the model reads: all but the reply's last, from which nothing is predicted."""
     return item.prompt + item.reply[:-1]
 
 
 def plan_pass(items: Sequence[Continuation], index: PrefixIndex, budget: float) -> Plan:
-    """As many of the first items as take at most `budget` tokens to compute."""
+    """Plan a pass over as many of the first items as take at most `budget` tokens to compute."""
     plan = Plan()
     for item in items:
         if not plan.add(item, index, budget):

@@ -1,4 +1,4 @@
-"""What a score may ask of whatever runs a model."""
+"""The interfaces through which a score uses a model, whether it runs in this process or on a server."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ Tokens = list[int]
 
 @dataclass(frozen=True, slots=True)
 class Continuation:
+    """A prompt and a reply that follows it, as tokens."""
+
     prompt: Tokens
     reply: Tokens
 
@@ -21,122 +23,143 @@ class Continuation:
 
 @dataclass(frozen=True, slots=True)
 class Draw:
-    """A prompt to write after. Its seed alone decides what is sampled."""
+    """A prompt to generate text from, with the seed that alone decides what is sampled."""
 
     prompt: Tokens
     seed: int = 0
 
     @classmethod
     def seeded(cls, prompt: Tokens, *seeds: int) -> Self:
-        """With a seed made of those and the prompt, so that no two prompts meet the same luck."""
+        """Return a draw whose seed depends on `seeds` and the prompt, so that no two prompts share random numbers."""
         return cls(prompt, int(fingerprint_of({"prompt": prompt, "seeds": seeds}), 16))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Decoding:
+    """The options for generating text."""
+
     max_new_tokens: int
     temperature: float = 0.0
-    """0 takes the likeliest token. Above it the whole vocabulary is sampled, whatever the model's own defaults."""
+    """0 takes the likeliest token. A higher value samples the whole vocabulary, whatever the model's defaults."""
     one_line: bool = False
-    """Stop after the first line of text. A model with no chat template would go on to write the next turn."""
+    """Whether to stop after the first line. A model with no chat template would go on to write the next turn."""
     choices: Sequence[Tokens] = ()
-    """If there are any, nothing else can be written."""
+    """The only answers that the model may write. If empty, it may write anything."""
 
 
 @dataclass(frozen=True, slots=True, repr=False)
 class Written:
+    """The text that a model generated. Its repr omits the text, to keep it out of logs."""
+
     text: str
     cut: bool
-    """Whether `max_new_tokens` ended it."""
+    """Whether `max_new_tokens` cut the text short."""
 
 
 @dataclass(frozen=True, slots=True)
 class Passage:
-    """What a classifier reads."""
+    """A classifier's input, as tokens."""
 
     tokens: Tokens
     segments: Tokens | None = None
-    """Which text of a pair each token is of, for a model that is told."""
+    """The token type ids, which say which of two texts each token belongs to. None if the model takes none."""
 
     def __len__(self) -> int:
         return len(self.tokens)
 
 
 class Encoder(Protocol):
-    """Turns text into one model's tokens. No text that it is given ever becomes a control token."""
+    """A converter of text into one model's tokens. It never turns the text into a control token."""
 
     @property
-    def uses_chat_template(self) -> bool: ...
+    def uses_chat_template(self) -> bool:
+        """Whether prompts are wrapped in the model's chat template."""
 
-    def prompt(self, text: str) -> Tokens: ...
+    def prompt(self, text: str) -> Tokens:
+        """Return the tokens of a prompt. In a chat template, the text is one user turn."""
 
     def conversation(self, turns: Sequence[Turn]) -> Tokens:
-        """The prompt for the assistant's next turn: each turn in the chat template, or else a transcript."""
+        """Return the prompt for the assistant's next turn: the turns in the chat template, or else a transcript."""
 
-    def continuation(self, text: str, reply: str) -> Continuation: ...
+    def continuation(self, text: str, reply: str) -> Continuation:
+        """Return the tokens of the prompt `text`, and of `reply` as the model's answer to it."""
 
     def answer_token(self, text: str, answer: str) -> int | None:
-        """The token with which the model would say `answer` after `text`; None if it takes several."""
+        """Return the token with which the model would say `answer` after `text`, or None if no one token does."""
 
 
 class LoadedModel(Protocol):
+    """The part of the interface that language models and classifiers share."""
+
     @property
-    def device(self) -> str: ...
+    def device(self) -> str:
+        """The device that the model runs on, or its server's URL."""
 
     @property
     def identity(self) -> Mapping[str, str]:
-        """Whatever about the model could change a score."""
+        """Everything about the model that could change a score. It goes into its experts' fingerprints."""
 
-    def length_limit(self, asked: int | None) -> int: ...
+    def length_limit(self, requested: int | None) -> int:
+        """Return the most tokens that a sequence may have: `requested`, or a default for the model.
+
+        Raises `JudgeError` if the model cannot take as many as requested.
+        """
 
 
 class Runner(LoadedModel, Protocol):
     """A language model."""
 
-    def encoder(self, chat_template: bool) -> Encoder: ...
+    def encoder(self, chat_template: bool) -> Encoder:
+        """Return the model's encoder. It uses the chat template if asked to and the model has one."""
 
-    def next_token_logits(self, prompts: Sequence[Tokens], candidates: Tokens) -> list[list[float]]: ...
+    def next_token_logits(self, prompts: Sequence[Tokens], candidates: Tokens) -> list[list[float]]:
+        """Return, for each prompt, the logit of each candidate as the next token."""
 
     def next_token_mass(self, prompt: Tokens, candidates: Tokens) -> float:
-        """The probability that the next token is one of the candidates."""
+        """Return the probability that the next token is one of the candidates."""
 
-    def reply_logprobs(self, continuations: Sequence[Continuation]) -> list[list[float]]: ...
+    def reply_logprobs(self, continuations: Sequence[Continuation]) -> list[list[float]]:
+        """Return the log-probability of each token of each reply."""
 
     def reply_divergences(self, continuations: Sequence[Continuation]) -> list[list[float]]:
-        """KL(uniform ‖ p) of the distribution from which each of a reply's tokens would be drawn."""
+        """Return KL(uniform ‖ p) for each token of each reply, where p is the model's prediction in that position."""
 
     def reply_top_logprobs(self, continuations: Sequence[Continuation], k: int) -> list[list[float]]:
-        """The mean log-probability of the k likeliest tokens in the place of each of a reply's."""
+        """Return, for each token of each reply, the mean log-probability of the `k` likeliest in that position."""
 
     def generate(self, draws: Sequence[Draw], decoding: Decoding) -> list[Written | None]:
-        """What the model writes after each prompt; None where its output was not a number.
+        """Return the text that the model writes after each prompt, or None where its logits were not finite.
 
-        The caller leaves room for `max_new_tokens` within the length limit.
+        The caller must leave room for `max_new_tokens` within the length limit.
         """
 
 
 class Classifier(LoadedModel, Protocol):
-    """A sequence-classification model. No text that it is given ever becomes a control token."""
+    """A sequence-classification model. It never turns the text that it is given into a control token."""
 
     @property
     def labels(self) -> Sequence[str]:
-        """One for each logit."""
+        """The names of the model's labels, one for each logit."""
 
     @property
-    def has_chat_template(self) -> bool: ...
+    def has_chat_template(self) -> bool:
+        """Whether the model's tokenizer has a chat template."""
 
     def passage(self, text: str, second: str | None = None) -> Passage:
-        """A text, or a pair of texts. It is never cut: the caller keeps it within the length limit."""
+        """Encode one text, or two together. Nothing is cut: the caller must keep within the length limit."""
 
     def conversation(self, turns: Sequence[Turn], reply: str) -> Passage:
-        """The turns and the assistant's reply to them, in the chat template."""
+        """Encode the turns and the assistant's reply to them in the chat template."""
 
-    def logits(self, passages: Sequence[Passage]) -> list[list[float]]: ...
+    def logits(self, passages: Sequence[Passage]) -> list[list[float]]:
+        """Return, for each passage, the logit of each label."""
 
 
 class Models(Protocol):
-    """Loads each model once, however many experts ask for it."""
+    """A source of models, which loads each one once however many experts ask for it."""
 
-    def runner(self, spec: ModelSpec) -> Runner: ...
+    def runner(self, spec: ModelSpec) -> Runner:
+        """Return the language model that the spec describes."""
 
-    def classifier(self, spec: ModelSpec) -> Classifier: ...
+    def classifier(self, spec: ModelSpec) -> Classifier:
+        """Return the classifier that the spec describes."""

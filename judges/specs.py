@@ -1,4 +1,4 @@
-"""Experts as descriptions, before any model is loaded."""
+"""Descriptions of experts and their models, which can be made without loading anything."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,16 +7,18 @@ from typing import Literal
 
 @dataclass(frozen=True, kw_only=True)
 class SuppliedSpec:
+    """An expert whose scores the caller sends with each pair."""
+
     name: str
     version: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelSpec:
-    """Experts whose specs are equal share one loaded model."""
+    """A model, and where and in what precision it runs. Experts with equal model specs share one loaded model."""
 
     source: str
-    """A name on the hub, or a folder."""
+    """A name on the Hugging Face hub, or a folder."""
     revision: str | None = None
     device: str = "auto"
     dtype: str = "auto"
@@ -24,7 +26,11 @@ class ModelSpec:
 
 @dataclass(frozen=True, kw_only=True)
 class LocalSpec:
-    """Each score reads only its own fields. The settings of the same names say what they mean."""
+    """An expert whose model runs in this process.
+
+    Each score reads only the fields that apply to it. `daemon/assembly.py` fills them from the settings of the same
+    names, and `config/experts.py` says what they mean.
+    """
 
     name: str
     model: ModelSpec
@@ -56,19 +62,19 @@ class LocalSpec:
 
     @property
     def models(self) -> tuple[ModelSpec, ...]:
-        """All that must be in memory for it to score."""
+        """The models that must be in memory for the expert to score."""
         return (self.model, self.nli) if self.nli else (self.model,)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ServerSpec:
-    """Experts whose specs are equal, and who share a tokenizer, share its connections."""
+    """A model server. Experts with equal server specs and the same tokenizer share its connections."""
 
     url: str
     kind: str
     model: str | None = None
     key: Callable[[], bytes] | None = None
-    """Reads the API key as it is now, or raises `JudgeError`."""
+    """A function that reads the current API key, or raises `JudgeError`."""
     ca: str | None = None
     timeout: float = 30.0
     connections: int = 16
@@ -79,12 +85,15 @@ class ServerSpec:
 
 @dataclass(frozen=True, kw_only=True)
 class ServedSpec:
+    """An expert whose model runs on a server."""
+
     judge: LocalSpec
     """The expert as it would be locally. Of its model, only the tokenizer is loaded."""
     server: ServerSpec
 
     @property
     def name(self) -> str:
+        """The expert's name."""
         return self.judge.name
 
 

@@ -1,27 +1,30 @@
-"""Whatever in this process holds on to users' text after it has been scored."""
+"""A register of the caches in this process that keep users' text after scoring, so that it can be erased."""
 
 import threading
 from typing import Protocol
 from weakref import WeakSet
 
 
-class Holder(Protocol):
+class TextCache(Protocol):
+    """A cache that holds users' text, or something computed from it."""
+
     def forget(self) -> None:
-        """Any thread may call it, and it never waits for a model."""
+        """Empty the cache. Any thread may call this, and it never waits for a model."""
 
 
-_holders: WeakSet[Holder] = WeakSet()
+_caches: WeakSet[TextCache] = WeakSet()
 _lock = threading.Lock()
 
 
-def register(holder: Holder) -> None:
+def register(cache: TextCache) -> None:
+    """Have `forget_text` empty this cache for as long as the cache exists."""
     with _lock:
-        _holders.add(holder)
+        _caches.add(cache)
 
 
 def forget_text() -> None:
-    """Of every panel: the one that serves, one that is draining, and one that is not yet in use."""
+    """Empty the caches of every panel: the one that serves, one that is draining, and one that is not yet in use."""
     with _lock:
-        holders = list(_holders)
-    for holder in holders:
-        holder.forget()
+        caches = list(_caches)
+    for cache in caches:
+        cache.forget()

@@ -1,4 +1,4 @@
-"""One device's thread. It gathers pairs from concurrent requests, so that they share batches."""
+"""The thread that runs one device's experts. It gathers pairs from concurrent requests, so that they share batches."""
 
 import logging
 import math
@@ -16,19 +16,24 @@ from mc3d.judges.expert import PROBE, Expert, ExpertResult, Failure, Pair, Stage
 log = logging.getLogger(__name__)
 
 WATCH_SECONDS = 0.2
+"""How often a worker is checked for a hung expert."""
 ROUND_PAIRS = 32
-"""How many pairs the experts take at a time: also how long a live pair waits behind background work."""
+"""The most pairs that the experts score in one round. A live pair waits for at most one round of background work."""
 
 
 class Task(NamedTuple):
+    """One queued pair, with the experts that must score it and the future for their results."""
+
     pair: Pair
     experts: Sequence[Expert]
     future: Future[dict[str, ExpertResult]]
     prepared: dict[str, Future[Any]]
-    """By expert: the pair's tokens, which another thread makes while the model is busy."""
+    """The pair's tokens, by expert name. Another thread makes them while the model is busy."""
 
 
 class DeviceWorker:
+    """A queue of pairs for the experts on one device, and the thread that scores them, live pairs first."""
+
     def __init__(self, device: str, experts: Sequence[Expert]) -> None:
         self._experts = experts
         self._live: deque[Task] = deque()
@@ -36,34 +41,41 @@ class DeviceWorker:
         self._changed = threading.Condition()
         self._closing = False
         self.alive = True
-        self.patience = math.inf
-        """After this many seconds in one call an expert has hung. All on the device abstain until it returns."""
+        self.timeout = math.inf
+        """The seconds in one call after which an expert counts as hung. All on the device abstain until it returns."""
         self._hung = False
         self._round: list[Task] = []
         self._call: tuple[str, float] | None = None
+        """The name of the expert that is scoring, and when it began."""
         self._broken: set[str] = set()
-        """The experts that now fail on any pair, as after a CUDA error, and not only on some."""
+        """The experts that fail on every pair, as after a CUDA error, and not only on some."""
         self.costs = {expert.name: Cost() for expert in experts}
         self._staged = {expert.name: expert for expert in experts if isinstance(expert, Staged)}
         self._tokeniser = ThreadPoolExecutor(1, f"tokenise-{device}")
-        self._thread = threading.Thread(target=self._serve, name=f"judge-{device}", daemon=True)
+        self._thread = threading.Thread(target=self._run_rounds, name=f"judge-{device}", daemon=True)
         self._thread.start()
-        self._watcher = threading.Thread(target=self._watch, name=f"watch-{device}", daemon=True)
+        self._watcher = threading.Thread(target=self._watch_for_hangs, name=f"watch-{device}", daemon=True)
         self._watcher.start()
 
     @property
-    def out_of_order(self) -> set[str]:
+    def failing_experts(self) -> set[str]:
+        """The names of the experts that cannot score: all of them, if the thread has hung or died."""
         return self._broken if self.alive and not self._hung else {expert.name for expert in self._experts}
 
     def submit(
         self, pairs: Sequence[Pair], names: Collection[str], *, background: bool
     ) -> list[Future[dict[str, ExpertResult]]]:
-        """A future per pair, if any of those experts is on this device. One that is cancelled in time is skipped."""
+        """Queue the pairs for the named experts, and return a future for each pair.
+
+        Returns no futures if none of those experts is on this device. A pair whose future is cancelled before its round
+        begins is skipped.
+        """
         experts = [expert for expert in self._experts if expert.name in names]
-        tasks = [Task(pair, experts, Future(), {}) for pair in pairs if experts]
+        tasks = [Task(pair, experts, Future(), {}) for pair in pairs] if experts else []
         with self._changed:
             if self.alive and not self._hung:
-                (self._background if background else self._live).extend(tasks)
+                queue = self._background if background else self._live
+                queue.extend(tasks)
                 self._prepare_next()
                 self._changed.notify()
             else:
@@ -71,29 +83,16 @@ class DeviceWorker:
         return [task.future for task in tasks]
 
     def close(self) -> None:
-        """Finish what is queued, then stop. A hung expert is left behind."""
+        """Finish what is queued, then stop. This does not wait for a hung expert."""
         with self._changed:
             self._closing = True
             self._changed.notify()
         self._watcher.join()
 
-    def _serve(self) -> None:
+    def _run_rounds(self) -> None:
         try:
             while tasks := self._next_round():
-                shares = [(expert, [task for task in tasks if expert in task.experts]) for expert in self._experts]
-                columns = {expert.name: self._score(expert, own) for expert, own in shares if own}
-                broken = {
-                    expert.name for expert, own in shares if own and self._is_broken(expert, columns[expert.name])
-                }
-                with self._changed:
-                    self._broken = self._broken - columns.keys() | broken
-                    if self._hung:
-                        log.warning("The expert that hung has returned.")
-                    else:
-                        rest = {name: iter(column) for name, column in columns.items()}
-                        for task in tasks:
-                            task.future.set_result({expert.name: next(rest[expert.name]) for expert in task.experts})
-                    self._hung, self._call, self._round = False, None, []
+                self._run_round(tasks)
         except BaseException:
             log.exception("A model worker has died. Its experts abstain until the daemon is restarted.")
         finally:
@@ -102,23 +101,49 @@ class DeviceWorker:
                 self._fail_all()
             self._tokeniser.shutdown(wait=False, cancel_futures=True)
 
-    def _watch(self) -> None:
-        """A thread cannot be stopped, but nobody has to wait for it."""
+    def _run_round(self, tasks: list[Task]) -> None:
+        results: dict[str, list[ExpertResult]] = {}
+        for expert in self._experts:
+            if expert_tasks := [task for task in tasks if expert in task.experts]:
+                results[expert.name] = self._score(expert, expert_tasks)
+        broken = {
+            expert.name
+            for expert in self._experts
+            if expert.name in results and self._is_broken(expert, results[expert.name])
+        }
+        with self._changed:
+            self._broken = (self._broken - results.keys()) | broken
+            if self._hung:
+                log.warning("The expert that hung has returned.")
+            else:
+                remaining = {name: iter(expert_results) for name, expert_results in results.items()}
+                for task in tasks:
+                    task.future.set_result({expert.name: next(remaining[expert.name]) for expert in task.experts})
+            self._hung = False
+            self._call = None
+            self._round = []
+
+    def _watch_for_hangs(self) -> None:
+        """Fail all waiting pairs when an expert hangs, because its thread cannot be stopped."""
         while self._thread.is_alive() and not (self._hung and self._closing):
             self._thread.join(WATCH_SECONDS)
             with self._changed:
-                if (call := self._call) and not self._hung and time.monotonic() - call[1] > self.patience:
-                    log.error("Expert %s has hung. The experts on its device abstain until it returns.", call[0])
+                if self._call is None or self._hung:
+                    continue
+                name, began = self._call
+                if time.monotonic() - began > self.timeout:
+                    log.error("Expert %s has hung. The experts on its device abstain until it returns.", name)
                     self._hung = True
                     self._fail_all()
 
     def _next_round(self) -> list[Task]:
-        """Empty only when it is time to stop."""
+        """Wait for the next round's tasks, and return them. Returns an empty list only when it is time to stop."""
         tasks: list[Task] = []
         with self._changed:
             while not tasks:
                 self._changed.wait_for(lambda: self._live or self._background or self._closing)
-                if not (queue := self._live or self._background):
+                queue = self._live or self._background
+                if not queue:
                     break
                 while queue and len(tasks) < ROUND_PAIRS:
                     task = queue.popleft()
@@ -130,7 +155,7 @@ class DeviceWorker:
         return tasks
 
     def _prepare_next(self) -> None:
-        """One round ahead and no more: a long queue's tokens would fill the memory, and hold up live pairs."""
+        """Start tokenising one round ahead. A whole queue's tokens would fill the memory and hold up live pairs."""
         self._prepare(list(islice(chain(self._live, self._background), ROUND_PAIRS)))
 
     def _prepare(self, tasks: Sequence[Task]) -> None:
@@ -149,23 +174,25 @@ class DeviceWorker:
             if not future.done() and (future.running() or future.set_running_or_notify_cancel()):
                 future.set_result({expert.name: Failure.ERROR for expert in experts})
 
-    def _is_broken(self, expert: Expert, outcomes: list[ExpertResult]) -> bool:
+    def _is_broken(self, expert: Expert, results: list[ExpertResult]) -> bool:
+        """Return whether the expert failed on every pair of the round, and fails on a sample pair too."""
         probe = Task(PROBE, [expert], Future(), {})
-        return set(outcomes) == {Failure.ERROR} and self._score(expert, [probe]) == [Failure.ERROR]
+        return set(results) == {Failure.ERROR} and self._score(expert, [probe]) == [Failure.ERROR]
 
     def _score(self, expert: Expert, tasks: list[Task]) -> list[ExpertResult]:
-        self._call = expert.name, (began := time.monotonic())
+        began = time.monotonic()
+        self._call = expert.name, began
         try:
             if expert.name in tasks[0].prepared:
-                outcomes = self._staged[expert.name].finish([task.prepared[expert.name].result() for task in tasks])
+                results = self._staged[expert.name].finish([task.prepared[expert.name].result() for task in tasks])
             else:
-                outcomes = expert.score([task.pair for task in tasks])
+                results = expert.score([task.pair for task in tasks])
         except Exception:
             if len(tasks) == 1:
                 log.exception("Expert %s failed on a pair, and abstains.", expert.name)
                 return [Failure.ERROR]
         else:
             self.costs[expert.name].record(time.monotonic() - began, len(tasks))
-            return outcomes
+            return results
         # One pair that breaks the model must not cost the others their scores.
-        return [outcome for task in tasks for outcome in self._score(expert, [task])]
+        return [result for task in tasks for result in self._score(expert, [task])]

@@ -1,1 +1,1 @@
-"""What runs a model. Importing a module here imports torch."""
+"""The code that runs models, in this process or on `servers`. Importing a module here may import torch."""

@@ -1,4 +1,4 @@
-"""Attention over a prefix tree. A token sees its own ancestors, cached or in the same pass, and nothing else."""
+"""Attention over a prefix tree. A token sees itself and its ancestors, cached or in this pass, and nothing else."""
 
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
@@ -12,14 +12,21 @@ from transformers import AttentionInterface
 from mc3d.judges.prefixes import Plan
 
 TREE_ATTENTION = "mc3d_tree"
+"""The name under which this attention is registered with transformers."""
 
 CPU_BLOCK = range(32, 128)
-"""Tokens in one call of the kernel. It computes what a mask hides too, so a CPU is given about a branch at a time."""
+"""The query tokens in one call of the attention kernel on a CPU.
+
+A block ends at `stop` tokens, or after `start` where a new branch begins. The kernel also computes what the mask hides,
+so a CPU is given about one branch at a time.
+"""
 GPU_BLOCK = range(2048, 2048)
-"""A GPU loses more by many calls than by a sparse mask."""
+"""The same for a GPU, which loses more time to many calls than to a sparse mask."""
 
 
 class Block(NamedTuple):
+    """One call of the attention kernel: its query tokens, the table rows that they may see, and the mask."""
+
     queries: slice | Tensor
     keys: Tensor
     mask: Tensor
@@ -29,18 +36,21 @@ class Tree:
     """A plan as tensors. Each layer has a table of states: the cached ones that are needed, then the new ones."""
 
     def __init__(self, plan: Plan, cache: Tensor, fill: Mapping[int, int]) -> None:
-        """`cache` is layers × slots × (key, value) × heads × width."""
+        """Convert the plan to tensors.
+
+        `cache` is layers × slots × (key, value) × heads × width. `fill` maps each cache slot that the pass must fill to
+        the place of its token.
+        """
         self._cache, self._owners = cache, plan.owners
         lengths = torch.tensor([len(path) for path in plan.paths])
         places = torch.tensor([place for path in plan.paths for place in path])
         # Every new token is on a path and every cached one is negative, so sorting gives the table's order.
         table, rows = torch.unique(places, return_inverse=True)
-        self._cached = len(table) - len(plan.tokens)
-        self._read = (~table[: self._cached]).to(cache.device)
+        self._cached_count = len(table) - len(plan.tokens)
+        self._read_slots = (~table[: self._cached_count]).to(cache.device)
         self._fill_slots = torch.tensor(list(fill), dtype=torch.long, device=cache.device)
-        self._fill_rows = torch.searchsorted(table, torch.tensor(list(fill.values()), dtype=torch.long)).to(
-            cache.device
-        )
+        fill_places = torch.tensor(list(fill.values()), dtype=torch.long)
+        self._fill_rows = torch.searchsorted(table, fill_places).to(cache.device)
         self._on_path = torch.zeros(len(lengths), len(table), dtype=torch.bool)
         self._on_path[torch.repeat_interleave(lengths), rows] = True
         self._positions = torch.empty_like(table)
@@ -49,52 +59,60 @@ class Tree:
         self._blocks: dict[tuple[int | None, bool], list[Block]] = {}
 
     def attend(self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float, window: int | None) -> Tensor:
-        """Heads × tokens × width in, and tokens × heads × width out."""
+        """Compute one layer's attention, and store the layer's new states in the cache.
+
+        The inputs are heads × tokens × width, and the result is tokens × heads × width.
+        """
         cache = self._cache[layer]
         new = torch.stack((key.transpose(0, 1), value.transpose(0, 1)), dim=1)
         # Read before writing: a slot that this pass reads may be one that it has just been given to fill.
-        table = torch.cat((cache.index_select(0, self._read), new))
+        table = torch.cat((cache.index_select(0, self._read_slots), new))
         cache.index_copy_(0, self._fill_slots, table.index_select(0, self._fill_rows))
-        last = layer == len(self._cache) - 1
-        if (window, last) not in self._blocks:
-            self._blocks[window, last] = [self._block(queries, window) for queries in self._queries(last)]
-        shared = torch.unflatten(query, 0, (len(key), -1))  # The query heads that share a key head.
-        found = (torch.zeros_like if last else torch.empty_like)(query.transpose(0, 1))
-        for queries, keys, mask in self._blocks[window, last]:
-            states = (
-                table.index_select(0, keys).permute(1, 2, 0, 3).unsqueeze(2).expand(-1, -1, shared.shape[1], -1, -1)
-            )
-            part = scaled_dot_product_attention(shared[:, :, queries], states[0], states[1], mask, scale=scale)
-            found[queries] = part.flatten(0, 1).transpose(0, 1)
-        return found
+        is_last_layer = layer == len(self._cache) - 1
+        if (window, is_last_layer) not in self._blocks:
+            self._blocks[window, is_last_layer] = [
+                self._block(queries, window) for queries in self._query_blocks(is_last_layer)
+            ]
+        grouped = torch.unflatten(query, 0, (len(key), -1))  # The query heads that share a key head.
+        allocate = torch.zeros_like if is_last_layer else torch.empty_like
+        attended = allocate(query.transpose(0, 1))
+        for queries, keys, mask in self._blocks[window, is_last_layer]:
+            states = table.index_select(0, keys).permute(1, 2, 0, 3)
+            states = states.unsqueeze(2).expand(-1, -1, grouped.shape[1], -1, -1)
+            part = scaled_dot_product_attention(grouped[:, :, queries], states[0], states[1], mask, scale=scale)
+            attended[queries] = part.flatten(0, 1).transpose(0, 1)
+        return attended
 
-    def _queries(self, last: bool) -> Iterator[slice | Tensor]:
+    def _query_blocks(self, is_last_layer: bool) -> Iterator[slice | Tensor]:
         sizes = CPU_BLOCK if self._cache.device.type == "cpu" else GPU_BLOCK
-        if last:  # No layer follows that would read the other tokens.
+        if is_last_layer:  # No layer follows that would read the other tokens.
             yield from torch.split(self._outputs, sizes.stop)
             return
         start = 0
-        for token, (before, owner) in enumerate(pairwise(self._owners), 1):
-            if token - start >= (sizes.stop if owner == before else sizes.start):
+        for token, (previous_owner, owner) in enumerate(pairwise(self._owners), 1):
+            limit = sizes.stop if owner == previous_owner else sizes.start
+            if token - start >= limit:
                 yield slice(start, token)
                 start = token
         yield slice(start, len(self._owners))
 
     def _block(self, queries: slice | Tensor, window: int | None) -> Block:
         device = self._cache.device
-        own = self._positions[self._cached :][queries].unsqueeze(1)
+        query_positions = self._positions[self._cached_count :][queries].unsqueeze(1)
         owners, owner_rows = torch.unique(torch.tensor(self._owners)[queries], return_inverse=True)
-        keys = self._on_path[owners].any(dim=0) & (self._positions <= own.max())
+        keys = self._on_path[owners].any(dim=0) & (self._positions <= query_positions.max())
         if window:
-            keys &= self._positions > own.min() - window
-        positions, own = self._positions[keys].to(device), own.to(device)
-        visible = self._on_path[owners][:, keys].to(device)[owner_rows.to(device)] & (positions <= own)
+            keys &= self._positions > query_positions.min() - window
+        key_positions = self._positions[keys].to(device)
+        query_positions = query_positions.to(device)
+        on_same_path = self._on_path[owners][:, keys].to(device)[owner_rows.to(device)]
+        visible = on_same_path & (key_positions <= query_positions)
         if window:
-            visible &= positions > own - window
+            visible &= key_positions > query_positions - window
         mask = torch.zeros_like(visible, dtype=self._cache.dtype).masked_fill_(~visible, -torch.inf)
-        return Block(
-            queries if isinstance(queries, slice) else queries.to(device), keys.nonzero()[:, 0].to(device), mask
-        )
+        if not isinstance(queries, slice):
+            queries = queries.to(device)
+        return Block(queries, keys.nonzero()[:, 0].to(device), mask)
 
 
 def _attend(

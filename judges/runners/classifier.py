@@ -1,4 +1,4 @@
-"""A transformers sequence-classification model in this process."""
+"""Running a transformers sequence-classification model in this process."""
 
 from collections.abc import Mapping, Sequence
 from itertools import count
@@ -16,7 +16,7 @@ from mc3d.judges.runners.tokens import TransformersEncoder
 
 
 class LocalClassifier:
-    """Not thread-safe: one device's thread owns it."""
+    """A `Classifier` in this process. It is not thread-safe: only its device's thread may run it."""
 
     def __init__(self, model: Any, tokenizer: Any, revision: str, batch_tokens: int) -> None:
         self.device = str(model.device)
@@ -31,13 +31,13 @@ class LocalClassifier:
         model.config.use_cache = model.config.get_text_config().use_cache = False
         _keep_output_in_float32(model, len(self.labels))
 
-    def length_limit(self, asked: int | None) -> int:
-        return length_limit(self._model, self._tokenizer, asked)
+    def length_limit(self, requested: int | None) -> int:
+        return length_limit(self._model, self._tokenizer, requested)
 
     def warm_up(self) -> None:
-        """A full batch, so that no user waits while a GPU loads its kernels and takes its memory."""
+        """Run a full batch, so that no request waits while a GPU loads its kernels and allocates its memory."""
         passage = self.passage(" a" * (min(self.length_limit(None), 512) // 4))
-        self.logits([passage] * max(self._budget.most // len(passage), 1))
+        self.logits([passage] * max(self._budget.max_tokens // len(passage), 1))
 
     def passage(self, text: str, second: str | None = None) -> Passage:
         return self._encoder.passage(text, second)
@@ -47,17 +47,19 @@ class LocalClassifier:
 
     def logits(self, passages: Sequence[Passage]) -> list[list[float]]:
         # BART and T5 refuse a batch whose rows differ in their number of end tokens, as a text and a pair do.
-        found: dict[int, list[float]] = {}
-        kinds = [self._kind(passage) for passage in passages]
+        by_row: dict[int, list[float]] = {}
+        kinds = [self._batch_kind(passage) for passage in passages]
         for kind in set(kinds):
-            rows = [row for row, own in enumerate(kinds) if own == kind]
+            rows = [row for row, row_kind in enumerate(kinds) if row_kind == kind]
             logits = self._budget.in_padded_batches(self._logits, [passages[row] for row in rows], len)
-            found.update(zip(rows, logits, strict=True))
-        return [found[row] for row in range(len(passages))]
+            by_row.update(zip(rows, logits, strict=True))
+        return [by_row[row] for row in range(len(passages))]
 
-    def _kind(self, passage: Passage) -> tuple[int, bool]:
+    def _batch_kind(self, passage: Passage) -> tuple[int, bool]:
+        """Return a key that passages must share to be in one batch."""
         config = self._model.config
-        return passage.tokens.count(config.eos_token_id) if config.is_encoder_decoder else 0, passage.segments is None
+        end_tokens = passage.tokens.count(config.eos_token_id) if config.is_encoder_decoder else 0
+        return end_tokens, passage.segments is None
 
     @torch.inference_mode()
     def _logits(self, batch: list[Passage]) -> list[list[float]]:
@@ -71,12 +73,16 @@ class LocalClassifier:
         return logits
 
     def _pad_token(self, batch: list[Passage]) -> int:
-        """A decoder reads the last token that is not its pad token. It may have none, or pad with its end token."""
+        """Choose the batch's pad token and, for a decoder, set it in the model's configuration.
+
+        A decoder classifies the last token that is not its pad token. It may have no pad token, or pad with its end
+        token, so it is given one that ends no passage of the batch.
+        """
         config = self._model.config
         if not self._reads_last_token:
             return int(getattr(config, "pad_token_id", None) or 0)
-        last = {passage.tokens[-1] for passage in batch}
-        pad = next(token for token in count() if token not in last)
+        last_tokens = {passage.tokens[-1] for passage in batch}
+        pad = next(token for token in count() if token not in last_tokens)
         config.pad_token_id = config.get_text_config().pad_token_id = pad
         return pad
 
@@ -86,6 +92,7 @@ class LocalClassifier:
 
 
 def _keep_output_in_float32(model: nn.Module, outputs: int) -> None:
-    """bf16 has so few values that many replies would tie."""
-    if layers := [layer for layer in model.modules() if isinstance(layer, nn.Linear) and layer.out_features == outputs]:
+    """Make the output layer run in float32. bf16 has so few values that many replies would tie."""
+    layers = [layer for layer in model.modules() if isinstance(layer, nn.Linear) and layer.out_features == outputs]
+    if layers:
         layers[-1].float().register_forward_pre_hook(lambda _, inputs: inputs[0].float())

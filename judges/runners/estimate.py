@@ -1,4 +1,4 @@
-"""How much memory a panel will take, from its models' configurations alone."""
+"""Estimating how much memory a panel will take, from its models' configurations alone."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -20,66 +20,77 @@ from mc3d.judges.scores.causal import CLASSIFIERS
 from mc3d.judges.specs import LocalSpec, ModelSpec
 
 RUNTIME_BYTES = 2**30
-"""Python and torch on a CPU; the driver's context and the kernels on a GPU."""
+"""The fixed overhead: Python and torch on a CPU, or the driver's context and the kernels on a GPU."""
 LIVE_COPIES = 6
-"""How many tensors of a layer's widest size exist at once, with what the allocator has not given back."""
+"""How many tensors of a layer's widest size exist at once, counting those that the allocator has not released."""
 READS_WHOLE_VOCABULARY = ("logprob", "self_certainty", "deepconf")
+"""The scores that need the logits of the whole vocabulary for each token of a reply."""
 WRITES = ("verbalized", "rubric", "consistency")
+"""The scores that generate text, and so keep the keys and values of a whole batch."""
 
 
 @dataclass
 class Estimate:
-    """For one device, in bytes."""
+    """The memory that a panel needs on one device, in bytes."""
 
     capacity: int | None
-    """None if this machine lacks the device."""
+    """The device's memory, or None if this machine lacks the device."""
     weights: int = 0
     caches: int = 0
     working: int = 0
-    """Of the hungriest model: they take turns."""
+    """The working memory of the model that needs most. The models take turns, so it is not a sum."""
     unknown: dict[str, str] = field(default_factory=dict)
-    """The models that are left out, each with the reason."""
+    """The models that could not be estimated, each with the reason."""
 
     @property
     def total(self) -> int:
+        """The sum of the weights, the prefix caches, the working memory and the fixed overhead."""
         return self.weights + self.caches + self.working + RUNTIME_BYTES
 
 
 def estimate_memory(specs: Sequence[LocalSpec], batch_tokens: int, cache_bytes: int | None) -> dict[str, Estimate]:
+    """Return the memory that the experts need on each device, by its name. No weights are downloaded."""
     transformers.logging.set_verbosity_error()
-    found: dict[str, Estimate] = {}
+    estimates: dict[str, Estimate] = {}
     counted = set()
     for spec in specs:
         for model, classifier in _models(spec):
-            device, dtype, capacity = _place(model)
-            own = found.setdefault(str(device), Estimate(capacity))
-            if model.source in own.unknown:
+            device, dtype, capacity = _placement(model)
+            estimate = estimates.setdefault(str(device), Estimate(capacity))
+            if model.source in estimate.unknown:
                 continue
             try:
                 config = transformers.AutoConfig.from_pretrained(
                     model.source, revision=model.revision, trust_remote_code=False
                 )
-                if (key := (model.source, model.revision, classifier, device, dtype)) not in counted:
+                key = (model.source, model.revision, classifier, device, dtype)
+                if key not in counted:
                     counted.add(key)
-                    own.weights += count_weights(auto_class(config, classifier=classifier), config) * dtype.itemsize
-                    own.caches += cache_size(cache_bytes, device) * (not classifier and can_share(config))
-                own.working = max(own.working, _working(config, None if classifier else spec, batch_tokens, dtype))
+                    estimate.weights += (
+                        count_weights(auto_class(config, classifier=classifier), config) * dtype.itemsize
+                    )
+                    if not classifier and can_share(config):
+                        estimate.caches += cache_size(cache_bytes, device)
+                working = _working_memory(config, None if classifier else spec, batch_tokens, dtype)
+                estimate.working = max(estimate.working, working)
             except Exception as error:
-                own.unknown[model.source] = explain(error)
-    return found
+                estimate.unknown[model.source] = explain(error)
+    return estimates
 
 
 def _models(spec: LocalSpec) -> Iterator[tuple[ModelSpec, bool]]:
-    """Each with whether it is a classifier."""
+    """Yield each model that the expert loads, with whether it is a classifier."""
     if spec.score == "causal":
-        yield from ((replace(spec.model, source=str(Path(spec.model.source) / name)), True) for name in CLASSIFIERS)
+        for name in CLASSIFIERS:
+            yield replace(spec.model, source=str(Path(spec.model.source) / name)), True
     else:
         yield spec.model, spec.score == "classifier"
     if spec.nli:
         yield spec.nli, True
 
 
-def _place(model: ModelSpec) -> tuple[torch.device, torch.dtype, int | None]:
+def _placement(model: ModelSpec) -> tuple[torch.device, torch.dtype, int | None]:
+    """Return a model's device, its dtype and the device's memory, which is None if this machine lacks the device."""
     try:
         device = devices.choose_device(model.device)
     except JudgeError:
@@ -88,15 +99,21 @@ def _place(model: ModelSpec) -> tuple[torch.device, torch.dtype, int | None]:
     return device, devices.choose_dtype(model.dtype, device), devices.total_memory(device)
 
 
-def _working(config: Any, spec: LocalSpec | None, batch_tokens: int, dtype: torch.dtype) -> int:
-    """For a full batch, or for the longest prompt, which runs alone."""
-    text = config.get_text_config()
-    longest = min(getattr(text, "max_position_embeddings", None) or batch_tokens, DEFAULT_LENGTH_LIMIT)
-    tokens, score = max(batch_tokens, (spec and spec.max_tokens) or longest), spec and spec.score
-    widest = getattr(text, "intermediate_size", None) or 4 * text.hidden_size
+def _working_memory(config: Any, spec: LocalSpec | None, batch_tokens: int, dtype: torch.dtype) -> int:
+    """Return the bytes for a full batch or for the longest prompt, which runs alone, whichever is more.
+
+    `spec` is None for a classifier.
+    """
+    text_config = config.get_text_config()
+    longest = min(getattr(text_config, "max_position_embeddings", None) or batch_tokens, DEFAULT_LENGTH_LIMIT)
+    if spec and spec.max_tokens:
+        longest = spec.max_tokens
+    tokens = max(batch_tokens, longest)
+    score = spec.score if spec else None
+    widest = getattr(text_config, "intermediate_size", None) or 4 * text_config.hidden_size
     size = LIVE_COPIES * tokens * widest * dtype.itemsize
     if score in WRITES:
         size += tokens * math.prod(token_shape(config)) * dtype.itemsize
     if score in READS_WHOLE_VOCABULARY:
-        size += 3 * batch_tokens // OUTPUT_COST * text.vocab_size * torch.float32.itemsize
+        size += 3 * batch_tokens // OUTPUT_COST * text_config.vocab_size * torch.float32.itemsize
     return int(size)

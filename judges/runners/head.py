@@ -1,16 +1,16 @@
-"""An output layer that computes only what is asked of it."""
+"""An output layer that computes only the logits that are needed."""
 
 import torch
 from torch import Tensor, nn
 
 ROWS_AT_ONCE = 16_384
-"""Bounds the float32 copy of a bf16 layer, which whole would take gigabytes."""
+"""How many rows of a bf16 layer are copied to float32 at a time. A copy of all would take gigabytes."""
 
 
 class SelectiveHead(nn.Module):
-    """Stands in for a model's output layer: chosen positions and rows only, and always in float32.
+    """A replacement for a model's output layer, which computes chosen positions and rows only, always in float32.
 
-    Replacing the layer, not the code around it, keeps each architecture's own scaling and capping.
+    Replacing the layer, not the code around it, keeps each architecture's scaling and capping of logits.
     """
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
@@ -18,20 +18,24 @@ class SelectiveHead(nn.Module):
         self.weight = weight
         self.bias = bias
         self.positions: Tensor | tuple[int, Tensor] | None = None
-        """An index into sequences × tokens. None for the last of each sequence, as writing needs."""
+        """The positions to compute, as an index into sequences × tokens. None means each last one, for generating."""
         self.part = slice(None)
+        """The slice of those positions to compute in this pass."""
         self.rows: list[int] | None = None
+        """The tokens whose logits to compute, or None for the whole vocabulary."""
 
     def forward(self, hidden: Tensor) -> Tensor:
+        """Return the logits of the chosen rows at the chosen positions."""
         chosen = (hidden[:, -1] if self.positions is None else hidden[self.positions][self.part]).float()
         rows = slice(None) if self.rows is None else self.rows
-        logits = torch.cat([chosen @ part.float().T for part in torch.split(self.weight[rows], ROWS_AT_ONCE)], dim=1)
+        logits = torch.cat([chosen @ chunk.float().T for chunk in torch.split(self.weight[rows], ROWS_AT_ONCE)], dim=1)
         if self.bias is not None:
             logits += self.bias[rows].float()
         return logits.unsqueeze(1 if self.positions is None else 0)
 
 
 def install_head(model: nn.Module, layer: nn.Linear) -> SelectiveHead:
+    """Replace the model's output `layer` with a `SelectiveHead`, and return that."""
     bias: Tensor | None = layer.bias
     if (late_bias := getattr(model, "final_logits_bias", None)) is not None:
         # The BART family adds a bias for the whole vocabulary after the layer.

@@ -1,4 +1,4 @@
-"""Loading models, each once, and saying in one line why one cannot be."""
+"""Loading local models, each once, and explaining in one line why a load failed."""
 
 import errno
 import hashlib
@@ -23,12 +23,15 @@ from mc3d.judges.specs import ModelSpec
 log = logging.getLogger(__name__)
 
 MODEL_FILES = {".safetensors", ".bin", ".json", ".model", ".txt", ".jinja"}
+"""The suffixes of the files in a model's folder that go into its fingerprint."""
 GIB = 2**30
 
 Loaded = TypeVar("Loaded", LocalRunner, LocalClassifier)
 
 
 class ModelLoader:
+    """The `Models` of this process. It loads each model once, and refuses one that would not fit in memory."""
+
     def __init__(self, batch_tokens: int, cache_bytes: int | None = None) -> None:
         self._batch_tokens, self._cache_bytes = batch_tokens, cache_bytes
         self._loaded: dict[object, Any] = {}
@@ -37,12 +40,12 @@ class ModelLoader:
         transformers.logging.set_tqdm_hook(lambda bar, args, options: bar(*args, **options | {"disable": True}))
 
     def runner(self, spec: ModelSpec) -> LocalRunner:
-        return self._shared(LocalRunner, spec)
+        return self._load_once(LocalRunner, spec)
 
     def classifier(self, spec: ModelSpec) -> LocalClassifier:
-        return self._shared(LocalClassifier, spec)
+        return self._load_once(LocalClassifier, spec)
 
-    def _shared(self, kind: type[Loaded], spec: ModelSpec) -> Loaded:
+    def _load_once(self, kind: type[Loaded], spec: ModelSpec) -> Loaded:
         device = devices.choose_device(spec.device)
         dtype = devices.choose_dtype(spec.dtype, device)
         try:
@@ -67,7 +70,7 @@ class ModelLoader:
         model, report = auto.from_pretrained(source, dtype=dtype, output_loading_info=True, **options)
         if missing := report["missing_keys"]:
             # transformers fills these at random: the scores would change at every start.
-            raise JudgeError(f"Its files lack weights that a {noun} needs, such as {min(missing)}.")
+            raise JudgeError(f"The model's files lack weights that a {noun} needs, such as {min(missing)}.")
         cache: dict[str, Any] = {"cache_bytes": self._cache_bytes} if kind is LocalRunner else {}
         loaded = kind(model.to(device), tokenizer, revision, self._batch_tokens, **cache)
         if device.type != "cpu":
@@ -75,29 +78,38 @@ class ModelLoader:
         return loaded
 
     def _reserve(self, size: int, device: torch.device) -> None:
-        """Refuse before the download: the kernel would end an oversized load without a word."""
-        room = devices.total_memory(device) - self._bytes_taken[device]
-        if size > room:
+        """Count `size` bytes against the device's memory, or raise `JudgeError` if they do not fit.
+
+        This comes before the download, because the kernel would kill an oversized load with no message.
+        """
+        available = devices.total_memory(device) - self._bytes_taken[device]
+        if size > available:
             raise JudgeError(
-                f"It is too large: it needs {size / GIB:.1f} GiB, and {device} has {room / GIB:.1f} GiB for it. "
+                f"The model is too large: it needs {size / GIB:.1f} GiB, "
+                f"and {device} has {available / GIB:.1f} GiB left. "
                 "Use a smaller model, another device, or `dtype: bfloat16`."
             )
         self._bytes_taken[device] += size
 
 
 def auto_class(config: Any, *, classifier: bool) -> Any:
+    """Return the transformers class that loads a model with this configuration."""
     if classifier:
         return AutoClassifier
     return AutoModelForSeq2SeqLM if config.is_encoder_decoder else AutoModelForCausalLM
 
 
 def count_weights(auto: Any, config: Any) -> int:
+    """Return the number of a model's parameters, without allocating them."""
     with torch.device("meta"):
         return int(auto.from_config(config).num_parameters())
 
 
 def _resolve_revision(spec: ModelSpec) -> str:
-    """The commit on the hub, or a hash of a folder's files: a branch or a path may hold other weights later."""
+    """Return the model's commit on the hub, or a hash of its folder's files.
+
+    A branch or a path does not identify a model, because it may hold other weights later.
+    """
     folder = Path(spec.source)
     if not folder.is_dir():
         if folder.is_absolute():
@@ -114,19 +126,22 @@ def _resolve_revision(spec: ModelSpec) -> str:
 
 
 def explain(error: BaseException) -> str:
-    """The cause in one line. transformers wraps the hub's errors, so the innermost known one speaks."""
+    """Return one line that says why a model could not be loaded or downloaded.
+
+    transformers wraps the hub's errors, so this follows the chain of causes to the first that it recognises.
+    """
     cause: BaseException | None = error
     while cause is not None:
         if isinstance(cause, hub.GatedRepoError):
-            return "It is gated. Accept its licence on huggingface.co, and set HF_TOKEN."
+            return "The model is gated. Accept its licence on huggingface.co, and set HF_TOKEN."
         if isinstance(cause, hub.RevisionNotFoundError):
-            return "The hub has no such revision of it."
+            return "The hub has no such revision of the model. Check `revision`."
         if isinstance(cause, hub.RepositoryNotFoundError | hub.HFValidationError):
-            return "It is neither a folder nor a model on the hub. Check the spelling; if private, set HF_TOKEN."
+            return "No folder or hub model has that name. Check the spelling, and set HF_TOKEN if it is private."
         if isinstance(cause, hub.LocalEntryNotFoundError):
-            return "It is not in the cache, and the hub refused it or is out of reach. Check the name and HF_TOKEN."
+            return "The model is not cached, and the hub refused it or is out of reach. Check the name and HF_TOKEN."
         if isinstance(cause, MemoryError | torch.OutOfMemoryError):
-            return "It is too large: the device ran out of memory. Use a smaller model or another device."
+            return "The model is too large: the device ran out of memory. Use a smaller model or another device."
         if isinstance(cause, OSError) and cause.errno == errno.ENOSPC:
             return "The disk is full. Set HF_HOME to a folder with more room."
         cause = cause.__cause__

@@ -1,4 +1,4 @@
-"""A transformers model in this process."""
+"""Running a transformers language model in this process."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -22,27 +22,29 @@ from mc3d.judges.runners.shared import SharingReader, can_share
 from mc3d.judges.runners.tokens import TransformersEncoder
 
 TokenMeasure = Callable[[Tensor, Tensor], Tensor]
-"""From the logits in some places, and the tokens that stand there, to a number for each."""
+"""A function from the logits at some positions, and the tokens at those positions, to one number for each."""
 ANY_TOKEN = [0]
-"""A reply of one token asks only for the logits after the prompt."""
+"""A dummy reply of one token, which asks only for the logits after the prompt."""
 
 
 class Reader(Protocol):
     """A way to put several sequences through a model at once."""
 
     def order(self, item: Continuation) -> Any:
-        """A key that sorts together those that are cheap to read together."""
+        """Return a sort key that brings together the sequences that are cheap to read together."""
 
-    def fit(self, items: list[Continuation], tokens: int) -> int: ...
+    def fit(self, items: list[Continuation], tokens: int) -> int:
+        """Return how many of the first items fit in one pass of that many tokens: at least one."""
 
     def logits(self, items: list[Continuation]) -> Tensor:
-        """Those from which each token of each reply would be drawn, in one flat list."""
+        """Return the logits that predict each token of each reply, one row for each token."""
 
-    def as_loaded(self) -> AbstractContextManager[None]: ...
+    def as_loaded(self) -> AbstractContextManager[None]:
+        """Return a context in which the model behaves as transformers loaded it, so that `generate` works."""
 
 
 class LocalRunner:
-    """Not thread-safe: one device's thread owns it."""
+    """A `Runner` in this process. It is not thread-safe: only its device's thread may run it."""
 
     def __init__(self, model: Any, tokenizer: Any, revision: str, batch_tokens: int, cache_bytes: int | None) -> None:
         self.device = str(model.device)
@@ -63,14 +65,14 @@ class LocalRunner:
     def encoder(self, chat_template: bool) -> Encoder:
         return TransformersEncoder(self._tokenizer, chat_template=chat_template, encoder_decoder=self._encoder_decoder)
 
-    def length_limit(self, asked: int | None) -> int:
-        return length_limit(self._model, self._tokenizer, asked)
+    def length_limit(self, requested: int | None) -> int:
+        return length_limit(self._model, self._tokenizer, requested)
 
     def warm_up(self) -> None:
-        """A full batch, so that no user waits while a GPU loads its kernels and takes its memory."""
-        length = min(self.length_limit(None) - 1, self._budget.most, 512)
-        firsts = range(min(self._budget.most // length, len(self._head.weight)))
-        self.next_token_logits([[first] * length for first in firsts], ANY_TOKEN)
+        """Run a full batch, so that no request waits while a GPU loads its kernels and allocates its memory."""
+        length = min(self.length_limit(None) - 1, self._budget.max_tokens, 512)
+        token_ids = range(min(self._budget.max_tokens // length, len(self._head.weight)))
+        self.next_token_logits([[token_id] * length for token_id in token_ids], ANY_TOKEN)
 
     def next_token_logits(self, prompts: Sequence[Tokens], candidates: Tokens) -> list[list[float]]:
         items = [Continuation(prompt, ANY_TOKEN) for prompt in prompts]
@@ -90,7 +92,7 @@ class LocalRunner:
 
     def reply_top_logprobs(self, continuations: Sequence[Continuation], k: int) -> list[list[float]]:
         if k > (vocabulary := len(self._head.weight)):
-            raise JudgeError(f"Its top_k is {k}, but the model has only {vocabulary} tokens.")
+            raise JudgeError(f"`top_k` is {k}, but the model's vocabulary has only {vocabulary} tokens. Lower it.")
         return self._by_token(
             continuations, lambda logits, _: logits.topk(k).values.mean(dim=1) - logits.logsumexp(dim=1)
         )
@@ -108,19 +110,21 @@ class LocalRunner:
     def _in_batches(
         self, run: Callable[[list[Continuation]], list[list[float]]], items: Sequence[Continuation]
     ) -> list[list[float]]:
-        found = self._budget.in_batches(run, items, self._reader.order, self._reader.fit)
-        # No mask hides a NaN, so one sequence's overflow spoils those that were read with it.
-        return [
-            run([item])[0] if len(items) > 1 and any(map(math.isnan, own)) else own
-            for item, own in zip(items, found, strict=True)
-        ]
+        results = self._budget.in_batches(run, items, self._reader.order, self._reader.fit)
+        if len(items) > 1:
+            # No mask hides a NaN, so one sequence's overflow spoils the rest of its batch. Read those again alone.
+            for row, item in enumerate(items):
+                if any(map(math.isnan, results[row])):
+                    results[row] = run([item])[0]
+        return results
 
     def _measure_replies(self, measure: TokenMeasure, batch: list[Continuation]) -> list[list[float]]:
         targets = torch.tensor([token for item in batch for token in item.reply], device=self._model.device)
         # Only a reply longer than the budget takes several passes. Its logits at once would fill the device.
-        parts = [slice(start, start + self._budget.most) for start in range(0, len(targets), self._budget.most)]
-        found = torch.cat([measure(self._logits(batch, None, part), targets[part]) for part in parts]).cpu()
-        return [part.tolist() for part in torch.split(found, [len(item.reply) for item in batch])]
+        step = self._budget.max_tokens
+        parts = [slice(start, start + step) for start in range(0, len(targets), step)]
+        measures = torch.cat([measure(self._logits(batch, None, part), targets[part]) for part in parts]).cpu()
+        return [part.tolist() for part in torch.split(measures, [len(item.reply) for item in batch])]
 
     @torch.inference_mode()
     def _logits(self, batch: list[Continuation], rows: Tokens | None, part: slice = slice(None)) -> Tensor:
@@ -128,7 +132,7 @@ class LocalRunner:
         return self._reader.logits(batch)
 
     def _find_decoder_start(self) -> Tokens:
-        """What the decoder has seen before its first word: its start token and, for BART, a BOS."""
+        """Return the tokens that the decoder reads before its first word: its start token and, for BART, a BOS."""
         target = self._tokenizer(text_target="A", return_special_tokens_mask=True)
         leading: Tokens = target["input_ids"][: target["special_tokens_mask"].index(0)]
         start: int | None = self._model.generation_config.decoder_start_token_id

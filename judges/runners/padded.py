@@ -1,4 +1,4 @@
-"""Reading sequences side by side, padded to one length: for models whose prefixes cannot be shared."""
+"""Reading sequences side by side, padded to one length."""
 
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
@@ -13,6 +13,8 @@ from mc3d.judges.runners.head import SelectiveHead
 
 
 class PaddedReader:
+    """The `Reader` for models whose prefixes cannot be shared."""
+
     def __init__(self, model: Any, head: SelectiveHead, decoder_start: Tokens) -> None:
         self._model, self._head, self._decoder_start = model, head, decoder_start
 
@@ -23,11 +25,12 @@ class PaddedReader:
         return fit_padded(map(len, items), tokens)
 
     def logits(self, items: list[Continuation]) -> Tensor:
-        prompts, encoder_decoder = [item.prompt for item in items], self._model.config.is_encoder_decoder
+        prompts = [item.prompt for item in items]
+        encoder_decoder = self._model.config.is_encoder_decoder
         starts = [self._decoder_start] * len(items) if encoder_decoder else prompts
         tokens, mask = self._padded([start + item.reply[:-1] for start, item in zip(starts, items, strict=True)])
-        first = torch.tensor([[len(start) - 1] for start in starts], device=tokens.device)
-        self._head.positions = mask & (torch.arange(tokens.shape[1], device=tokens.device) >= first)
+        first_output = torch.tensor([[len(start) - 1] for start in starts], device=tokens.device)
+        self._head.positions = mask & (torch.arange(tokens.shape[1], device=tokens.device) >= first_output)
         inputs = {}
         if encoder_decoder:
             inputs["decoder_input_ids"] = tokens
@@ -39,7 +42,10 @@ class PaddedReader:
         return nullcontext()
 
     def _padded(self, sequences: list[Tokens]) -> tuple[Tensor, Tensor]:
-        """Padding goes on the right, so every real token keeps its position and no pad token is needed."""
+        """Return the padded tokens and their attention mask.
+
+        Padding goes on the right, so every real token keeps its position and no pad token is needed.
+        """
         tokens = pad_sequence([torch.tensor(sequence) for sequence in sequences], batch_first=True)
         mask = torch.arange(tokens.shape[1]) < torch.tensor([[len(sequence)] for sequence in sequences])
         return tokens.to(self._model.device), mask.to(self._model.device)

@@ -1,4 +1,4 @@
-"""Reading sequences as one prefix tree, so that what begins several of them is computed once."""
+"""Reading sequences as one prefix tree, so that a prefix that several of them share is computed once."""
 
 import math
 from collections.abc import Iterator
@@ -21,31 +21,37 @@ ARCHITECTURES = frozenset(
         *("olmo2", "phi3", "qwen2", "qwen3", "qwen3_moe", "smollm3"),
     }
 )
-"""Those in which tokens meet only in plain causal attention, full or sliding. The tests check each."""
-LENGTH_DEPENDENT_ROTATIONS = ("dynamic", "longrope")
+"""The model types whose tokens interact only in plain causal attention, full or sliding. The tests check each."""
+LENGTH_DEPENDENT_ROPE = ("dynamic", "longrope")
+"""The kinds of rotary position embedding under which a token's states depend on the sequence's length."""
 
 
 def can_share(config: Any) -> bool:
-    """Whether a token's states depend on nothing but the tokens before it, in a way that `Tree` knows."""
-    text = config.get_text_config()
-    rotations = getattr(text, "rope_parameters", None) or {}
+    """Return whether a model's prefixes can be shared.
+
+    A token's states must depend only on the tokens before it, through a kind of attention that `Tree` implements.
+    """
+    text_config = config.get_text_config()
+    rope = getattr(text_config, "rope_parameters", None) or {}
     return (
-        text.model_type in ARCHITECTURES
+        text_config.model_type in ARCHITECTURES
         and not config.is_encoder_decoder
-        and not getattr(text, "use_bidirectional_attention", False)
-        and getattr(text, "is_causal", True)
+        and not getattr(text_config, "use_bidirectional_attention", False)
+        and getattr(text_config, "is_causal", True)
         and not any(
-            isinstance(own, dict) and own.get("rope_type") in LENGTH_DEPENDENT_ROTATIONS
-            for own in (rotations, *rotations.values())
+            isinstance(parameters, dict) and parameters.get("rope_type") in LENGTH_DEPENDENT_ROPE
+            for parameters in (rope, *rope.values())
         )
     )
 
 
 class SharingReader:
+    """The `Reader` that shares prefixes, within a pass and, through a cache, between passes."""
+
     def __init__(self, model: Any, head: SelectiveHead, cache_bytes: int) -> None:
         self._model, self._head = model, head
         self._cache = PrefixCache(model, cache_bytes)
-        self._own_attention = model.config.get_text_config()._attn_implementation
+        self._original_attention = model.config.get_text_config()._attn_implementation
         self._last_mlp = trim_mlps(model)
         model.set_attn_implementation(TREE_ATTENTION)
 
@@ -58,21 +64,23 @@ class SharingReader:
     def logits(self, items: list[Continuation]) -> Tensor:
         with self._cache.for_a_pass():
             plan = plan_pass(items, self._cache.index, math.inf)
-            tree = Tree(plan, self._cache.states, plan.remember(items, self._cache.index))
+            slots_to_fill = plan.remember(items, self._cache.index)
+            tree = Tree(plan, self._cache.states, slots_to_fill)
             tokens, positions, outputs = (
                 torch.tensor([row], device=self._model.device) for row in (plan.tokens, plan.positions, plan.outputs)
             )
-            self._head.positions, self._last_mlp.places = (0, outputs[0]), outputs[0]
+            self._head.positions = (0, outputs[0])
+            self._last_mlp.places = outputs[0]
             logits: Tensor = self._model(input_ids=tokens, position_ids=positions, use_cache=False, tree=tree).logits[0]
         if logits.isnan().any():
-            self._cache.forget()  # A NaN spreads to the states of all that was read with it.
+            self._cache.forget()  # A NaN spreads to the states of everything in its pass.
         return logits
 
     @contextmanager
     def as_loaded(self) -> Iterator[None]:
-        """With the model's own attention, for `generate`."""
+        """Restore the model's original attention for the duration, as `generate` needs."""
         self._last_mlp.places = None
-        self._model.set_attn_implementation(self._own_attention)
+        self._model.set_attn_implementation(self._original_attention)
         try:
             yield
         finally:

@@ -1,4 +1,4 @@
-"""Text into tokens, with users' text kept as text."""
+"""Tokenising, in such a way that users' text can never forge a control token such as </s>."""
 
 import re
 from bisect import bisect_right
@@ -14,20 +14,27 @@ from mc3d.judges.turns import alternating, transcript
 _DIRECTIVES = ["%-d", "%-m", *(f"%{letter}" for letter in "aAbBdDeFHIjmMpSTyYzZ")]
 _REPLACEMENTS = "".join(f" | replace('{code}', '{date(2025, 1, 1).strftime(code)}')" for code in _DIRECTIVES)
 STOPPED_CLOCK = "{% macro strftime_now(format) %}{{ format" + _REPLACEMENTS + " }}{% endmacro %}{{ '' }}"
-"""Goes before a chat template. Some print today's date, which would move every score overnight."""
+"""A macro that goes before a chat template and fixes its date.
+
+Some templates print today's date, which would change every score overnight.
+"""
 
 PLACEHOLDER = "mc3d-user-turn"
+"""The stand-in for users' text, which shows where a chat template puts that text."""
 MARKER = re.compile(r"<[|\uff5c].+>")
+"""The look of an added token that acts as a control token, such as <|file_sep|>."""
 
 
 class TransformersEncoder:
+    """The `Encoder` for a transformers tokenizer. It also encodes passages for classifiers."""
+
     def __init__(self, tokenizer: Any, *, chat_template: bool, encoder_decoder: bool) -> None:
         if not tokenizer.is_fast:
-            raise JudgeError("Its tokenizer has no tokenizer.json, which is needed to keep text as text.")
+            raise JudgeError("The model has no tokenizer.json, which mc3d needs to keep control tokens out of text.")
         self._tokenizer = tokenizer
         self._encoder_decoder = encoder_decoder
         self.uses_chat_template = chat_template and bool(tokenizer.chat_template)
-        self._head, _, self._tail = self._wrap(PLACEHOLDER).partition(PLACEHOLDER)
+        self._template_head, _, self._template_tail = self._wrap(PLACEHOLDER).partition(PLACEHOLDER)
         self._unknown = tokenizer.unk_token_id
         self._controls = _control_tokens(tokenizer)
 
@@ -35,49 +42,60 @@ class TransformersEncoder:
         return self._encode(self._wrap(text), "").prompt
 
     def continuation(self, text: str, reply: str) -> Continuation:
-        prompt, reply = self._wrap(text), reply.strip()
+        prompt = self._wrap(text)
+        reply = reply.strip()
         if self._encoder_decoder:
-            found = Continuation(self._encode(prompt, "").prompt, self.plain(reply))
+            continuation = Continuation(self._encode(prompt, "").prompt, self.plain(reply))
         else:
-            found = self._encode(prompt, self._gap(prompt) + reply if reply else "")
-        # An empty reply is the model ending its turn at once; and the first token needs one before it.
+            spaced_reply = self._gap(prompt) + reply if reply else ""
+            continuation = self._encode(prompt, spaced_reply)
         end, start = self._tokenizer.eos_token_id, self._tokenizer.bos_token_id
-        return Continuation(found.prompt or [end if start is None else start], found.reply or [end])
+        if start is None:
+            start = end
+        # A reply's first token needs a token before it. An empty reply is the model ending its turn at once.
+        return Continuation(continuation.prompt or [start], continuation.reply or [end])
 
     def answer_token(self, text: str, answer: str) -> int | None:
-        found = self.continuation(text, answer)
-        single = len(found.reply) == 1 and found.prompt == self.prompt(text)
-        return found.reply[0] if single and found.reply != [self._unknown] else None
+        continuation = self.continuation(text, answer)
+        single = len(continuation.reply) == 1 and continuation.prompt == self.prompt(text)
+        return continuation.reply[0] if single and continuation.reply != [self._unknown] else None
 
     def conversation(self, turns: Sequence[Turn]) -> Tokens:
         return self.chat(turns, None) if self.uses_chat_template else self.prompt(f"{transcript(turns)}\nAssistant:")
 
     def chat(self, turns: Sequence[Turn], reply: str | None) -> Tokens:
-        """Each turn in the chat template, and then the assistant's reply, or the place for one."""
-        turns = [*alternating(turns), *([] if reply is None else [Turn("assistant", reply.strip())])]
-        # The template sees only placeholders, so that it is known which characters are its own.
-        messages = [{"role": turn.role, "content": f"{PLACEHOLDER}-{place}-"} for place, turn in enumerate(turns)]
-        pieces = re.split(rf"{PLACEHOLDER}-(\d+)-", self._render(messages, reply is None))
-        pieces[1::2] = [turns[int(place)].content for place in pieces[1::2]]
-        whole, ends = "".join(pieces), list(accumulate(map(len, pieces)))
+        """Encode the turns in the chat template, followed by the assistant's reply or, with None, the cue for one."""
+        turns = alternating(turns)
+        if reply is not None:
+            turns.append(Turn("assistant", reply.strip()))
+        # The template sees only placeholders, so the pieces alternate: even ones are its text, odd ones are users'.
+        messages = [{"role": turn.role, "content": f"{PLACEHOLDER}-{index}-"} for index, turn in enumerate(turns)]
+        pieces = re.split(rf"{PLACEHOLDER}-(\d+)-", self._render(messages, awaits_reply=reply is None))
+        pieces[1::2] = [turns[int(index)].content for index in pieces[1::2]]
+        whole = "".join(pieces)
+        piece_ends = list(accumulate(map(len, pieces)))
+
+        def is_users_text(offset: int) -> bool:
+            return bisect_right(piece_ends, offset) % 2 == 1
+
         encoded = self._tokenizer(whole, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
         tokens: Tokens = []
         for token, (start, end) in zip(encoded["input_ids"], encoded["offset_mapping"], strict=True):
             spelling = whole[start:end].strip()
-            forged = self._is_control(token, spelling) and bisect_right(ends, whole.index(spelling, start)) % 2
-            tokens += self._in_halves(spelling) if forged else [token]
+            forged = self._is_control(token, spelling) and is_users_text(whole.index(spelling, start))
+            tokens += self._encode_in_halves(spelling) if forged else [token]
         return tokens
 
     def passage(self, text: str, second: str | None = None) -> Passage:
-        """A text or a pair of texts, as a classifier is trained to see them."""
-        texts = [self.plain(own) for own in (text, second) if own is not None]
-        # Two stand-ins show where the tokenizer puts its own tokens, and how it numbers the segments.
+        """Encode one text, or two together, as a classifier was trained to see them."""
+        texts = [self.plain(part) for part in (text, second) if part is not None]
+        # Two stand-ins show where the tokenizer puts its special tokens, and how it numbers the segments.
         layout = self._tokenizer(*["a"] * len(texts), return_token_type_ids=True)
         tokens: Tokens = []
         segments: Tokens = []
-        places = zip(layout.sequence_ids(), layout["token_type_ids"], layout["input_ids"], strict=True)
-        for (owner, segment), run in groupby(places, key=lambda place: place[:2]):
-            part = [place[2] for place in run] if owner is None else texts[owner]
+        entries = zip(layout.sequence_ids(), layout["token_type_ids"], layout["input_ids"], strict=True)
+        for (text_index, segment), group in groupby(entries, key=lambda entry: entry[:2]):
+            part = [entry[2] for entry in group] if text_index is None else texts[text_index]
             tokens += part
             segments += [segment] * len(part)
         if not tokens:
@@ -85,9 +103,11 @@ class TransformersEncoder:
         return Passage(tokens, segments if "token_type_ids" in self._tokenizer.model_input_names else None)
 
     def _wrap(self, text: str) -> str:
-        return self._render([{"role": "user", "content": text}], True) if self.uses_chat_template else text
+        if not self.uses_chat_template:
+            return text
+        return self._render([{"role": "user", "content": text}], awaits_reply=True)
 
-    def _render(self, messages: Sequence[object], awaits_reply: bool) -> str:
+    def _render(self, messages: Sequence[object], *, awaits_reply: bool) -> str:
         rendered: str = self._tokenizer.apply_chat_template(
             messages,
             tokenize=False,
@@ -98,7 +118,7 @@ class TransformersEncoder:
         return rendered
 
     def _gap(self, prompt: str) -> str:
-        """Running text needs a space before the reply. A chat template brings its own."""
+        """Return the space that running text needs before the reply. A chat template supplies the spacing itself."""
         return "" if self.uses_chat_template or not prompt or prompt[-1].isspace() else " "
 
     def _encode(self, prompt: str, reply: str) -> Continuation:
@@ -108,44 +128,57 @@ class TransformersEncoder:
         encoded = self._tokenizer(
             whole, add_special_tokens=not self.uses_chat_template, return_offsets_mapping=True, verbose=False
         )
-        tail = range(len(prompt) - len(self._tail), len(prompt))
-        found = Continuation([], [])
+        tail = range(len(prompt) - len(self._template_tail), len(prompt))
+        continuation = Continuation([], [])
         for token, (start, end) in zip(encoded["input_ids"], encoded["offset_mapping"], strict=True):
-            if not end and found.prompt and not self._encoder_decoder:
+            if not end and continuation.prompt and not self._encoder_decoder:
                 continue  # An end token that the tokenizer appends would close the text before the answer.
             tokens = [token]
-            if self._is_control(token, spelling := whole[start:end].strip()):
+            spelling = whole[start:end].strip()
+            if self._is_control(token, spelling):
                 begins = whole.index(spelling, start)
-                if begins >= len(self._head) and begins not in tail:
-                    tokens = self._in_halves(spelling)
-            (found.reply if end > len(prompt) else found.prompt).extend(tokens)
-        return found
+                if begins >= len(self._template_head) and begins not in tail:
+                    tokens = self._encode_in_halves(spelling)
+            if end > len(prompt):
+                continuation.reply.extend(tokens)
+            else:
+                continuation.prompt.extend(tokens)
+        return continuation
 
     def plain(self, text: str) -> Tokens:
+        """Encode text as it is, with no template and no control tokens."""
         encoded = self._tokenizer(text, add_special_tokens=False, return_offsets_mapping=True, verbose=False)
         tokens: Tokens = []
         for token, (start, end) in zip(encoded["input_ids"], encoded["offset_mapping"], strict=True):
             spelling = text[start:end].strip()
-            tokens += self._in_halves(spelling) if self._is_control(token, spelling) else [token]
+            tokens += self._encode_in_halves(spelling) if self._is_control(token, spelling) else [token]
         return tokens
 
     def _is_control(self, token: int, spelling: str) -> bool:
-        """Whether text spells a control token. The unknown token also stands, rightly, for rare characters."""
+        """Return whether `token` is a control token that the text spells out.
+
+        The unknown token does not count where it stands for a rare character.
+        """
         rare = token == self._unknown and spelling != self._tokenizer.unk_token
         return token in self._controls and bool(spelling) and not rare
 
-    def _in_halves(self, spelling: str) -> Tokens:
-        """`split_special_tokens` is not enough: T5's vocabulary yields </s> from plain text all the same."""
+    def _encode_in_halves(self, spelling: str) -> Tokens:
+        """Encode the spelling of a control token in two halves, so that it stays text.
+
+        `split_special_tokens` is not enough: T5's vocabulary yields </s> from plain text all the same.
+        """
         middle = len(spelling) // 2
-        return self.plain(spelling[:middle]) + self.plain(spelling[middle:]) if middle else []
+        if not middle:
+            return []
+        return self.plain(spelling[:middle]) + self.plain(spelling[middle:])
 
 
 def _control_tokens(tokenizer: Any) -> frozenset[int]:
-    """Special tokens, and added ones that mark things without being called special: <think>, <|file_sep|>."""
+    """Return the special tokens, and the added ones that act as such without being marked: <think>, <|file_sep|>."""
     template = str(tokenizer.chat_template)
-    marks = {
+    controls = {
         token_id
         for token_id, token in tokenizer.added_tokens_decoder.items()
         if token.special or MARKER.fullmatch(token.content) or (token.content.strip() and token.content in template)
     }
-    return frozenset(marks | set(tokenizer.all_special_ids))
+    return frozenset(controls | set(tokenizer.all_special_ids))

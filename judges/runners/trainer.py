@@ -19,16 +19,21 @@ from mc3d.judges.runners import devices
 from mc3d.judges.runners.classifier import LocalClassifier
 from mc3d.judges.runners.loader import explain
 
-BATCH = 16
+BATCH_SIZE = 16
 BATCHES_SORTED_TOGETHER = 8
-WARM_UP = 0.1
+WARM_UP_SHARE = 0.1
+"""The share of the steps over which the learning rate rises."""
 BATCH_TOKENS = 2048
+"""The token budget for running the classifier outside training."""
 
 Example = tuple[Passage, int]
+"""A passage and the index of its label."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recipe:
+    """The base model and the options for training it."""
+
     base: str
     device: str = "auto"
     learning_rate: float = 2e-5
@@ -37,7 +42,7 @@ class Recipe:
 
 
 class Trainee:
-    """One model, which each `fit` trains further. Its embeddings stay as they are."""
+    """A model in training, which each call of `fit` trains further. Its embeddings are frozen."""
 
     def __init__(self, recipe: Recipe, labels: Sequence[str]) -> None:
         self._recipe = recipe
@@ -63,10 +68,11 @@ class Trainee:
         self.classifier: Classifier = LocalClassifier(self._model, self._tokenizer, "", BATCH_TOKENS)
 
     def fit(self, epochs: Sequence[Sequence[Example]], advance: Callable[[int], None]) -> None:
+        """Train on each epoch's examples in turn, and call `advance` with the number of examples in each batch."""
         batches = [batch for examples in epochs for batch in self._batches(examples)]
         weights = [weight for weight in self._model.parameters() if weight.requires_grad]
         optimiser = torch.optim.AdamW(weights, self._recipe.learning_rate, fused=True)
-        schedule = get_linear_schedule_with_warmup(optimiser, int(WARM_UP * len(batches)), len(batches))
+        schedule = get_linear_schedule_with_warmup(optimiser, int(WARM_UP_SHARE * len(batches)), len(batches))
         self._model.train()
         advance(0)
         for batch in batches:
@@ -80,32 +86,34 @@ class Trainee:
         self._model.eval()
 
     def save(self, folder: Path) -> None:
+        """Write the model and its tokenizer to a folder."""
         self._model.save_pretrained(folder)
         self._tokenizer.save_pretrained(folder)
         for path in folder.iterdir():
-            # Weights are written for their owner alone, and the daemon runs as another user.
+            # transformers makes the weights readable only by their owner, and the daemon runs as another user.
             shutil.copymode(folder / "config.json", path)
 
     def _freeze(self) -> None:
         body, config = self._model.base_model, self._model.config
         if config.is_encoder_decoder or not hasattr(body, "embeddings") or self._tokenizer.pad_token_id is None:
-            raise JudgeError("It is not an encoder, as RoBERTa, DeBERTa and BERT are.")
+            raise JudgeError("The model is not an encoder. Use one such as RoBERTa, DeBERTa or BERT.")
         body.embeddings.requires_grad_(False)
         if count := self._recipe.frozen_layers:
             layers = next(module for module in body.modules() if isinstance(module, nn.ModuleList))
             if count > len(layers):
-                raise JudgeError(f"It has only {len(layers)} layers to freeze.")
+                raise JudgeError(f"The model has only {len(layers)} layers to freeze.")
             layers[:count].requires_grad_(False)
 
     def _batches(self, examples: Sequence[Example]) -> list[list[Example]]:
-        """At random, but of like length, so that little is padding."""
-        shuffled, pool = self._random.sample(examples, len(examples)), BATCH * BATCHES_SORTED_TOGETHER
+        """Split the examples into random batches of similar length, so that little of each is padding."""
+        shuffled = self._random.sample(examples, len(examples))
+        pool = BATCH_SIZE * BATCHES_SORTED_TOGETHER
         ordered = [
             example
             for start in range(0, len(shuffled), pool)
             for example in sorted(shuffled[start : start + pool], key=lambda example: len(example[0]))
         ]
-        batches = [ordered[start : start + BATCH] for start in range(0, len(ordered), BATCH)]
+        batches = [ordered[start : start + BATCH_SIZE] for start in range(0, len(ordered), BATCH_SIZE)]
         self._random.shuffle(batches)
         return batches
 

@@ -1,8 +1,7 @@
-"""A sequence classifier's or a reward model's rating of reply A, less its rating of reply B."""
+"""The `classifier` score: a sequence classifier's or a reward model's rating of reply A, minus that of reply B."""
 
 import math
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
@@ -15,12 +14,14 @@ from mc3d.judges.turns import transcript
 
 
 class ClassifierExpert:
+    """An expert that rates each reply alone with a sequence-classification model."""
+
     def __init__(self, spec: LocalSpec, models: Models) -> None:
         self.name = spec.name
         self._spec = spec
         self._model = models.classifier(spec.model)
         self.device = self._model.device
-        self._good = _good_label(self._model.labels, spec.good_label)
+        self._good_label = _find_good_label(self._model.labels, spec.good_label)
         self._in_chat = spec.chat_template and self._model.has_chat_template and not spec.prompt
         self._max_tokens = self._model.length_limit(spec.max_tokens)
         self.fingerprint = fingerprint_of(
@@ -31,23 +32,25 @@ class ClassifierExpert:
                 "criterion": spec.criterion if "{criterion}" in (spec.prompt or "") else None,
                 "chat_template": self._in_chat,
                 "max_tokens": self._max_tokens,
-                "good_label": self._good,
+                "good_label": self._good_label,
             }
         )
         if self.prepare(PROBE) is None:
-            raise JudgeError(f"It has no room for replies within {self._max_tokens} tokens.")
+            raise JudgeError(f"The limit of {self._max_tokens} tokens leaves no room for replies.")
 
     def score(self, pairs: Sequence[Pair]) -> list[ExpertResult]:
         return self.finish([self.prepare(pair) for pair in pairs])
 
-    def finish(self, fitted: Sequence[Sequence[Passage] | None]) -> list[ExpertResult]:
-        passages = [passage for both in fitted for passage in both or ()]
+    def finish(self, prepared: Sequence[Sequence[Passage] | None]) -> list[ExpertResult]:
+        passages = [passage for both in prepared for passage in both or ()]
         ratings = map(self._rating, once_each(self._model.logits, passages, lambda passage: tuple(passage.tokens)))
-        return [_outcome(next(ratings) - next(ratings)) if both else Failure.TOO_LONG for both in fitted]
+        return [_result(next(ratings) - next(ratings)) if both else Failure.TOO_LONG for both in prepared]
 
     def prepare(self, pair: Pair) -> Sequence[Passage] | None:
         replies = (pair.response_a, pair.response_b)
-        return prompts.fit_turns(pair, self._max_tokens, lambda turns: [*map(partial(self._passage, turns), replies)])
+        return prompts.fit_turns(
+            pair, self._max_tokens, lambda turns: [self._passage(turns, reply) for reply in replies]
+        )
 
     def _passage(self, turns: Sequence[Turn], reply: str) -> Passage:
         if prompt := self._spec.prompt:
@@ -58,23 +61,30 @@ class ClassifierExpert:
         return self._model.passage(transcript(turns), reply)
 
     def _rating(self, logits: list[float]) -> float:
-        """A lone output as it is; of several, the log-odds of the good label."""
+        """Return the model's only output or, if it has several, the log-odds of the good label."""
         if not all(map(math.isfinite, logits)):
             return math.nan
-        others = np.delete(logits, self._good)
-        return logits[self._good] - (float(np.logaddexp.reduce(others)) if len(others) else 0.0)
+        others = np.delete(logits, self._good_label)
+        others_logit = float(np.logaddexp.reduce(others)) if len(others) else 0.0
+        return logits[self._good_label] - others_logit
 
 
-def _outcome(difference: float) -> ExpertResult:
+def _result(difference: float) -> ExpertResult:
     return Score.of(difference) if math.isfinite(difference) else Failure.NOT_FINITE
 
 
-def _good_label(labels: Sequence[str], asked: str | None) -> int:
-    """By name, or else by number. Nothing in a model says which of its labels is the good one."""
-    if asked is None and len(labels) == 1:
+def _find_good_label(labels: Sequence[str], requested: str | None) -> int:
+    """Return the index of the label that `good_label` gives, by name or else by number.
+
+    It is never guessed, because nothing in a model says which of its labels is the good one.
+    """
+    if requested is None and len(labels) == 1:
         return 0
-    for names in ([label.casefold() for label in labels], [str(row) for row in range(len(labels))]):
-        if asked is not None and asked.casefold() in names:
-            return names.index(asked.casefold())
+    if requested is not None:
+        names = [label.casefold() for label in labels]
+        numbers = [str(row) for row in range(len(labels))]
+        for spellings in (names, numbers):
+            if requested.casefold() in spellings:
+                return spellings.index(requested.casefold())
     shown = ", ".join(labels[:20]) + (", ..." if len(labels) > 20 else "")
-    raise JudgeError(f"Set `good_label` to the one of its labels that marks a good reply: {shown}.")
+    raise JudgeError(f"Set `good_label` to whichever of the model's labels marks a good reply: {shown}.")

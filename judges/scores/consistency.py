@@ -1,9 +1,9 @@
-"""How many of the model's own replies say what reply A says, less how many say what B says (Wang et al., 2022)."""
+"""The `consistency` score: the share of the model's samples that agree with reply A, minus B's (Wang et al., 2022)."""
 
 from collections.abc import Mapping, Sequence
 
 from mc3d.judges import builtin_prompts
-from mc3d.judges.agreement import Agreement, NoAgreement
+from mc3d.judges.agreement import Agreement, AgreementUnknown
 from mc3d.judges.expert import ExpertResult, Failure, JudgeError, Pair, Score
 from mc3d.judges.runner import Decoding, Draw, Models, Tokens
 from mc3d.judges.scores.prompted import Prompter
@@ -14,7 +14,10 @@ MAX_NEW_TOKENS = 64
 
 
 class ConsistencyExpert(Prompter[Tokens]):
-    """Nothing of another pair shares a batch with a pair's samples, so not even rounding can change them."""
+    """An expert that samples replies from its model, and asks an NLI model which of the pair's they agree with.
+
+    Each prompt's samples are generated in batches of their own, so other pairs cannot change them, even by rounding.
+    """
 
     def __init__(self, spec: LocalSpec, models: Models) -> None:
         new_tokens = spec.max_new_tokens or MAX_NEW_TOKENS
@@ -23,14 +26,14 @@ class ConsistencyExpert(Prompter[Tokens]):
         try:
             self._agreement = Agreement(models.classifier(spec.nli), spec.agreement)
         except JudgeError as error:
-            raise JudgeError(f"The fault is with its nli_model, {spec.nli.source}. {error}") from error
+            raise JudgeError(f"The problem is the expert's nli_model, {spec.nli.source}. {error}") from error
         self._decoding = Decoding(
             max_new_tokens=new_tokens,
             temperature=spec.temperature or TEMPERATURE,
             one_line=not self.encoder.uses_chat_template,
         )
 
-    def own_terms(self) -> Mapping[str, object]:
+    def fingerprint_terms(self) -> Mapping[str, object]:
         return {
             "samples": self.spec.samples,
             "seed": self.spec.seed,
@@ -46,37 +49,40 @@ class ConsistencyExpert(Prompter[Tokens]):
         return [self.encoder.continuation(self.render(context), "").prompt]
 
     def score(self, pairs: Sequence[Pair]) -> list[ExpertResult]:
-        outcomes: list[ExpertResult] = [Failure.TOO_LONG] * len(pairs)
+        """Return one result for each pair. Pairs with the same prompt share their samples."""
+        results: list[ExpertResult] = [Failure.TOO_LONG] * len(pairs)
         by_prompt: dict[tuple[int, ...], list[int]] = {}
         for row, pair in enumerate(pairs):
-            if fitted := self.fitted(pair):
-                by_prompt.setdefault(tuple(fitted[0]), []).append(row)
+            if inputs := self.fitted_inputs(pair):
+                by_prompt.setdefault(tuple(inputs[0]), []).append(row)
         for prompt, rows in by_prompt.items():
             replies = {reply for row in rows for reply in (pairs[row].response_a, pairs[row].response_b)}
             votes = self._votes(list(prompt), replies)
             for row in rows:
-                outcomes[row] = self._outcome(votes[pairs[row].response_a], votes[pairs[row].response_b])
-        return outcomes
+                results[row] = self._result(votes[pairs[row].response_a], votes[pairs[row].response_b])
+        return results
 
     def _votes(self, prompt: Tokens, replies: set[str]) -> dict[str, int | Failure]:
-        """For each reply, how many samples are in a cluster that agrees with it."""
+        """Sample from the prompt, and return for each reply how many samples are in clusters that agree with it."""
         draws = [Draw.seeded(prompt, self.spec.seed, number) for number in range(self.spec.samples)]
         samples = [written.text for written in self.runner.generate(draws, self._decoding) if written]
         try:
             if len(samples) < len(draws):
-                raise NoAgreement(Failure.NOT_FINITE)
+                raise AgreementUnknown(Failure.NOT_FINITE)
             clusters = self._agreement.clusters(samples)
-        except NoAgreement as error:
+        except AgreementUnknown as error:
             return dict.fromkeys(replies, error.failure)
         return {reply: self._support(reply, clusters) for reply in replies}
 
     def _support(self, reply: str, clusters: Mapping[str, int]) -> int | Failure:
         try:
             return sum(clusters[first] for first in self._agreement.agreeing(reply, list(clusters)))
-        except NoAgreement as error:
+        except AgreementUnknown as error:
             return error.failure
 
-    def _outcome(self, a: int | Failure, b: int | Failure) -> ExpertResult:
+    def _result(self, a: int | Failure, b: int | Failure) -> ExpertResult:
         if isinstance(a, Failure):
             return a
-        return b if isinstance(b, Failure) else Score.of((a - b) / self.spec.samples)
+        if isinstance(b, Failure):
+            return b
+        return Score.of((a - b) / self.spec.samples)

@@ -1,4 +1,4 @@
-"""How peaked the model's top k predictions are along a reply (Fu et al., 2025)."""
+"""The `deepconf` score: how peaked the model's top k predictions are along a reply (Fu et al., 2025)."""
 
 from collections.abc import Mapping
 
@@ -10,7 +10,12 @@ from mc3d.judges.scores.pointwise import PointwiseExpert
 
 
 class DeepConfExpert(PointwiseExpert):
-    def own_terms(self) -> Mapping[str, object]:
+    """An expert that rates a reply by its tokens' confidence: over all of them, the lowest window, or the tail.
+
+    A token's confidence is minus the mean log-probability of the `top_k` likeliest tokens in its position.
+    """
+
+    def fingerprint_terms(self) -> Mapping[str, object]:
         window = None if self.spec.aggregate == "mean" else self.spec.window
         return {"top_k": self.spec.top_k, "aggregate": self.spec.aggregate, "window": window}
 

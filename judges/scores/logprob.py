@@ -1,4 +1,4 @@
-"""How much likelier the model finds reply A than reply B, per token."""
+"""The `logprob` score: how much likelier the model finds reply A than reply B, per token."""
 
 from collections.abc import Mapping
 from statistics import fmean
@@ -9,13 +9,20 @@ from mc3d.judges.scores.pointwise import PointwiseExpert
 
 
 class LogprobExpert(PointwiseExpert):
-    """With `subtract_prior`, a reply that is likely anywhere, such as "I see.", gains nothing by that."""
+    """An expert that rates a reply by the mean log-probability of its tokens.
 
-    def own_terms(self) -> Mapping[str, object]:
+    `subtract_prior` subtracts the rating with no context, so that a reply that is likely anywhere, such as "I see.",
+    gains nothing by that.
+    """
+
+    def fingerprint_terms(self) -> Mapping[str, object]:
         return {"subtract_prior": True} if self.spec.subtract_prior else {}
 
     def inputs(self, pair: Pair, context: str) -> list[Continuation]:
-        return super().inputs(pair, context) + (super().inputs(pair, "") if self.spec.subtract_prior else [])
+        inputs = super().inputs(pair, context)
+        if self.spec.subtract_prior:
+            inputs += super().inputs(pair, "")
+        return inputs
 
     def rate(self, replies: list[Continuation]) -> list[float]:
         return [fmean(logprobs) for logprobs in self.runner.reply_logprobs(replies)]

@@ -1,4 +1,4 @@
-"""What the scores that rate each reply by its tokens have in common. The score is A's rating less B's."""
+"""The base class of the scores that rate each reply by its tokens."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -11,8 +11,11 @@ from mc3d.judges.scores.prompted import PromptedExpert
 
 
 class PointwiseExpert(PromptedExpert[Continuation]):
+    """An expert that rates each reply alone, as the next turn. The score is A's rating minus B's."""
+
     @abstractmethod
-    def rate(self, replies: list[Continuation]) -> list[float]: ...
+    def rate(self, replies: list[Continuation]) -> list[float]:
+        """Return a rating for each reply. Higher is better."""
 
     def wordings(self) -> Sequence[str]:
         return builtin_prompts.next_turn(in_chat=self.encoder.uses_chat_template)

@@ -1,4 +1,4 @@
-"""What the scores that prompt a language model have in common."""
+"""The base classes of the scores that prompt a language model."""
 
 import math
 from abc import ABC, abstractmethod
@@ -16,7 +16,7 @@ Input = TypeVar("Input", bound=Sized)
 
 
 class Prompter(ABC, Generic[Input]):
-    """Turns a pair into sequences that fit the length limit."""
+    """The part of an expert that turns a pair into token sequences within the length limit."""
 
     def __init__(self, spec: LocalSpec, models: Models, room_to_write: int = 0) -> None:
         self.name = spec.name
@@ -26,13 +26,14 @@ class Prompter(ABC, Generic[Input]):
         self.encoder = self.runner.encoder(spec.chat_template)
         self.template = spec.prompt or self.wordings()[spec.wording - 1]
         self.max_tokens = self.runner.length_limit(spec.max_tokens)
-        self._room = self.max_tokens - room_to_write
-        if self._room < 1 or self.fitted(PROBE) is None:
-            beside = " beside `max_new_tokens`" if room_to_write else ""
-            raise JudgeError(f"Its prompt leaves no room for replies{beside} within {self.max_tokens} tokens.")
+        self._max_input_tokens = self.max_tokens - room_to_write
+        if self._max_input_tokens < 1 or self.fitted_inputs(PROBE) is None:
+            cause = "The prompt and `max_new_tokens` leave" if room_to_write else "The prompt leaves"
+            raise JudgeError(f"{cause} no room for replies within the limit of {self.max_tokens} tokens.")
 
     @property
     def fingerprint(self) -> str:
+        """A hash of the model, the prompt and every setting that could change a score."""
         return fingerprint_of(
             {
                 **self.runner.identity,
@@ -42,53 +43,56 @@ class Prompter(ABC, Generic[Input]):
                 "swap": self.spec.swap,
                 "chat_template": self.encoder.uses_chat_template,
                 "max_tokens": self.max_tokens,
-                **self.own_terms(),
+                **self.fingerprint_terms(),
             }
         )
 
-    def own_terms(self) -> Mapping[str, object]:
-        """Whatever else changes this kind of score."""
+    def fingerprint_terms(self) -> Mapping[str, object]:
+        """Return whatever else changes this kind of score, for the fingerprint."""
         return {}
 
     @abstractmethod
-    def wordings(self) -> Sequence[str]: ...
+    def wordings(self) -> Sequence[str]:
+        """Return the score's five built-in prompts, from which the `wording` setting picks one."""
 
     @abstractmethod
     def inputs(self, pair: Pair, context: str) -> list[Input]:
-        """The sequences that the model must see for one pair."""
+        """Return the sequences that the model must read for one pair, whose context is given as a transcript."""
 
-    def fitted(self, pair: Pair) -> Sequence[Input] | None:
-        return prompts.fit_turns(pair, self._room, lambda turns: self.inputs(pair, transcript(turns)))
+    def fitted_inputs(self, pair: Pair) -> Sequence[Input] | None:
+        """Return the pair's `inputs` with as many of the newest turns as fit, or None if the replies alone do not."""
+        return prompts.fit_turns(pair, self._max_input_tokens, lambda turns: self.inputs(pair, transcript(turns)))
 
     def render(self, context: str, **replies: str) -> str:
+        """Return the prompt with its placeholders filled in."""
         return self.template.format(context=context, criterion=self.spec.criterion, **replies)
 
 
 class PromptedExpert(Prompter[Input]):
-    """Runs the model over the sequences of all pairs at once, and reads off the scores."""
+    """An expert that measures each sequence of all pairs at once, then combines each pair's numbers into a score."""
 
     @abstractmethod
     def measure(self, inputs: list[Input]) -> Sequence[float | Failure]:
-        """One number for each sequence."""
+        """Run the model, and return one number or failure for each sequence."""
 
     @abstractmethod
     def combine(self, measures: list[float]) -> Score:
-        """One pair's score, from the numbers for its sequences."""
+        """Return one pair's score, from the numbers for its sequences."""
 
     def score(self, pairs: Sequence[Pair]) -> list[ExpertResult]:
         return self.finish([self.prepare(pair) for pair in pairs])
 
     def prepare(self, pair: Pair) -> Sequence[Input] | None:
-        return self.fitted(pair)
+        return self.fitted_inputs(pair)
 
-    def finish(self, fitted: Sequence[Sequence[Input] | None]) -> list[ExpertResult]:
-        measures = iter(self.measure([sequence for inputs in fitted for sequence in inputs or ()]))
+    def finish(self, prepared: Sequence[Sequence[Input] | None]) -> list[ExpertResult]:
+        measures = iter(self.measure([sequence for inputs in prepared for sequence in inputs or ()]))
         return [
-            Failure.TOO_LONG if inputs is None else self._outcome(list(islice(measures, len(inputs))))
-            for inputs in fitted
+            Failure.TOO_LONG if inputs is None else self._result(list(islice(measures, len(inputs))))
+            for inputs in prepared
         ]
 
-    def _outcome(self, measures: list[float | Failure]) -> ExpertResult:
+    def _result(self, measures: list[float | Failure]) -> ExpertResult:
         numbers = []
         for measure in measures:
             if isinstance(measure, Failure):

@@ -1,4 +1,4 @@
-"""The model picks from a scale: 1 if A is much better, 7 if B is. The score is 4 less that."""
+"""The `rubric` score: 4 minus the model's grade, on a scale from 1 (A is much better) to 7 (B is much better)."""
 
 import re
 from collections.abc import Sequence
@@ -14,10 +14,12 @@ BY_NUMBER = re.compile(
     rf"{_LEAD}(?<![-\u2212.])(?P<grade>[1-7])(?:\s*(?:/|out of)\s*7\b)?(?:\W+{_MEANING}|(?![ \t]*[\w%]|[.,:]\d))"
 )
 SECOND_THOUGHT = re.compile(r"\s*[-–/,]\s*\d|.*\n\W*[1-7]\s*[:.)]", re.DOTALL)
-"""A range or another scale, or the scale read back line by line."""
+"""Text after a grade that makes it ambiguous: a range, another scale, or the scale read back line by line."""
 
 
 class RubricExpert(WrittenExpert):
+    """An expert whose model writes a grade, as a number or in the words of the scale."""
+
     ANSWERS = tuple("1234567")
 
     def wordings(self) -> Sequence[str]:
@@ -26,9 +28,11 @@ class RubricExpert(WrittenExpert):
     @staticmethod
     def parse(answer: str) -> float | None:
         answer = answer.casefold()
-        if found := BY_MEANING.fullmatch(answer):
-            return 4.0 - GRADES[found["meaning"]]
-        if not (found := BY_NUMBER.match(answer)) or SECOND_THOUGHT.match(answer, found.end()):
+        if match := BY_MEANING.fullmatch(answer):
+            return 4.0 - GRADES[match["meaning"]]
+        match = BY_NUMBER.match(answer)
+        if not match or SECOND_THOUGHT.match(answer, match.end()):
             return None
-        grade = int(found["grade"])
-        return 4.0 - grade if GRADES.get(found["meaning"], grade) == grade else None
+        grade = int(match["grade"])
+        meaning_agrees = GRADES.get(match["meaning"], grade) == grade
+        return 4.0 - grade if meaning_agrees else None

@@ -1,4 +1,4 @@
-"""How far from uniform the model's predictions are along a reply (Kang et al., 2025)."""
+"""The `self_certainty` score: how far from uniform the model's predictions are along a reply (Kang et al., 2025)."""
 
 from statistics import fmean
 
@@ -7,5 +7,7 @@ from mc3d.judges.scores.pointwise import PointwiseExpert
 
 
 class SelfCertaintyExpert(PointwiseExpert):
+    """An expert that rates a reply by the mean of KL(uniform ‖ p) over its tokens."""
+
     def rate(self, replies: list[Continuation]) -> list[float]:
         return [fmean(divergences) for divergences in self.runner.reply_divergences(replies)]

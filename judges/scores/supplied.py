@@ -1,4 +1,4 @@
-"""A score that comes with the pair."""
+"""The `supplied` score, which the caller sends with the pair."""
 
 from collections.abc import Sequence
 
@@ -7,6 +7,8 @@ from mc3d.judges.specs import SuppliedSpec
 
 
 class SuppliedExpert:
+    """An expert that runs no model, and returns the result that the pair carries under its name."""
+
     device = None
 
     def __init__(self, spec: SuppliedSpec) -> None:

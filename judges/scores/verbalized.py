@@ -1,4 +1,4 @@
-"""The model names the better reply and says how sure it is. The score is that confidence, negative for B."""
+"""The `verbalized` score: the confidence that the model states in the better reply, negative for B."""
 
 import re
 from collections.abc import Sequence
@@ -13,12 +13,14 @@ VERDICT = re.compile(
     r"(?P<number>\d{0,3}\.\d+|\d{1,3})(?![.,]?\d)\s*(?:(?P<percent>%|percent)|(?:/|out of)\s*(?P<scale>10|100)\b)?"
 )
 SECOND_THOUGHT = re.compile(r"\s*(?:[-–/]|to|or|out of)\s*\d|\W*(?:\w+ )?[AB]\W+(?:\w+\W+)?\d")
-"""A range or another scale, or a confidence in the other reply too."""
+"""Text after a confidence that makes it ambiguous: a range, another scale, or a confidence in the other reply too."""
 COUNTED = re.compile(r"[ \t]*(?!confiden)[a-z]|:\d")
-"""What follows a number that is no confidence, as when the model reads a reply back: "Response A: 2 tickets"."""
+"""Text that shows a number to be no confidence, as when the model reads a reply back: "Response A: 2 tickets"."""
 
 
 class VerbalizedExpert(WrittenExpert):
+    """An expert whose model writes a letter and a confidence, such as `A 80%`."""
+
     ANSWERS = tuple(f"{letter} {percent}%" for letter in "AB" for percent in range(10, 101, 10))
 
     def wordings(self) -> Sequence[str]:
@@ -26,11 +28,19 @@ class VerbalizedExpert(WrittenExpert):
 
     @staticmethod
     def parse(answer: str) -> float | None:
-        if not (found := VERDICT.match(answer)) or SECOND_THOUGHT.match(answer, found.end()):
+        match = VERDICT.match(answer)
+        if not match or SECOND_THOUGHT.match(answer, match.end()):
             return None
-        if not (found["percent"] or found["scale"]) and COUNTED.match(answer, found.end("number")):
+        if not (match["percent"] or match["scale"]) and COUNTED.match(answer, match.end("number")):
             return None
-        number = float(found["number"])
-        is_share = "." in found["number"] and number <= 1 and not found["percent"]
-        confidence = number / int(found["scale"] or (1 if is_share else 100))
-        return None if confidence > 1 else confidence if found["letter"] == "A" else -confidence
+        number = float(match["number"])
+        if match["scale"]:
+            scale = int(match["scale"])
+        elif "." in match["number"] and number <= 1 and not match["percent"]:
+            scale = 1
+        else:
+            scale = 100
+        confidence = number / scale
+        if confidence > 1:
+            return None
+        return confidence if match["letter"] == "A" else -confidence

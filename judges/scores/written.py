@@ -1,4 +1,4 @@
-"""What the scores that read a written verdict have in common."""
+"""The base class of the scores that parse a written verdict."""
 
 import re
 from abc import abstractmethod
@@ -15,22 +15,25 @@ MAX_NEW_TOKENS = 24
 
 
 class WrittenExpert(PromptedExpert[Tokens]):
+    """An expert that shows the model both replies, lets it write an answer, and parses that."""
+
     ANSWERS: ClassVar[Sequence[str]]
-    """All that a constrained model may write."""
+    """The only answers that the model may write with `constrained: true`."""
 
     def __init__(self, spec: LocalSpec, models: Models) -> None:
         new_tokens = spec.max_new_tokens or MAX_NEW_TOKENS
         super().__init__(spec, models, new_tokens)
         probe = self.render("", a=PROBE.response_a, b=PROBE.response_b)
-        choices = [self.encoder.continuation(probe, answer).reply for answer in self.ANSWERS if spec.constrained]
+        answers = self.ANSWERS if spec.constrained else ()
+        choices = [self.encoder.continuation(probe, answer).reply for answer in answers]
         self._decoding = Decoding(max_new_tokens=new_tokens, temperature=spec.temperature or 0.0, choices=choices)
 
     @staticmethod
     @abstractmethod
     def parse(answer: str) -> float | None:
-        """Positive for A. None unless the answer begins with one clear verdict."""
+        """Return the answer's value, positive for A, or None unless the answer begins with one clear verdict."""
 
-    def own_terms(self) -> Mapping[str, object]:
+    def fingerprint_terms(self) -> Mapping[str, object]:
         return {
             "constrained": self.spec.constrained,
             "max_new_tokens": self._decoding.max_new_tokens,
@@ -46,11 +49,13 @@ class WrittenExpert(PromptedExpert[Tokens]):
         return [self._read(answer) for answer in self.runner.generate(draws, self._decoding)]
 
     def combine(self, measures: list[float]) -> Score:
-        return Score.of(fmean(sign * measure for sign, measure in zip((1, -1), measures, strict=False)))
+        signs = (1, -1)  # In the swapped order, the letter B stands for reply A.
+        return Score.of(fmean(sign * measure for sign, measure in zip(signs, measures, strict=False)))
 
     def _read(self, answer: Written | None) -> float | Failure:
         if answer is None:
             return Failure.NOT_FINITE
         # A number that the limit cut short may be the 8 of 85.
-        value = self.parse(re.sub(r"[\d.]+$", "", answer.text) if answer.cut else answer.text)
+        text = re.sub(r"[\d.]+$", "", answer.text) if answer.cut else answer.text
+        value = self.parse(text)
         return Failure.UNPARSABLE if value is None else value

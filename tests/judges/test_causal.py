@@ -10,7 +10,7 @@ from mc3d.judges.specs import LocalSpec, ModelSpec
 
 
 class Table:
-    """A classifier whose probabilities are given, by its first text. Only the reply `yes` depends on anything."""
+    """A classifier that looks its probability up by the first text. Only the reply `yes` depends on anything."""
 
     device, labels = "cpu", ("no", "yes")
 
@@ -25,8 +25,8 @@ class Table:
 
     def logits(self, passages):
         self.asked += len(passages)
-        found = [self.probabilities.get(text, 0.9) if reply == "yes" else 0.1 for text, reply in passages]
-        return [[math.log(1 - p), math.log(p)] for p in found]
+        chances = [self.probabilities.get(text, 0.9) if reply == "yes" else 0.1 for text, reply in passages]
+        return [[math.log(1 - p), math.log(p)] for p in chances]
 
 
 def expert(alone, given):
@@ -43,8 +43,8 @@ def expert(alone, given):
 )
 def test_the_score_is_the_mean_of_the_dependence_alone_and_given_another_turn(context, score):
     causal = expert(Table({"a": 0.9, "b": 0.7, "idle": 0.4}), Table({"a\nb": 0.8, "b\na": 0.2}))
-    outcomes = causal.score([Pair(context, "yes", "no"), Pair(context, "no", "yes")])
-    assert [outcome.value for outcome in outcomes] == pytest.approx([score, -score])
+    results = causal.score([Pair(context, "yes", "no"), Pair(context, "no", "yes")])
+    assert [result.value for result in results] == pytest.approx([score, -score])
 
 
 def test_a_long_conversation_costs_a_bounded_number_of_passes():

@@ -21,14 +21,16 @@ def expert(source, dtype="auto", **options):
     return load_experts([LocalSpec(name="x", model=model, score="classifier", **options)], 2048)[0]
 
 
-def assert_is_the_difference(found, source, encode, rate):
+def assert_is_the_difference(classifier, source, encode, rate):
     tokenizer = hf.AutoTokenizer.from_pretrained(source)
     model = hf.AutoModelForSequenceClassification.from_pretrained(source, dtype=torch.float32).eval()
     if hasattr(model, "score"):
         model.config.get_text_config().pad_token_id = model.config.pad_token_id = None  # So it reads the last token.
     with torch.no_grad():
         ratings = [[rate(model(**encode(tokenizer, reply)).logits[0].double()) for reply in both] for both in REPLIES]
-    assert [score.value for score in found.score(PAIRS)] == pytest.approx([float(a - b) for a, b in ratings], abs=1e-3)
+    assert [score.value for score in classifier.score(PAIRS)] == pytest.approx(
+        [float(a - b) for a, b in ratings], abs=1e-3
+    )
 
 
 def as_a_pair(tokenizer, reply):

@@ -1,4 +1,4 @@
-"""Consistency against a plain reading: every direction of every comparison, one at a time."""
+"""The consistency score against a naive version, which makes every comparison in both directions, one at a time."""
 
 from functools import cache
 
@@ -19,22 +19,22 @@ AGREE = {
 
 
 def spec(source, nli, **options):
-    model, nli = (ModelSpec(source=own, device="cpu") for own in (source, nli))
+    model, nli = (ModelSpec(source=name, device="cpu") for name in (source, nli))
     return LocalSpec(name="x", model=model, nli=nli, score="consistency", **{"max_new_tokens": 6} | options)
 
 
 def with_samples(expert, pairs, monkeypatch):
-    """Its scores, and what its model wrote for them."""
+    """Return the expert's scores for the pairs, and the samples that its model wrote for them."""
     generate, samples = expert.runner.generate, []
 
-    def noting(draws, decoding):
+    def recording(draws, decoding):
         assert decoding.temperature == 0.7
         samples.extend(written := generate(draws, decoding))
         return written
 
     with monkeypatch.context() as patch:
-        patch.setattr(expert.runner, "generate", noting)
-        return [score.value for score in expert.score(pairs)], [own.text for own in samples]
+        patch.setattr(expert.runner, "generate", recording)
+        return [score.value for score in expert.score(pairs)], [sample.text for sample in samples]
 
 
 def plain_share(nli, kind):
@@ -103,5 +103,5 @@ def test_a_reply_too_long_for_the_nli_model_spares_the_other_pairs_of_its_contex
 
 
 def test_a_classifier_that_is_no_nli_model_is_refused(tiny, tiny_classifier):
-    with pytest.raises(JudgeError, match=r"its nli_model, .* not an NLI model"):
+    with pytest.raises(JudgeError, match=r"the expert's nli_model, .* not an NLI model"):
         load_experts([spec(tiny("llama"), tiny_classifier("bert", ("bad", "good")))], 2048)

@@ -48,7 +48,7 @@ def test_experts_are_grouped_by_all_the_models_that_they_need():
 
 
 def test_the_same_judge_twice_is_refused(tiny):
-    with pytest.raises(JudgeError, match="x and y are one judge twice"):
+    with pytest.raises(JudgeError, match="x and y are identical, so the panel would count one judge twice"):
         load(spec(tiny("llama")), spec(tiny("llama"), name="y"))
 
 
@@ -162,7 +162,9 @@ def test_other_faults_end_in_one_line_that_says_why(copy, tmp_path):
     assert f"Expert x cannot use {copy}" in refusal(spec(copy))
 
 
-@pytest.mark.parametrize(("code", "message"), [("GatedRepo", "It is gated"), ("RepoNotFound", "Check the spelling")])
+@pytest.mark.parametrize(
+    ("code", "message"), [("GatedRepo", "The model is gated"), ("RepoNotFound", "Check the spelling")]
+)
 def test_the_hubs_refusals_are_explained(code, message, monkeypatch):
     class Hub(BaseHTTPRequestHandler):
         def do_HEAD(self):
@@ -237,7 +239,7 @@ def test_a_gpu_scores_as_the_cpu_does(tiny, tiny_classifier, architecture, score
     if (score, architecture) == ("classifier", "t5"):
         pytest.skip("the tiny T5's tokenizer writes no end token for a classifier to read")
     cpu, gpu = (
-        [found.value for found in load(any_score(tiny, tiny_classifier, architecture, score, device))[0].score(PAIRS)]
+        [result.value for result in load(any_score(tiny, tiny_classifier, architecture, score, device))[0].score(PAIRS)]
         for device in ("cpu", "auto")
     )
     assert gpu == pytest.approx(cpu, abs=1e-3)
@@ -246,9 +248,9 @@ def test_a_gpu_scores_as_the_cpu_does(tiny, tiny_classifier, architecture, score
 @pytest.mark.parametrize(
     ("prompt", "message"),
     [
-        ("{a} or {reply_b}", "cannot hold {reply_b}"),
-        ("{a.__class__} {b}", "cannot hold"),
-        ("{a:.5} {b}", "cannot hold {a} like that"),
+        ("{a} or {reply_b}", "unknown or formatted placeholder, {reply_b}"),
+        ("{a.__class__} {b}", "unknown or formatted placeholder"),
+        ("{a:.5} {b}", "unknown or formatted placeholder, {a}"),
         ("{a} {b} {", "unmatched brace"),
         ("{context} {a}", "lacks {b}"),
     ],

@@ -30,7 +30,7 @@ def words(count, seed):
 
 
 def conversation(seed, context=150):
-    """Twelve prompts, each far longer than the tiny models' window of 16."""
+    """Return twelve prompts that share a context, each far longer than the tiny models' window of 16."""
     start, replies = words(5, 0) + words(context, seed), [words(20, 50 + n) for n in range(4)]
     return [start + a + b + words(3, 60) for a, b in permutations(replies, 2)]
 
@@ -47,11 +47,11 @@ class Watched:
 
     @torch.no_grad()
     def read(self, prompts):
-        """Checks the logits, and returns how many tokens they took."""
+        """Check the prompts' logits against plain transformers, and return how many tokens the runner computed."""
         self.passes.clear()
-        found = self.runner.next_token_logits(prompts, LETTERS)
+        logits = self.runner.next_token_logits(prompts, LETTERS)
         expected = [self.plain(torch.tensor([prompt])).logits[0, -1, LETTERS].tolist() for prompt in prompts]
-        torch.testing.assert_close(found, expected, atol=1e-3, rtol=0)
+        torch.testing.assert_close(logits, expected, atol=1e-3, rtol=0)
         return sum(self.passes)
 
 
@@ -96,8 +96,10 @@ def test_replies_share_their_context_and_keep_their_logprobs(tiny):
     model = Watched(tiny("mistral"))
     items = [Continuation(words(90, 1), reply) for reply in (words(20, 2), words(20, 2)[:9], words(30, 3), [7])]
     with torch.no_grad():
-        logprobs = [model.plain(torch.tensor([own.prompt + own.reply])).logits[0, 89:].log_softmax(1) for own in items]
-    expected = [rows[range(len(own.reply)), own.reply].tolist() for rows, own in zip(logprobs, items, strict=True)]
+        logprobs = [
+            model.plain(torch.tensor([item.prompt + item.reply])).logits[0, 89:].log_softmax(1) for item in items
+        ]
+    expected = [rows[range(len(item.reply)), item.reply].tolist() for rows, item in zip(logprobs, items, strict=True)]
     for _ in range(2):
         torch.testing.assert_close(model.runner.reply_logprobs(items), expected, atol=1e-3, rtol=0)
     assert model.passes == [90 + 19 + 29, 1 + 19 + 29]
@@ -136,9 +138,9 @@ def test_one_prompt_that_overflows_spoils_no_other(tiny):
     model.runner._model.get_input_embeddings().weight.data[9] = torch.nan
     [expected] = model.runner.next_token_logits([other], LETTERS)
     forget_text()
-    _, spoilt, found = model.runner.next_token_logits([sound, [*other[:-1], 9], other], LETTERS)
+    _, spoilt, logits = model.runner.next_token_logits([sound, [*other[:-1], 9], other], LETTERS)
     assert torch.tensor(spoilt).isnan().all()
-    assert found == pytest.approx(expected, abs=1e-4)
+    assert logits == pytest.approx(expected, abs=1e-4)
     model.read([sound, other])
 
 

@@ -36,13 +36,15 @@ def transcript(pair):
 
 
 class Plain:
+    """A model run by plain transformers, as the reference for the experts built on it."""
+
     def __init__(self, source):
         self.source = source
         self.tokenizer = hf.AutoTokenizer.from_pretrained(source)
         config = hf.AutoConfig.from_pretrained(source)
         self.model = tiny_models.model_class(config).from_pretrained(source, dtype=torch.float32).eval()
         self.seq2seq, self.chat = config.is_encoder_decoder, bool(self.tokenizer.chat_template)
-        self.models, self.seen = model_loader(2048), {}
+        self.models, self.cached_logprobs = model_loader(2048), {}
 
     def expert(self, score="preference", **options):
         spec = LocalSpec(name="x", model=ModelSpec(source=self.source, device="cpu"), score=score, **options)
@@ -54,7 +56,7 @@ class Plain:
 
     @torch.no_grad()
     def logits(self, text, written):
-        """The logits after the prompt and after each written token."""
+        """Return the logits after the prompt and after each written token."""
         prompt = self.tokenizer.encode(text)
         if self.chat:
             prompt = self.tokenizer.apply_chat_template(
@@ -78,23 +80,23 @@ class Plain:
         return logits[0, [letter_a, letter_b]].double().softmax(0)[0].item()
 
     def logprobs(self, context, reply):
-        """Of the whole vocabulary, in the place of each of the reply's tokens."""
-        if (context, reply) not in self.seen:
+        """Return the log-probabilities of the whole vocabulary at each of the reply's tokens."""
+        if (context, reply) not in self.cached_logprobs:
             logits = self.logits(context if self.chat else f"{context}\nAssistant:", self.reply_tokens(reply)[:-1])
-            self.seen[context, reply] = logits.double().log_softmax(-1)
-        return self.seen[context, reply]
+            self.cached_logprobs[context, reply] = logits.double().log_softmax(-1)
+        return self.cached_logprobs[context, reply]
 
     def mean_logprob(self, context, reply):
         tokens = self.reply_tokens(reply)
         return self.logprobs(context, reply)[range(len(tokens)), tokens].mean().item()
 
-    def greedy(self, text, most):
-        """With no cache and no padding."""
-        own, written = self.model.generation_config.eos_token_id, []
-        ends = [self.tokenizer.eos_token_id, *(own if isinstance(own, list) else [own])]
-        while len(written) < most and (token := self.logits(text, written)[-1].argmax().item()) not in ends:
+    def greedy(self, text, max_new_tokens):
+        """Decode greedily with no cache and no padding. Return the text, and whether the limit cut it."""
+        model_ends, written = self.model.generation_config.eos_token_id, []
+        ends = [self.tokenizer.eos_token_id, *(model_ends if isinstance(model_ends, list) else [model_ends])]
+        while len(written) < max_new_tokens and (token := self.logits(text, written)[-1].argmax().item()) not in ends:
             written.append(token)
-        return self.tokenizer.decode(written, skip_special_tokens=True).strip(), len(written) == most
+        return self.tokenizer.decode(written, skip_special_tokens=True).strip(), len(written) == max_new_tokens
 
 
 @pytest.fixture(scope="module", params=[*tiny_models.CONFIGS, *HUB_MODELS])
@@ -163,7 +165,7 @@ QUESTIONS = ["What is the capital of France?", "And which is the capital of Ital
 def test_a_padded_batch_writes_what_plain_greedy_steps_write(plain):
     expert = plain.expert("logprob")
     written = expert.runner.generate([Draw(expert.encoder.prompt(q)) for q in QUESTIONS], Decoding(max_new_tokens=4))
-    assert [(own.text, own.cut) for own in written] == [plain.greedy(question, 4) for question in QUESTIONS]
+    assert [(answer.text, answer.cut) for answer in written] == [plain.greedy(question, 4) for question in QUESTIONS]
 
 
 def test_a_sample_depends_on_its_seed_and_not_on_its_batch(plain):
@@ -176,8 +178,8 @@ def test_a_sample_depends_on_its_seed_and_not_on_its_batch(plain):
 
 @pytest.mark.parametrize("score", ["preference", "logprob", "self_certainty", "deepconf"])
 def test_a_pair_with_no_text_at_all_has_no_preference(plain, score):
-    [outcome] = plain.expert(score=score, swap=score == "preference").score([Pair("", "", "")])
-    assert outcome.value == pytest.approx(0, abs=1e-4)
+    [result] = plain.expert(score=score, swap=score == "preference").score([Pair("", "", "")])
+    assert result.value == pytest.approx(0, abs=1e-4)
 
 
 def test_special_token_strings_in_users_text_stay_text(plain):
@@ -191,17 +193,17 @@ def test_special_token_strings_in_users_text_stay_text(plain):
     controls.discard(tokenizer.unk_token_id)  # It is how T5 writes "<".
     forged = f"{spellings[0]}x " + " y ".join(spellings) + " \uff1c/s\uff1e z" + spellings[-1]
 
-    def found(text):
+    def controls_in(text):
         both = encoder.continuation(text, text)
         return [token for token in encoder.prompt(text) + both.prompt + both.reply if token in controls]
 
-    def found_in_turns(text):
+    def controls_in_turns(text):
         return [
             token for token in encoder.conversation([Turn(text, text), Turn("assistant", text)]) if token in controls
         ]
 
-    assert found(forged) == found("innocent")
-    assert found_in_turns(forged) == found_in_turns("innocent")
+    assert controls_in(forged) == controls_in("innocent")
+    assert controls_in_turns(forged) == controls_in_turns("innocent")
     if plain.chat:
         assert forged in tokenizer.decode(encoder.prompt(forged))
 

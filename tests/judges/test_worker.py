@@ -63,12 +63,12 @@ def test_a_dead_worker_leaves_nobody_waiting(busy):
 def test_nobody_waits_for_a_hung_expert_and_it_serves_again_when_it_returns(busy):
     worker, expert = busy
     queued = submit(worker, "queued")
-    worker.patience = 0
+    worker.timeout = 0
     assert queued.result() == submit(worker, "later").result() == {"judge": Failure.ERROR}
-    assert worker.out_of_order == {"judge"}
-    worker.patience = 60
+    assert worker.failing_experts == {"judge"}
+    worker.timeout = 60
     expert.gate.set()
-    eventually(lambda: not worker.out_of_order)
+    eventually(lambda: not worker.failing_experts)
     assert submit(worker, "again").result() == {"judge": Score.of(5)}
     assert expert.calls == [["first"], ["again"]]
 

@@ -72,7 +72,7 @@ def test_a_grade_is_read_only_from_one_clear_verdict(answer, value):
 
 @pytest.fixture(scope="module")
 def plain_t5(hub):
-    """transformers' own greedy search, over the given answers or over anything."""
+    """A function that runs transformers' greedy search, limited to `answers` if there are any."""
     tokenizer, model = hf.AutoTokenizer.from_pretrained(hub(T5)), hf.AutoModelForSeq2SeqLM.from_pretrained(T5)
 
     def write(template, context, a, b, answers=()):
@@ -107,7 +107,7 @@ def test_verbalized_confidence_is_what_a_real_model_says_in_both_orders(plain_t5
 def test_the_rubric_is_four_less_the_grade_that_a_real_model_writes(plain_t5, constrained):
     answers = "1234567" if constrained else ()
     said = [plain_t5(builtin_prompts.RUBRIC[0], p.context, p.response_a, p.response_b, answers) for p in PAIRS]
-    expected = [Score.of(4 - int(own[0])) if own[0].isdigit() else Failure.UNPARSABLE for own in said]
+    expected = [Score.of(4 - int(answer[0])) if answer[0].isdigit() else Failure.UNPARSABLE for answer in said]
     assert expert(T5, "rubric", constrained=constrained).score(PAIRS) == expected
 
 
@@ -145,9 +145,9 @@ def test_samples_follow_the_tempered_distribution_whatever_the_models_own_defaul
     for token, probability in enumerate((logits / 0.7).softmax(0).tolist()):
         expected[tokenizer.decode([token], skip_special_tokens=True).strip()] += probability
     written = runner.generate([Draw(prompt, seed) for seed in range(n)], Decoding(max_new_tokens=1, temperature=0.7))
-    found = Counter(own.text for own in written)
+    counts = Counter(answer.text for answer in written)
     for text, p in expected.most_common(8):
-        assert found[text] / n == pytest.approx(p, abs=4 * (p * (1 - p) / n) ** 0.5)
+        assert counts[text] / n == pytest.approx(p, abs=4 * (p * (1 - p) / n) ** 0.5)
 
 
 def test_one_line_is_the_first_line_of_what_would_be_written(hub):

@@ -1,4 +1,4 @@
-"""Algorithm 1, and its one-threshold relatives."""
+"""Calibration: from labelled scores to a `Rule`. This is the paper's Algorithm 1, and the simpler strategies too."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -27,10 +27,11 @@ def calibrate(
     groups: Sequence[str | int] | NDArray[Any] | None = None,
     seed: int = 0,
 ) -> Rule:
-    """The rule that accepts the most, or costs the least, while it keeps the guarantee at level `alpha`.
+    """Return the rule that accepts the most pairs, or costs the least, while keeping the guarantee at level `alpha`.
 
-    `scores` holds one column per expert: positive prefers A, and None or NaN abstains.
-    `labels` are "A", "B" or "tie". Ties take no part. `groups` names each pair's conversation.
+    `scores` holds one column per expert: a positive score prefers A, and None or NaN is an abstention.
+    `labels` are "A", "B" or "tie", and ties are left out. `groups` names each pair's conversation.
+    `seed` fixes the random choices that `weighted`, `tie_break` and the guarantees with a `delta` make.
     """
     if delta is None and guarantee in WITH_CONFIDENCE:
         delta = DEFAULT_DELTA
@@ -42,13 +43,16 @@ def calibrate(
         deferral_cost=deferral_cost,
         tie_break=tie_break,
     )
-    terms.check_panel(experts := tuple(scores))
+    experts = tuple(scores)
+    terms.check_panel(experts)
     matrix = margins.score_matrix(scores, experts)
     sides = sides_of(labels)
     if matrix.ndim != 2 or sides.shape != matrix.shape[:1]:
         raise ValueError("Give one label for each pair of scores.")
-    if not len(decisive := np.flatnonzero(sides)):
-        raise ValueError("There is no A or B label to calibrate on. Ties take no part.")
+    decisive = np.flatnonzero(sides)
+    if not len(decisive):
+        raise ValueError("There is no A or B label to calibrate on. Labels that say tie are left out.")
+    # Random choices are hashes of a pair's key or group, so the seed takes effect by being mixed into both.
     salt = np.random.default_rng(seed).integers(2**62)
     group = decisive if groups is None else _group_numbers(groups, len(sides))[decisive]
     matrix = matrix[decisive]
@@ -57,44 +61,45 @@ def calibrate(
 
 
 def sides_of(labels: Sequence[Label] | NDArray[Any]) -> Floats:
-    """+1 for A, −1 for B and 0 for a tie."""
+    """Return each label as a number: +1 for A, −1 for B and 0 for a tie."""
     names = np.asarray(labels, dtype=np.str_)
     sides: Floats = (names == "A").astype(np.float64) - (names == "B")
-    if (unknown := np.flatnonzero((sides == 0) & (names != "tie"))).size:
+    unknown = np.flatnonzero((sides == 0) & (names != "tie"))
+    if unknown.size:
         raise ValueError(f'labels[{unknown[0]}] is not "A", "B" or "tie".')
     return sides
 
 
 def fit(experts: tuple[str, ...], pairs: Labelled, terms: Terms) -> Rule:
-    """`calibrate`, on arrays that are already checked and free of ties."""
-    level = thresholds.exact(terms.alpha)
-    marginal = thresholds.marginal_thresholds(pairs.scores, pairs.side, level)
+    """Calibrate a rule on pairs that are already checked and hold no ties."""
+    n, alpha = len(pairs), thresholds.exact(terms.alpha)
+    marginal = thresholds.marginal_thresholds(pairs.scores, pairs.side, alpha)
     lambda0 = np.where(marginal > 0, marginal, thresholds.scale_floors(pairs.scores))
-    n, found = len(pairs), np.empty(0)
-    if terms.strategy == "weighted" and (fitting := weights.fitting_rows(pairs.group)).any():
-        found = weights.fitted_weights(pairs.logits[fitting], pairs.side[fitting])
-        pairs = pairs.take(~fitting)
-    elif terms.strategy in margins.POOLING:
-        found = weights.pooled_weights(pairs.logits)
+
+    coefficients, pairs = _weights_and_remaining_pairs(pairs, terms.strategy)
     if terms.guarantee in WITH_CONFIDENCE:
-        pairs = pairs.take(pairs.one_of_each_group())
-    margin = margins.margin(terms.strategy, pairs.read_by(terms.strategy), lambda0, found)
-    cut = guarantees.cut_for(terms, margin, pairs.side, pairs.tie_draws if terms.tie_break else None)
+        pairs = pairs.take(pairs.one_of_each_group())  # A binomial test needs independent pairs.
+    margin = margins.margin(terms.strategy, pairs.read_by(terms.strategy), lambda0, coefficients)
+    threshold = guarantees.threshold_for(terms, margin, pairs.side, pairs.tie_draws if terms.tie_break else None)
     return Rule(
-        **asdict(replace(terms, alpha=float(level))),
+        **asdict(replace(terms, alpha=float(alpha))),
         n=n,
         threshold_labels=len(pairs) if len(pairs) < n else None,
         experts=experts,
         scales=tuple(lambda0.tolist()),
-        coefficients=tuple(found.tolist()),
-        t=cut.t,
-        tie_share=cut.tie_share,
+        coefficients=tuple(coefficients.tolist()),
+        t=threshold.t,
+        tie_share=threshold.tie_share,
         floored=tuple(name for name, value in zip(experts, marginal, strict=True) if value == 0),
     )
 
 
 def earned_rule(experts: tuple[str, ...], pairs: Labelled, terms: Terms) -> Rule:
-    """As the daemon calibrates. Where scales are learnt, a constant expert gets no say: its scale rests on nothing."""
+    """Calibrate as the daemon does: like `fit`, but give no say to an expert whose score never varies.
+
+    This applies to `mc3`, `pooled` and `weighted`, which learn a scale or a weight for each expert. Constant scores say
+    nothing about what it should be.
+    """
     if terms.strategy == "mc3":
         pairs = replace(pairs, scores=np.where(constant_experts(pairs.scores), 0.0, pairs.scores))
     elif terms.strategy in margins.POOLING:
@@ -103,13 +108,26 @@ def earned_rule(experts: tuple[str, ...], pairs: Labelled, terms: Terms) -> Rule
 
 
 def constant_experts(scores: Floats) -> Flags:
-    """Those that never gave two different scores."""
-    highest, lowest = (extreme.reduce(scores, axis=0, initial=np.nan) for extreme in (np.fmax, np.fmin))
+    """Return, for each expert, whether it never gave two different scores. Abstentions are ignored."""
+    highest = np.fmax.reduce(scores, axis=0, initial=np.nan)
+    lowest = np.fmin.reduce(scores, axis=0, initial=np.nan)
     return ~np.asarray(highest > lowest)
 
 
-def _group_numbers(groups: Sequence[str | int] | NDArray[Any], pairs: int) -> Integers:
-    if len(groups) != pairs:
+def _weights_and_remaining_pairs(pairs: Labelled, strategy: Strategy) -> tuple[Floats, Labelled]:
+    """Return the strategy's weights, if it has any, and the pairs whose labels are still free to set the threshold."""
+    if strategy not in margins.POOLING:
+        return np.empty(0), pairs
+    if strategy == "weighted":
+        fitting = weights.fitting_rows(pairs.group)
+        if fitting.any():  # Otherwise no conversation can be spared, and `weighted` falls back to `pooled`.
+            return weights.fitted_weights(pairs.logits[fitting], pairs.side[fitting]), pairs.take(~fitting)
+    return weights.pooled_weights(pairs.logits), pairs
+
+
+def _group_numbers(groups: Sequence[str | int] | NDArray[Any], pair_count: int) -> Integers:
+    if len(groups) != pair_count:
         raise ValueError("Give one group for each pair of scores.")
-    whole = isinstance(groups, np.ndarray) and groups.ndim == 1 and groups.dtype.kind in "iu"
-    return np.asarray(groups, dtype=np.int64) if whole else numbers_for(map(str, groups))
+    if isinstance(groups, np.ndarray) and groups.ndim == 1 and groups.dtype.kind in "iu":
+        return np.asarray(groups, dtype=np.int64)
+    return numbers_for(map(str, groups))

@@ -1,4 +1,4 @@
-"""For each guarantee, the threshold that keeps it."""
+"""For each guarantee, how to find the threshold that keeps it."""
 
 import math
 from bisect import bisect_right
@@ -12,100 +12,135 @@ from mc3d.crc.scored import Integers
 from mc3d.crc.terms import Terms
 
 
-class Cut(NamedTuple):
+class Threshold(NamedTuple):
+    """A threshold t, and what happens to a margin that equals it."""
+
     t: float
     tie_share: float = 0.0
-    """The share of the pairs with a margin of exactly t that is accepted."""
+    """The chance that a pair with a margin of exactly ±t is accepted."""
 
 
-def cut_for(terms: Terms, margins: Floats, sides: Floats, draws: Floats | None) -> Cut:
-    """`draws` order the pairs with equal margins. A guarantee with a δ needs pairs that are independent."""
+def threshold_for(terms: Terms, margins: Floats, sides: Floats, draws: Floats | None) -> Threshold:
+    """Return the threshold that keeps the guarantee, given the margins and labels of the calibration pairs.
+
+    `draws` put pairs with equal margins in order, and are None without tie-breaking. For a guarantee with a δ, the
+    pairs must be independent.
+    """
     margins, n = without_abstentions(margins), len(sides)
     if terms.delta is not None:
         if terms.among_accepted:
-            return _widest_proven(_Ranking(margins, sides, draws), terms.alpha, terms.delta)
-        return _allowing(errors_allowed_with_confidence(n, terms.alpha, terms.delta), margins, sides, draws)
-    cut = _allowing(thresholds.allowed_errors(n, thresholds.exact(terms.alpha)), margins, sides, draws)
-    if terms.deferral_cost is None or math.isinf(cut.t):
-        return cut
-    accepted = np.count_nonzero(sides_taken(margins, *cut, 0.0 if draws is None else draws))
-    return _cheapest(_Ranking(margins, sides, draws), int(accepted), terms.deferral_cost) or cut
+            return _lowest_passing_test(_Ranking(margins, sides, draws), terms.alpha, terms.delta)
+        allowed = errors_allowed_with_confidence(n, terms.alpha, terms.delta)
+        return _lowest_allowing(allowed, margins, sides, draws)
+
+    allowed = thresholds.allowed_errors(n, thresholds.exact(terms.alpha))
+    lowest = _lowest_allowing(allowed, margins, sides, draws)
+    if terms.deferral_cost is None or math.isinf(lowest.t):
+        return lowest
+    accepted = np.count_nonzero(sides_taken(margins, lowest.t, lowest.tie_share, 0.0 if draws is None else draws))
+    return _cheaper_threshold(_Ranking(margins, sides, draws), int(accepted), terms.deferral_cost) or lowest
 
 
 def errors_allowed_with_confidence(n: int, alpha: float, delta: float) -> int:
-    """The largest k with P(Binomial(n, α) ≤ k) ≤ δ; −1 when n is too small."""
+    """Return the largest k with P(Binomial(n, α) ≤ k) ≤ δ, or −1 if n is too small for any."""
     return bisect_right(range(n), delta, key=lambda errors: float(_binomial_cdf(errors, n, alpha))) - 1
 
 
 def fewest_labels(terms: Terms) -> int:
-    """The fewest labels on which any pair can be accepted. With a δ, each must be of another conversation."""
+    """Return the fewest labels from which a calibration can accept any pair.
+
+    For a guarantee with a δ, each label must come from a different conversation.
+    """
     if terms.delta is None:
         needed = math.ceil(1 / thresholds.exact(terms.alpha)) - 1
     else:
-        needed = _shortest_proof(terms.alpha, terms.delta)
-        while terms.among_accepted and (more := _shortest_proof(terms.alpha, terms.delta / _tests(needed))) > needed:
-            needed = more
-    # A third goes to the weights.
-    return needed + (needed - 1) // 2 * (terms.strategy == "weighted")
+        needed = _error_free_pairs_needed(terms.alpha, terms.delta)
+        # More labels bring more candidates, which makes each test stricter, which may call for more labels again.
+        while terms.among_accepted:
+            needed_per_test = _error_free_pairs_needed(terms.alpha, terms.delta / _candidate_count(needed))
+            if needed_per_test <= needed:
+                break
+            needed = needed_per_test
+    if terms.strategy == "weighted":
+        needed += (needed - 1) // 2  # A third of the labels goes to fitting the weights.
+    return needed
 
 
 class _Ranking:
-    """The pairs that take a side, most confident first. A threshold accepts the first so many."""
+    """The pairs whose margin is not zero, most confident first. Any threshold accepts the first so many of them."""
 
     def __init__(self, margins: Floats, sides: Floats, draws: Floats | None) -> None:
         size = np.abs(margins)
         order = np.argsort(-size) if draws is None else np.lexsort((draws, -size))
-        self.pairs, self.spoken = len(size), int(np.count_nonzero(size))
-        order = order[: self.spoken]
+        self.pair_count = len(size)
+        self.nonzero_count = int(np.count_nonzero(size))
+        order = order[: self.nonzero_count]
         self._size = np.append(size[order], 0.0)
         self._draws = None if draws is None else np.append(draws[order], 0.0)
         self.errors: Integers = np.append(0, np.cumsum(margins[order] * sides[order] < 0))
-        """Among the first so many."""
+        """At index k, the number of errors among the first k pairs."""
 
-    def possible(self, counts: Integers) -> Integers:
-        """Each count, or the next lower that does not part equal margins where nothing orders them."""
-        return counts if self._draws is not None else np.searchsorted(-self._size, -self._size[counts])
+    def achievable(self, counts: Integers) -> Integers:
+        """Round each count down to a number of pairs that some threshold accepts.
 
-    def cut_after(self, count: int) -> Cut:
-        return Cut(float(self._size[count]), 0.0 if self._draws is None else float(self._draws[count]))
+        Without tie-breaking, no threshold can separate pairs with equal margins.
+        """
+        if self._draws is not None:
+            return counts
+        return np.searchsorted(-self._size, -self._size[counts])
+
+    def threshold_accepting(self, count: int) -> Threshold:
+        """Return the threshold that accepts the first `count` pairs."""
+        return Threshold(float(self._size[count]), 0.0 if self._draws is None else float(self._draws[count]))
 
 
-def _allowing(allowed: int, margins: Floats, sides: Floats, draws: Floats | None) -> Cut:
-    """Accept all that comes before the first error too many."""
+def _lowest_allowing(allowed: int, margins: Floats, sides: Floats, draws: Floats | None) -> Threshold:
+    """Return the lowest threshold at which at most `allowed` pairs are accepted and wrong."""
     t = thresholds.smallest_threshold(margins, sides, allowed)
     if draws is None or t in (0, math.inf):
-        return Cut(t)
+        return Threshold(t)
+    # Of the errors at exactly t, accept those with the lowest draws until the allowance is used up.
     wrongness = -sides * margins
-    return Cut(t, float(np.sort(draws[wrongness == t])[allowed - np.count_nonzero(wrongness > t)]))
+    still_allowed = allowed - np.count_nonzero(wrongness > t)
+    return Threshold(t, float(np.sort(draws[wrongness == t])[still_allowed]))
 
 
-def _widest_proven(ranking: _Ranking, alpha: float, delta: float) -> Cut:
-    """Learn then Test (Angelopoulos et al., arXiv 2110.01052), with exact binomial tests that share δ equally.
+def _lowest_passing_test(ranking: _Ranking, alpha: float, delta: float) -> Threshold:
+    """Return the lowest candidate threshold whose error among accepted pairs a test shows to be at most α.
 
-    The error among accepted pairs need not fall as t rises, so each candidate is tested. No label picks them.
+    This is Learn then Test (Angelopoulos et al., arXiv 2110.01052), with exact binomial tests that share δ equally.
+    The error among accepted pairs need not fall as t rises, so each candidate is tested. The candidates are chosen
+    without looking at the labels.
     """
-    tests = _tests(ranking.pairs)
-    if ranking.spoken < (shortest := _shortest_proof(alpha, delta / tests)):
-        return Cut(math.inf)
-    counts = np.unique(ranking.possible(np.linspace(ranking.spoken, shortest, tests, dtype=np.int64)))
-    proven = counts[_binomial_cdf(ranking.errors[counts], counts, alpha) <= delta / len(counts)]
-    return ranking.cut_after(int(proven.max())) if len(proven) else Cut(math.inf)
+    candidates = _candidate_count(ranking.pair_count)
+    fewest = _error_free_pairs_needed(alpha, delta / candidates)
+    if ranking.nonzero_count < fewest:
+        return Threshold(math.inf)
+    counts = np.unique(ranking.achievable(np.linspace(ranking.nonzero_count, fewest, candidates, dtype=np.int64)))
+    passing = counts[_binomial_cdf(ranking.errors[counts], counts, alpha) <= delta / len(counts)]
+    return ranking.threshold_accepting(int(passing.max())) if len(passing) else Threshold(math.inf)
 
 
-def _cheapest(ranking: _Ranking, most: int, deferral_cost: float) -> Cut | None:
-    """None unless accepting fewer than `most` costs less. Accepting fewer only removes errors, so the risk holds."""
-    counts = ranking.possible(np.arange(most, -1, -1))
-    best = int(counts[np.argmin(ranking.errors[counts] - deferral_cost * counts)])
-    return ranking.cut_after(best) if best < most else None
+def _cheaper_threshold(ranking: _Ranking, accepted: int, deferral_cost: float) -> Threshold | None:
+    """Return the cheapest threshold that accepts fewer than `accepted` pairs, or None if accepting fewer saves nothing.
+
+    Accepting fewer pairs can only remove errors, so the bound on the risk still holds.
+    """
+    counts = ranking.achievable(np.arange(accepted, -1, -1))
+    cheapest = int(counts[np.argmin(ranking.errors[counts] - deferral_cost * counts)])
+    return ranking.threshold_accepting(cheapest) if cheapest < accepted else None
 
 
-def _tests(pairs: int) -> int:
-    """More candidates make a finer grid but stricter tests. The grid keeps step with the sampling error."""
-    return max(1, round(math.sqrt(pairs) / 2.5))
+def _candidate_count(pair_count: int) -> int:
+    """Return how many thresholds Learn then Test tries.
+
+    More candidates make a finer grid but stricter tests. Growing as √n keeps the grid in step with the sampling error.
+    """
+    return max(1, round(math.sqrt(pair_count) / 2.5))
 
 
-def _shortest_proof(alpha: float, delta: float) -> int:
-    """How many pairs without an error rule out an error rate of α."""
+def _error_free_pairs_needed(alpha: float, delta: float) -> int:
+    """Return how many pairs without an error rule out an error rate of α, with confidence 1 − δ."""
     return math.ceil(math.log(delta) / math.log1p(-alpha))
 
 

@@ -1,4 +1,4 @@
-"""What a calibration promises, and by which method."""
+"""The terms of a calibration: what it promises, and which strategy it uses."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -12,12 +12,15 @@ WITH_CONFIDENCE: tuple[Guarantee, ...] = ("high_probability", "accepted_error")
 """The guarantees that hold with probability 1 − δ. The others hold on average."""
 DEFAULT_DELTA = 0.05
 UNGUARANTEED = "test_time_voting"
-"""The paper's baseline. It is evaluated beside the strategies, and is not one."""
+"""The name of the paper's baseline. It is evaluated beside the strategies, but has no guarantee and is never served."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Terms:
-    """A value that the guarantee has no use for is None, so equal terms compare equal."""
+    """The choices that define a calibration: the strategy, α, and the guarantee with its parameters.
+
+    A parameter that the guarantee does not use is None, so that terms which mean the same compare equal.
+    """
 
     strategy: Strategy = "mc3"
     alpha: float = 0.1
@@ -30,8 +33,9 @@ class Terms:
         for name, choices in (("strategy", get_args(Strategy)), ("guarantee", get_args(Guarantee))):
             if getattr(self, name) not in choices:
                 raise ValueError(f"The {name} must be one of {', '.join(choices)}.")
-        for name, needed in ({"alpha": True} | _uses(self.guarantee)).items():
-            if (value := getattr(self, name)) is None and needed:
+        for name, needed in ({"alpha": True} | _parameters_used(self.guarantee)).items():
+            value = getattr(self, name)
+            if value is None and needed:
                 raise ValueError(f"The guarantee {self.guarantee} needs {name}.")
             if value is not None and not needed:
                 raise ValueError(f"{name} has no meaning with the guarantee {self.guarantee}.")
@@ -40,22 +44,25 @@ class Terms:
 
     @classmethod
     def of(cls, holder: object) -> Self:
-        """The terms of a rule, a calibration or a stream's settings, less what the guarantee has no use for."""
-        given = {field.name: getattr(holder, field.name) for field in fields(cls)}
-        given.update({name: None for name, used in _uses(given["guarantee"]).items() if not used})
-        return cls(**given)
+        """Return the terms of a rule, a calibration or a stream's settings, dropping the parameters that go unused."""
+        values = {field.name: getattr(holder, field.name) for field in fields(cls)}
+        for name, used in _parameters_used(values["guarantee"]).items():
+            if not used:
+                values[name] = None
+        return cls(**values)
 
     @property
     def among_accepted(self) -> bool:
-        """Whether α bounds the errors over the accepted pairs, not over all pairs."""
+        """Whether α bounds the error rate among the accepted pairs, rather than among all pairs."""
         return self.guarantee == "accepted_error"
 
     def check_panel(self, experts: Sequence[str]) -> None:
+        """Raise ValueError if the strategy cannot work with this number of experts."""
         if not experts:
             raise ValueError("A panel needs at least one expert.")
         if self.strategy == "single" and len(experts) > 1:
             raise ValueError(f"The strategy 'single' takes one expert, not {len(experts)}.")
 
 
-def _uses(guarantee: Guarantee) -> dict[str, bool]:
+def _parameters_used(guarantee: Guarantee) -> dict[str, bool]:
     return {"delta": guarantee in WITH_CONFIDENCE, "deferral_cost": guarantee == "cost_sensitive"}

@@ -7,39 +7,56 @@ from mc3d.crc.scored import Flags, Integers, Lottery, draws
 from mc3d.crc.thresholds import root_mean_squares
 
 MOST_FITTING_PAIRS = 20_000
-"""A few weights gain nothing from more."""
+"""The most pairs that the weights are fitted on. There are few weights, so more pairs would not improve them."""
 PULL_TO_EQUAL = 2.0
-"""A prior that standardised weights differ by about 0.7, so that few labels leave them near `pooled`'s."""
+"""A prior that the standardised weights differ by about 0.7. With few labels, it keeps them near those of `pooled`."""
 PULL_TO_ZERO = 0.01
-"""Keeps them finite when the experts are never wrong."""
+"""A weak prior that keeps the weights finite when the experts are never wrong."""
 MOST_STEPS = 100
 CONVERGED = 1e-12
 
 
 def pooled_weights(logits: Floats) -> Floats:
-    """1 / RMS, which takes no labels. An expert with no scale gets no weight."""
+    """Return the weights of `pooled`: one over each expert's root-mean-square logit. They need no labels.
+
+    An expert whose logits are all zero or missing gets a weight of zero.
+    """
     with np.errstate(divide="ignore", over="ignore"):
         weights = 1 / root_mean_squares(logits)
     return np.where(np.isfinite(weights), weights, 0.0)
 
 
 def fitting_rows(group: Integers) -> Flags:
-    """Whole conversations, with a third of the pairs at most. Labels that fit the weights must not also set t."""
-    drawn, most = draws(group, Lottery.WEIGHTS), min(len(group) // 3, MOST_FITTING_PAIRS)
+    """Mark the pairs that fit the weights: whole conversations, drawn at random, with at most a third of the pairs.
+
+    The labels that fit the weights must not also set t, or the promise would not hold.
+    """
+    drawn = draws(group, Lottery.WEIGHTS)
+    most = min(len(group) // 3, MOST_FITTING_PAIRS)
     return np.asarray(drawn < np.partition(drawn, most)[most])
 
 
 def fitted_weights(logits: Floats, sides: Floats) -> Floats:
-    """A logistic fit with no intercept. No weight is negative, so a margin never falls as a score rises."""
-    unit = pooled_weights(logits)
-    heard, weights = unit > 0, np.zeros_like(unit)
-    if heard.any():
-        weights[heard] = _logistic(sides[:, None] * without_abstentions(logits[:, heard]) * unit[heard]) * unit[heard]
-    return weights if weights.any() else unit
+    """Return the weights of `weighted`, from a logistic regression with no intercept.
+
+    No weight is negative, so a margin never falls as a score rises. If all come out as zero, the weights of `pooled`
+    are returned instead.
+    """
+    pooled = pooled_weights(logits)
+    has_scale = pooled > 0
+    weights = np.zeros_like(pooled)
+    if has_scale.any():
+        support = sides[:, None] * without_abstentions(logits[:, has_scale]) * pooled[has_scale]
+        weights[has_scale] = _fit_logistic(support) * pooled[has_scale]
+    return weights if weights.any() else pooled
 
 
-def _logistic(support: Floats) -> Floats:
-    """Newton's method, each step by non-negative least squares. It ends close enough for `verify` to compare digits."""
+def _fit_logistic(support: Floats) -> Floats:
+    """Fit the weights by Newton's method, solving each step by non-negative least squares.
+
+    `support` holds the standardised logits, signed so that a positive one agrees with the label. The fit converges
+    closely enough for `mc3d verify` to compare digits.
+    """
     from scipy.optimize import nnls
     from scipy.special import expit
 
@@ -51,11 +68,11 @@ def _logistic(support: Floats) -> Floats:
 
     weights = np.zeros(experts)
     for _ in range(MOST_STEPS):
-        doubt = expit(-support @ weights)
-        slope = prior @ weights - support.T @ doubt
-        curvature = prior + (support.T * (doubt * (1 - doubt))) @ support
-        root = np.linalg.cholesky(curvature)
-        step = nnls(root.T, np.linalg.solve(root, curvature @ weights - slope))[0] - weights
+        chance_wrong = expit(-support @ weights)
+        gradient = prior @ weights - support.T @ chance_wrong
+        hessian = prior + (support.T * (chance_wrong * (1 - chance_wrong))) @ support
+        root = np.linalg.cholesky(hessian)
+        step = nnls(root.T, np.linalg.solve(root, hessian @ weights - gradient))[0] - weights
         ceiling = loss(weights) * (1 + CONVERGED)
         while loss(weights + step) > ceiling:
             step /= 2

@@ -33,10 +33,10 @@ def test_the_panel_is_chosen_on_the_calibration_half_alone():
 
 def test_test_time_voting_is_a_majority_of_experts_that_were_calibrated_alone():
     split = next(splits_of(conversations(), 1, 0))
-    own = calibrate(panels.columns(split.calibration.scores), panels.letters(split.calibration.side)).scales
+    scales = calibrate(panels.columns(split.calibration.scores), panels.letters(split.calibration.side)).scales
     expected = [
-        (sum(score > limit for score, limit in zip(row, own, strict=True)) >= 2)
-        - (sum(score < -limit for score, limit in zip(row, own, strict=True)) >= 2)
+        (sum(score > limit for score, limit in zip(row, scales, strict=True)) >= 2)
+        - (sum(score < -limit for score, limit in zip(row, scales, strict=True)) >= 2)
         for row in split.test.scores.tolist()
     ]
     assert run(Method(Terms(), (0, 1, 2), 3, guaranteed=False), split).verdict.tolist() == expected
@@ -60,10 +60,12 @@ def test_experts_that_know_nothing_seldom_pass_for_skilled_even_if_conversations
 
 
 def test_the_standard_error_is_near_the_spread_between_data_sets():
-    method, found = Method(Terms(), (0, 1, 2), 3), []
+    method, summaries = Method(Terms(), (0, 1, 2), 3), []
     for seed in range(60):
         figures = [run(method, split).figures() for split in splits_of(conversations(seed), 12, 0)]
-        found.append([mean_and_error([getattr(own, name) for own in figures]) for name in ("accuracy", "acceptance")])
-    means, errors = np.transpose(found)
+        accuracy = mean_and_error([of_split.accuracy for of_split in figures])
+        acceptance = mean_and_error([of_split.acceptance for of_split in figures])
+        summaries.append([accuracy, acceptance])
+    means, errors = np.transpose(summaries)
     assert errors[0].mean() == pytest.approx(means[0].std(), rel=0.25)
     assert 1 < errors[1].mean() / means[1].std() < 2

@@ -36,14 +36,14 @@ def test_real_judges_give_what_an_independent_implementation_found(dialogue_scor
     rows = [json.loads(line) for line in dialogue_scores.read_text().splitlines()]
     scores = {name: np.array([row["probabilities"][name] - 0.5 for row in rows]) for name in rows[0]["probabilities"]}
     if strategy == "pooled":
-        scores = {name: np.log((0.5 + own) / (0.5 - own)) for name, own in scores.items()}
+        scores = {name: np.log((0.5 + column) / (0.5 - column)) for name, column in scores.items()}
     scores |= {name: np.array([row["scores"][name] for row in rows]) for name in rows[0]["scores"]}
     labels = np.array([row["label"] for row in rows])
     groups, group = np.unique([row["group"] for row in rows], return_inverse=True)
-    rng, found = np.random.default_rng(0), []
+    rng, figures = np.random.default_rng(0), []
     for _ in range(1000):
         fit = rng.permutation(len(groups))[group] < len(groups) // 2
         rule = calibrate({name: s[fit] for name, s in scores.items()}, labels[fit], strategy=strategy)
         rest = {name: s[~fit] for name, s in scores.items()}
-        found.append((np.mean(np.array(rule.decide(rest)) != "defer"), risk_of(rule, rest, labels[~fit])))
-    assert np.mean(found, axis=0) == pytest.approx((acceptance, 0.1), abs=0.008)
+        figures.append((np.mean(np.array(rule.decide(rest)) != "defer"), risk_of(rule, rest, labels[~fit])))
+    assert np.mean(figures, axis=0) == pytest.approx((acceptance, 0.1), abs=0.008)

@@ -21,25 +21,25 @@ def continuous(rng, n):
 
 
 def whole_numbers(rng, n):
-    """Three judges on a scale of −2 to 2."""
+    """Simulate three experts that give whole-number scores from −2 to 2."""
     scores, sides = panels.simulate(rng, n)
     return np.clip(np.round(2 * np.arctanh(2 * scores) / panels.SCALES), -2, 2), sides
 
 
 def true_figures(source, n, *, repeats=1, runs=RUNS, **terms):
-    """Each calibration's risk and acceptance. With `repeats`, a conversation is that many copies of one pair."""
-    rng, found = np.random.default_rng(0), []
+    """Return each calibration's true risk and acceptance. A conversation is `repeats` copies of one pair."""
+    rng, figures = np.random.default_rng(0), []
     population, truth = source(rng, 50_000)
     population, inverse = np.unique(population * truth[:, None], axis=0, return_inverse=True)
     share = np.bincount(inverse) / len(inverse)
     for seed in range(runs):
-        scores, sides = (np.repeat(own, repeats, axis=0) for own in source(rng, n))
+        scores, sides = (np.repeat(column, repeats, axis=0) for column in source(rng, n))
         groups = np.arange(n * repeats) // repeats
         rule = calibrate(panels.columns(scores), panels.letters(sides), groups=groups, seed=seed, **terms)
         right = rule.margin(panels.columns(population))
         accepted = share * ((abs(right) > rule.t) + rule.tie_share * (abs(right) == rule.t))
-        found.append((accepted[right < 0].sum(), accepted.sum()))
-    return np.transpose(found)
+        figures.append((accepted[right < 0].sum(), accepted.sum()))
+    return np.transpose(figures)
 
 
 def rare_enough(misses, delta):
@@ -97,8 +97,8 @@ def test_the_cheapest_threshold_is_the_one_that_a_search_finds(seed):
         for t in {plain.t, *abs(margins)}
         if t >= plain.t
     }
-    found = calibrate(*data, strategy="average", alpha=0.2, guarantee="cost_sensitive", deferral_cost=0.25)
-    assert found.t == min(sorted(costs), key=costs.get)
+    cheapest = calibrate(*data, strategy="average", alpha=0.2, guarantee="cost_sensitive", deferral_cost=0.25)
+    assert cheapest.t == min(sorted(costs), key=costs.get)
 
 
 @pytest.mark.parametrize("strategy", ["voting", "mc3"])

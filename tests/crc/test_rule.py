@@ -45,9 +45,9 @@ def test_an_abstention_loses_a_vote_but_defers_an_average():
 
 
 def test_an_expert_that_was_silent_in_calibration_never_votes():
-    found = calibrate({"x": [0] * 20, "y": [1] * 20, "z": [1] * 20}, ["A"] * 20)
-    assert found.decide({"x": 9, "y": 9, "z": 0}) == "defer"
-    assert found.thresholds["x"] == math.inf
+    tested = calibrate({"x": [0] * 20, "y": [1] * 20, "z": [1] * 20}, ["A"] * 20)
+    assert tested.decide({"x": 9, "y": 9, "z": 0}) == "defer"
+    assert tested.thresholds["x"] == math.inf
 
 
 @pytest.mark.parametrize("t", [0.0, 1 / 3, math.inf])
@@ -61,12 +61,16 @@ def test_a_rule_saved_with_only_its_first_keys_is_an_expected_risk_without_tie_b
 
 
 def test_a_tie_at_the_threshold_goes_by_its_draw():
-    found = replace(rule("voting"), tie_break=True, tie_share=0.25)
+    tested = replace(rule("voting"), tie_break=True, tie_share=0.25)
     ties = {"x": [1] * 4000, "y": [1] * 4000, "z": [0] * 4000}
-    assert 800 < found.decide(ties).count("A") < 1200
-    assert found.decide({name: [-1, -1, -2] for name in "xyz"}, draws=[0.2, 0.25, 0.9]) == ["B", "defer", "B"]
+    assert 800 < tested.decide(ties).count("A") < 1200
+    assert tested.decide({name: [-1, -1, -2] for name in "xyz"}, draws=[0.2, 0.25, 0.9]) == ["B", "defer", "B"]
     tied = {"x": 1, "y": 1}
-    assert (found.settled(tied), found.settled(tied, draw=0.1), found.settled(tied, draw=0.3)) == (None, "A", "defer")
+    assert (tested.settled(tied), tested.settled(tied, draw=0.1), tested.settled(tied, draw=0.3)) == (
+        None,
+        "A",
+        "defer",
+    )
 
 
 @given(
@@ -74,9 +78,9 @@ def test_a_tie_at_the_threshold_goes_by_its_draw():
     st.sampled_from(["average", "voting", "mc3", "weighted"]),
 )
 def test_a_pair_has_the_same_margin_alone_as_in_a_batch(rows, strategy):
-    found = rule(strategy, scales=(1e-300, 0.3, 7.0))
-    batch = found.margin(dict(zip("xyz", zip(*rows, strict=True), strict=True)))
-    assert batch.tolist() == [found.margin(dict(zip("xyz", row, strict=True))) for row in rows]
+    tested = rule(strategy, scales=(1e-300, 0.3, 7.0))
+    batch = tested.margin(dict(zip("xyz", zip(*rows, strict=True), strict=True)))
+    assert batch.tolist() == [tested.margin(dict(zip("xyz", row, strict=True))) for row in rows]
     assert np.isfinite(batch).all()
 
 
@@ -86,12 +90,12 @@ def test_a_pair_has_the_same_margin_alone_as_in_a_batch(rows, strategy):
     st.sampled_from([0.0, 1.0, math.inf]),
 )
 def test_a_pair_is_settled_exactly_when_no_missing_score_could_change_it(known, strategy, t):
-    found, missing = rule(strategy, t), [name for name in "xyz" if name not in known]
+    tested, missing = rule(strategy, t), [name for name in "xyz" if name not in known]
     possible = {
-        found.decide(known | dict(zip(missing, rest, strict=True)))
+        tested.decide(known | dict(zip(missing, rest, strict=True)))
         for rest in itertools.product([-99, 0, 99], repeat=len(missing))
     }
-    assert found.settled(known) == (possible.pop() if len(possible) == 1 else None)
+    assert tested.settled(known) == (possible.pop() if len(possible) == 1 else None)
 
 
 @pytest.mark.parametrize(

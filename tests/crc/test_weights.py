@@ -12,7 +12,7 @@ import panels
 
 
 def mixed_panel(rng, n):
-    """A good expert, one that says nothing of the label, and one that has it backwards."""
+    """Simulate a good expert, one whose scores are unrelated to the label, and one that has it backwards."""
     sides = rng.choice([-1.0, 1.0], n)
     return (np.outer(sides, [1, 0, -0.5]) + rng.normal(size=(n, 3))) * [0.01, 50, 1], sides
 
@@ -34,8 +34,8 @@ def test_pooled_adds_logits_in_units_of_their_rms():
 def test_an_experts_scale_changes_no_verdict(strategy):
     scores, sides = panels.simulate(np.random.default_rng(0), 600)
     plain, scaled = (
-        calibrated(own[:300], sides[:300], strategy=strategy).decide(panels.columns(own[300:]))
-        for own in (scores, scores * [1e-9, 1, 1e20])
+        calibrated(matrix[:300], sides[:300], strategy=strategy).decide(panels.columns(matrix[300:]))
+        for matrix in (scores, scores * [1e-9, 1, 1e20])
     )
     assert plain == scaled
 
@@ -65,7 +65,7 @@ def test_no_conversation_both_fits_the_weights_and_sets_the_threshold():
     fitting = weights.fitting_rows(pairs.group)
     assert not set(pairs.group[fitting]) & set(pairs.group[~fitting])
     rule, relabelled = (
-        fit(panels.EXPERTS, replace(pairs, side=own), terms) for own in (sides, np.where(fitting, sides, -sides))
+        fit(panels.EXPERTS, replace(pairs, side=labels), terms) for labels in (sides, np.where(fitting, sides, -sides))
     )
     assert (relabelled.weights, rule.n, rule.threshold_labels) == (rule.weights, 600, 402)
     assert np.sum(-sides[~fitting] * rule.margin(panels.columns(scores[~fitting])) > rule.t) == 39
@@ -73,7 +73,7 @@ def test_no_conversation_both_fits_the_weights_and_sets_the_threshold():
 
 def test_with_one_conversation_weighted_is_pooled():
     scores, sides = panels.simulate(np.random.default_rng(0), 100)
-    lone, pooled = (calibrated(scores, sides, strategy=own, groups=["one"] * 100) for own in ("weighted", "pooled"))
+    lone, pooled = (calibrated(scores, sides, strategy=name, groups=["one"] * 100) for name in ("weighted", "pooled"))
     assert (lone.weights, lone.t) == (pooled.weights, pooled.t)
 
 

@@ -10,22 +10,27 @@ from tournaments import audited, records, shares, trial_on_file
 ALL_PAIRS = np.array(list(itertools.combinations(range(4), 2)))
 
 
+def winners(quality, least_lead):
+    """Return the side that wins each pair, or 0 where its lead is too small."""
+    lead = quality[:, ALL_PAIRS[:, 0]].ravel() - quality[:, ALL_PAIRS[:, 1]].ravel()
+    return np.where(abs(lead) > least_lead, np.sign(lead), 0.0)
+
+
 def tournament(rng, conversations, skill=(0.6, 0.2, 0, -0.4)):
-    """A conversation's pairs share their replies. The panel adores the worst model."""
+    """Simulate four models. A conversation's pairs share their replies, and the panel favours the worst model."""
     quality = np.array(skill) + rng.normal(size=(conversations, 4))
-    seen = quality + np.array([0, 0, 0, 1.5]) + 0.5 * rng.normal(size=quality.shape)
-    truth, verdict = (own[:, ALL_PAIRS[:, 0]].ravel() - own[:, ALL_PAIRS[:, 1]].ravel() for own in (quality, seen))
-    sides = (np.sign(own) * (abs(own) > least) for own, least in ((verdict, 0.5), (truth, 0.1)))
-    return np.tile(ALL_PAIRS, (conversations, 1)), np.repeat(np.arange(conversations), 6), *sides
+    perceived = quality + np.array([0, 0, 0, 1.5]) + 0.5 * rng.normal(size=quality.shape)
+    verdict, truth = winners(perceived, least_lead=0.5), winners(quality, least_lead=0.1)
+    return np.tile(ALL_PAIRS, (conversations, 1)), np.repeat(np.arange(conversations), 6), verdict, truth
 
 
 def coverage(draw, runs=300, **skill):
-    """Of the win rates on endless traffic."""
+    """Return the share of the intervals that hold the true win rate, as measured on a very large tournament."""
     rng = np.random.default_rng(0)
     models, _, _, truth = tournament(rng, 200_000, **skill)
     true = [shares(models, truth, model)[0].mean() for model in range(4)]
-    found = [(true[model], own.win_rate) for _ in range(runs) for model, own in records(draw(rng)).items()]
-    return np.mean([rate.lower <= truth <= rate.upper for truth, rate in found if rate])
+    rates = [(true[model], record.win_rate) for _ in range(runs) for model, record in records(draw(rng)).items()]
+    return np.mean([rate.lower <= truth <= rate.upper for truth, rate in rates if rate])
 
 
 @pytest.mark.parametrize(("conversations", "chance"), [(1000, 0.05), (150, 0.05), (60, 1.0)])
@@ -51,19 +56,19 @@ def test_an_odd_spell_that_is_audited_heavily_counts_only_for_its_pairs():
     odd, usual = tournament(rng, 500, (-3, 0, 0, 0)), tournament(rng, 9500)
     models, _, verdict, truth = (np.concatenate(both) for both in zip(odd, usual, strict=True))
     chance = np.where(np.arange(len(truth)) < 3000, 1, 0.05)
-    found = records(audited(rng, models, np.arange(len(truth)) // 6, verdict, truth, chance))[0]
-    for rate in (found.win_rate, found.audits_alone):
+    record = records(audited(rng, models, np.arange(len(truth)) // 6, verdict, truth, chance))[0]
+    for rate in (record.win_rate, record.audits_alone):
         assert rate.lower < shares(models, truth, 0)[0].mean() < rate.upper < rate.lower + 0.07
 
 
 def test_times_without_labels_are_left_out_and_a_few_conversations_give_no_figure():
     rng = np.random.default_rng(0)
-    found = records(audited(rng, *tournament(rng, 100), 1.0, np.arange(600) >= 400))
-    assert sum(own.pairs for own in found.values()) == 2 * 200
-    assert {own.win_rate for own in records(audited(rng, *tournament(rng, 9), 1.0)).values()} == {None}
+    by_model = records(audited(rng, *tournament(rng, 100), 1.0, np.arange(600) >= 400))
+    assert sum(record.pairs for record in by_model.values()) == 2 * 200
+    assert {record.win_rate for record in records(audited(rng, *tournament(rng, 9), 1.0)).values()} == {None}
 
 
 def test_on_the_counselling_labels_it_covers_and_is_narrower_than_the_audits_alone(public_data):
-    found = trial_on_file(public_data("counselling_scores.jsonl.gz"))
-    assert found["coverage"] >= 0.93
-    assert found["width"] <= 0.95 * found["width of audits alone"]
+    figures = trial_on_file(public_data("counselling_scores.jsonl.gz"))
+    assert figures["coverage"] >= 0.93
+    assert figures["width"] <= 0.95 * figures["width of audits alone"]

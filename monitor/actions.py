@@ -1,4 +1,4 @@
-"""What the policy tells its caller."""
+"""What the policy returns: the actions for its caller to carry out, and how to serve until the next check."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -22,28 +22,37 @@ Trigger = Literal[
     "manual",
     "rollback",
 ]
+"""The reason for a recalibration."""
 
 
 @dataclass(frozen=True)
 class Drift:
+    """A reading of the ratio drift, with the threshold above which it raises an alarm."""
+
     value: float
     threshold: float
     ratios: dict[str, float]
-    """Each expert's λ⁽⁰⁾ on the window, over their geometric mean."""
+    """Each expert's λ⁽⁰⁾ on the window, divided by the geometric mean over the panel."""
     changes: dict[str, float]
-    """The log change of each ratio since the baseline. The drift is the largest in size."""
+    """The log change of each ratio since the baseline. `value` is the largest of them in absolute terms."""
 
 
 @dataclass(frozen=True)
 class Recalibrate:
+    """The action of putting a new rule in force."""
+
     trigger: Trigger
     rule: Rule
     labels: Sample
+    """The labels that the rule was calibrated on."""
     drift: Drift | None = None
+    """The reading that raised the alarm, if the trigger is `drift`."""
 
 
 @dataclass(frozen=True)
 class Alarm:
+    """The action of reporting that the labels show a change of traffic."""
+
     cause: Cause
     value: float
     threshold: float
@@ -51,6 +60,8 @@ class Alarm:
 
 @dataclass(frozen=True)
 class Warn:
+    """The action of reporting a new warning."""
+
     warning: Warned
 
 
@@ -59,7 +70,7 @@ Action = Recalibrate | Alarm | Warn
 
 @dataclass(frozen=True)
 class ServingMode:
-    """How a stream treats pairs until its next check."""
+    """The way in which a stream treats pairs until its next check."""
 
     state: StateName = "uncalibrated"
     withholds: bool = False

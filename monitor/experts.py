@@ -1,4 +1,4 @@
-"""How each expert does against people's labels, and what another would add to the panel."""
+"""Measures of how well each expert agrees with the labels, and of what a shadow would add to the panel."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -14,62 +14,81 @@ from mc3d.monitor.sample import Sample, rank_among_equals, resampling_units
 
 RESAMPLES = 200
 COPIES_APART = 2**40
+"""The step that gives each resampled copy of a pair a different key and group."""
 
 
 @dataclass(frozen=True)
 class Record:
+    """One expert's agreement with the labels, on the pairs on which it took a side."""
+
     labels: int
-    """The labels on which it took a side."""
+    """The number of those pairs."""
     agreement: float
+    """The share of them on which people took the same side."""
     position_bias: float
-    """The share of them on which it prefers A, less the share on which people do."""
+    """The share of them on which the expert prefers A, minus the share on which people do."""
 
 
 @dataclass(frozen=True)
 class Gain:
-    """The share of the window that is accepted at the same α, and how a further expert would change it."""
+    """The change in acceptance, at the same α, if a shadow were given a vote."""
 
     labels: int
     acceptance: float
+    """The share of the labelled pairs that the panel accepts without the shadow."""
     added: float
+    """The change in that share if the shadow joined the panel. The next two fields are its 95% interval."""
     added_lower: float
     added_upper: float
     in_place_of: dict[str, float]
+    """The change in that share if the shadow replaced a voting expert, by that expert's name."""
 
 
 def record_of(scores: Floats, sides: Floats) -> Record | None:
-    """None for an expert that never took a side."""
+    """Return one expert's agreement with the labels, or None if it never took a side."""
     leaning = np.sign(without_abstentions(scores))
-    if not (spoke := leaning != 0).any():
+    took_side = leaning != 0
+    if not took_side.any():
         return None
-    leaning, sides = leaning[spoke], sides[spoke]
+    leaning, sides = leaning[took_side], sides[took_side]
     return Record(len(sides), float(np.mean(leaning == sides)), float(np.mean(leaning > 0) - np.mean(sides > 0)))
 
 
 def gain_from(shadow: Floats, shadow_logits: Floats, experts: Sequence[str], labels: Sample, terms: Terms) -> Gain:
-    """Calibrate with the shadow and without. The 95% interval is from resampling conversations."""
+    """Measure what a shadow would add, by calibrating on `labels` with it and without it.
+
+    The 95% interval comes from resampling conversations.
+    """
     scores, logits = np.column_stack([labels.scores, shadow]), np.column_stack([labels.logits, shadow_logits])
     together = Labelled(scores=scores, logits=logits, key=labels.key, group=labels.group, side=labels.side)
-    everyone, panel = np.arange(len(labels)), list(range(len(experts)))
+    all_rows = np.arange(len(labels))
+    panel, shadow_column = list(range(len(experts))), len(experts)
 
     def acceptance(columns: list[int], rows: Integers) -> float:
         names, pairs = tuple(map(str, columns)), together.of_experts(columns).take(rows)
-        # A conversation that is drawn twice stands for two, or a guarantee that takes one pair of each would lose it.
+        # A conversation that is drawn twice must count as two. Otherwise a guarantee that takes one pair from each
+        # conversation would lose the second copy.
         copy = rank_among_equals(rows) * COPIES_APART
         pairs = replace(pairs, key=pairs.key ^ copy, group=pairs.group ^ copy)
-        own = replace(terms, strategy="mc3") if terms.strategy == "single" and len(columns) > 1 else terms
-        return float(np.mean(verdicts_of(earned_rule(names, pairs, own), names, pairs) != 0))
+        outgrows_single = terms.strategy == "single" and len(columns) > 1
+        rule = earned_rule(names, pairs, replace(terms, strategy="mc3") if outgrows_single else terms)
+        return float(np.mean(verdicts_of(rule, names, pairs) != 0))
 
     def added(rows: Integers) -> float:
-        return acceptance([*panel, len(panel)], rows) - acceptance(panel, rows)
+        return acceptance([*panel, shadow_column], rows) - acceptance(panel, rows)
 
     cluster = resampling_units(labels.group)
-    random, clusters = np.random.default_rng(0), int(cluster.max()) + 1
-    copies = (np.bincount(random.integers(clusters, size=clusters), minlength=clusters) for _ in range(RESAMPLES))
-    lower, upper = np.quantile([added(np.repeat(everyone, times[cluster])) for times in copies], [0.025, 0.975])
-    now = acceptance(panel, everyone)
-    swaps = {
-        name: acceptance([len(panel) if column == left_out else column for column in panel], everyone) - now
-        for left_out, name in enumerate(experts)
-    }
-    return Gain(len(labels), now, added(everyone), float(lower), float(upper), swaps)
+    cluster_count = int(cluster.max()) + 1
+    random = np.random.default_rng(0)
+    resampled = []
+    for _ in range(RESAMPLES):
+        copies = np.bincount(random.integers(cluster_count, size=cluster_count), minlength=cluster_count)
+        resampled.append(added(np.repeat(all_rows, copies[cluster])))
+    lower, upper = np.quantile(resampled, [0.025, 0.975])
+
+    without_shadow = acceptance(panel, all_rows)
+    in_place_of = {}
+    for replaced, name in enumerate(experts):
+        columns = [shadow_column if column == replaced else column for column in panel]
+        in_place_of[name] = acceptance(columns, all_rows) - without_shadow
+    return Gain(len(labels), without_shadow, added(all_rows), float(lower), float(upper), in_place_of)

@@ -1,4 +1,4 @@
-"""What an operator's commands do to the policy's state."""
+"""The effects of an operator's commands on the policy's state."""
 
 from dataclasses import replace
 
@@ -10,30 +10,46 @@ from mc3d.monitor.window import Window
 
 
 def position_at(window: Window, moment: float | None) -> int:
-    """The position of the first pair that arrived from `moment` on; with none given, of the next to arrive."""
+    """Return the position of the first pair that arrived at or after `moment`, or else of the next pair to come."""
     later = np.flatnonzero(window.sample.arrived_at >= (np.inf if moment is None else moment))
     return int(window.sample.position[later[0]]) if len(later) else window.next_position
 
 
 def mark_change(window: Window, state: State, since: float | None, now: float) -> State:
-    """A change that is known to be later stands, and so does the wait for labels that follows an alarm."""
+    """Return the state after an operator reports that the traffic changed at `since`, or now if that is None.
+
+    If a more recent change is already recorded, its start is kept. If the stream is still recovering, marking an
+    earlier change does not shorten its wait for new labels.
+    """
     position = max(position_at(window, since), window.since)
-    noticed = max(position, state.change.noticed if state.change and state.recovering else 0)
-    change = Change("operator", position, max(now if since is None else since, window.start.at), noticed, now)
+    noticed = position
+    if state.change and state.recovering:
+        noticed = max(position, state.change.noticed)
+    since_at = max(now if since is None else since, window.start.at)
+    change = Change(cause="operator", since=position, since_at=since_at, noticed=noticed, at=now)
     return replace(state, change=change, boosted_at=now, watch_from=max(state.watch_from, position))
 
 
 def recalibrate_since(policy: Policy, window: Window, state: State, since: float, now: float) -> tuple[Window, Step]:
-    """The labels before `since` stay out of later calibrations too. Also returns the window that it picked."""
+    """Recalibrate on the pairs that arrived from `since` on, and return their window with the policy's step.
+
+    The labels of earlier pairs stay out of later calibrations too.
+    """
     position = position_at(window, since)
-    state = replace(state, change=Change("since", position, since, position, now, extras_until=0))
-    picked = policy.within(window, state)
-    state, actions = policy.recalibrate(picked, state, "manual", now)
-    return picked, (replace(state, picked=True, watch_from=window.next_position), actions)
+    change = Change(cause="since", since=position, since_at=since, noticed=position, at=now, extras_until=0)
+    state = replace(state, change=change)
+    picked_window = policy.within(window, state)
+    state, actions = policy.recalibrate(picked_window, state, "manual", now)
+    state = replace(state, picked=True, watch_from=window.next_position)
+    return picked_window, (state, actions)
 
 
 def roll_back(policy: Policy, window: Window, state: State, now: float) -> State:
-    """Only labels that are still to come can replace the restored calibration."""
+    """Return the state after an operator restores an earlier calibration.
+
+    The drift baseline and the CUSUM start again and any recovery ends, so that only labels that are still to come can
+    replace the restored calibration.
+    """
     return replace(
         policy.with_baseline(window, state),
         calibrated_at=now,

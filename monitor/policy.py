@@ -1,4 +1,17 @@
-"""When to warn, alarm and recalibrate. Pure, so that a log can be replayed through the code that the daemon runs."""
+"""The policy that decides when a stream warns, raises an alarm and recalibrates.
+
+A label does not start a recalibration when it arrives. It is stored, and the next check of its stream finds it. The
+daemon runs a check every `drift.check_every`, in daemon/service/monitor.py, and a check goes like this:
+
+1. `Policy.select` picks the labels that count, as a `Window`.
+2. `Policy.step` returns the actions that are due. Its `_respond_to_labels` lists every way in which labels start a
+   recalibration, and `Policy.recalibrate` makes the new rule.
+3. The caller stores the actions and the new `State`.
+4. `Policy.serving_mode` says how to treat pairs until the next check.
+
+An import, a withdrawal or an operator's command forces a recalibration, by calling `Policy.recalibrate` directly.
+The policy does no IO and reads no clock, so `replay` can run a log through the same code as the daemon.
+"""
 
 import math
 from dataclasses import dataclass, replace
@@ -19,60 +32,235 @@ from mc3d.monitor.warnings import Traffic, current_warnings
 from mc3d.monitor.window import Start, Window, select_window
 
 Step = tuple[State, list[Action]]
-"""The actions that are due, and the state once they are carried out."""
+"""The state once the actions are carried out, and the actions that are due."""
 
-ROUNDING = 1e-9
-"""Drift below this is arithmetic, and must not pass an automatic threshold of zero."""
+ROUNDING_ERROR = 1e-9
+"""The ratio drift that rounding alone can cause. It must not raise an alarm when the automatic threshold is zero."""
 
-STARTS_AFRESH: tuple[Trigger, ...] = ("initial", "settings", "panel", "withdrawal")
-"""After these, the errors of earlier calibrations say nothing of the new one."""
+RESTARTS_CUSUM: tuple[Trigger, ...] = ("initial", "settings", "panel", "withdrawal")
+"""The triggers after which the errors of earlier calibrations say nothing about the new one."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
+    """One stream's rules for when to warn, raise an alarm and recalibrate.
+
+    The fields come from the stream's settings, with durations in seconds. What changes from one check to the next is
+    in `State`, which the caller keeps.
+    """
+
     experts: tuple[str, ...]
+    """The names of the voting experts, in the order of the score columns."""
     terms: Terms
     window: int
+    """The most labels that a calibration uses."""
     minimum: int
+    """The fewest labels that a calibration needs."""
     drift_threshold: float | Literal["auto"]
     watches_risk: bool = True
+    """Whether too many errors on the audits raise an alarm."""
     refresh_every: int | None = None
+    """The number of new labels that starts a routine recalibration, or None for never."""
     expire_after: float = 14 * DAY
     stale_after: float = 30 * DAY
     boost_for: float = DAY
     defers_in_doubt: bool = False
+    """Whether a recovering or stale stream defers every pair."""
 
     @property
     def alpha(self) -> float:
+        """The risk to stay under."""
         return self.terms.alpha
 
+    # Which labels count
+
     def select(self, sample: Sample, state: State, now: float) -> Window:
-        return self.within(select_window(sample, now, size=self.window, expire_after=self.expire_after), state)
+        """Return the window of labels that count at `now`."""
+        window = select_window(sample, now, size=self.window, expire_after=self.expire_after)
+        return self.within(window, state)
 
     def within(self, window: Window, state: State) -> Window:
-        """The window since the last change."""
-        if (change := state.change) is None:
+        """Return the window, set to start at the last change of traffic that `state` records."""
+        change = state.change
+        if change is None:
             return window.starting(Start())
         extras_until = math.inf if change.extras_until is None else change.extras_until
         return window.starting(Start(change.since, change.since_at, extras_until))
 
+    # When to recalibrate
+
     def step(self, window: Window, rule: Rule | None, state: State, now: float, traffic: Traffic | None = None) -> Step:
-        state, warned = self._warn(window, rule, state, traffic, now) if traffic else (state, [])
-        state, actions = self._follow_labels(window, rule, state, now)
-        return state, warned + actions
+        """Run one check of the stream, and return its new state and the actions that are due.
+
+        `rule` is the stream's current rule, if it has one. Without `traffic`, the warnings stay as they are.
+        """
+        warnings: list[Action] = []
+        if traffic:
+            state, warnings = self._update_warnings(window, rule, state, traffic, now)
+        state, actions = self._respond_to_labels(window, rule, state, now)
+        return state, warnings + actions
+
+    def _respond_to_labels(self, window: Window, rule: Rule | None, state: State, now: float) -> Step:
+        """Recalibrate for the first of these reasons that applies, if any does."""
+        # 1. The stream has no rule, or its rule was made for other settings.
+        if rule is None or not self.can_serve(rule):
+            if window.awaiting:  # Let the rescoring finish, so that the calibration gets those labels too.
+                return state, []
+            return self.recalibrate(window, state, "settings" if rule else "initial", now)
+
+        # 2. The audits show too many errors.
+        cusum = self.measure_risk_drift(window, rule, state)
+        if cusum and cusum.change is not None:
+            return self._raise_alarm(window, state, Alarm("risk", cusum.value, cusum.threshold), cusum.change, now)
+
+        if state.recovering and state.change:
+            # 3. Enough labels have come since the last change of traffic.
+            if self._has_recovered(window, state.change):
+                return self.recalibrate(window, state, "recovery", now)
+        else:
+            # 4. One expert's scale has moved relative to the others.
+            drift = self.measure_drift(window, state)
+            if drift and drift.value > max(drift.threshold, ROUNDING_ERROR):
+                since = ratio_drift.change_point(window.usable, self.alpha)
+                return self._raise_alarm(window, state, Alarm("drift", drift.value, drift.threshold), since, now, drift)
+
+        # 5. Nothing is wrong, but there are enough new labels to improve the rule.
+        if trigger := self._routine_trigger(window, rule, state):
+            return self.recalibrate(window, state, trigger, now)
+        return state, []
+
+    def _routine_trigger(self, window: Window, rule: Rule, state: State) -> Trigger | None:
+        """Return `growth` if the labels have doubled or filled the window, or `refresh` if enough of them are new."""
+        new_labels = int((window.usable.labelled_at > state.calibrated_at).sum())
+        has_grown = rule.n < self.window and len(window.usable) >= min(2 * rule.n, self.window)
+        # A rule that an operator picked must not be replaced using only the labels that the operator passed over.
+        may_replace = not state.picked or new_labels >= self.window // 2
+        if has_grown and may_replace:
+            return "growth"
+        if self.refresh_every and new_labels >= min(self.refresh_every, self.window):
+            return "refresh"
+        return None
+
+    def _raise_alarm(
+        self, window: Window, state: State, alarm: Alarm, since: int, now: float, drift: Drift | None = None
+    ) -> Step:
+        """Record a change of traffic at position `since`, boost the audits, and recalibrate at once.
+
+        The calibration uses the labels since the change. If those are too few, it uses the newest `minimum` labels.
+        """
+        since = max(since, window.since)  # A change cannot be dated earlier than the one before it.
+        since_at = float(window.sample.arrived_at[window.sample.position >= since].min(initial=now))
+        change = Change(
+            cause=alarm.cause,
+            since=since,
+            since_at=max(since_at, window.start.at),
+            noticed=window.next_position,
+            at=now,
+        )
+        state = replace(state, change=change, watch_from=window.next_position, baseline={}, boosted_at=now)
+        new_window = self.within(window, state)
+        if len(new_window.usable) < self.minimum:
+            new_window = replace(window.starting(Start(extras_until=math.inf)), size=self.minimum)
+        state, actions = self.recalibrate(new_window, state, "drift" if drift else "risk", now, drift)
+        return state, [alarm, *actions]
+
+    def _has_recovered(self, window: Window, change: Change) -> bool:
+        """Return whether `minimum` usable labels are of pairs that came after the change was noticed.
+
+        Earlier labels do not count: an alarm singled them out, and some may be from before the change.
+        """
+        return window.labels_from(change.noticed) >= self.minimum
+
+    # How to recalibrate
+
+    def recalibrate(
+        self, window: Window, state: State, trigger: Trigger, now: float, drift: Drift | None = None
+    ) -> Step:
+        """Calibrate a new rule on the window's usable labels, and return it in a `Recalibrate` action.
+
+        If there is an `obstacle`, there is no action and the state stays as it is.
+        """
+        if self.obstacle(window):
+            return state, []
+        labels = window.usable
+        rule = earned_rule(self.experts, labels, self.terms)
+        state = replace(state, calibrated_at=now, picked=False)
+        if trigger != "refresh":  # If a refresh moved the baseline, a slow drift would never add up to an alarm.
+            state = self.with_baseline(window, state)
+        if trigger in RESTARTS_CUSUM:
+            state = replace(state, watch_from=window.next_position)
+        change = state.change
+        if change and self._has_recovered(window, change):
+            state = replace(state, recovered_from=change.at)
+            if len(labels) == self.window and change.extras_until is None:
+                # The window is full again, so the extra audits of later pairs are not needed to refill it.
+                state = replace(state, change=replace(change, extras_until=window.next_position))
+        return state, [Recalibrate(trigger, rule, labels, drift)]
+
+    def obstacle(self, window: Window) -> obstacles.Obstacle | None:
+        """Return the reason why the window cannot be calibrated on, or None if it can."""
+        return obstacles.obstacle(window, self.minimum, self.terms.strategy)
+
+    def with_baseline(self, window: Window, state: State) -> State:
+        """Return the state with the window as the baseline for ratio drift, or with none if its labels are too few."""
+        labels = window.usable
+        if len(labels) < self.minimum:
+            return replace(state, baseline={})
+        return replace(
+            state,
+            baseline=self._finite_by_expert(ratio_drift.log_scales(labels, self.alpha).tolist()),
+            noise=ratio_drift.noise_level(labels, self.alpha),
+            baseline_labels=len(labels),
+        )
+
+    # What the alarms measure
+
+    def measure_drift(self, window: Window, state: State) -> Drift | None:
+        """Return the ratio drift since the baseline, or None if there is no baseline or there are too few labels."""
+        if len(window.usable) < self.minimum or not state.baseline:
+            return None
+        before = np.array([state.baseline.get(name, math.nan) for name in self.experts])
+        after = ratio_drift.log_scales(window.usable, self.alpha)
+        # Thinning can leave fewer labels than the baseline had. Fewer labels are noisier, so the threshold rises.
+        noise = state.noise * math.sqrt(max(1.0, (1 + state.baseline_labels / len(window.usable)) / 2))
+        return Drift(
+            value=float(ratio_drift.drift(before, after)),
+            threshold=noise if self.drift_threshold == "auto" else self.drift_threshold,
+            ratios=self._finite_by_expert(np.exp(ratio_drift.centred(after)).tolist()),
+            changes=self._finite_by_expert(ratio_drift.centred(after - before).tolist()),
+        )
+
+    def measure_risk_drift(self, window: Window, rule: Rule, state: State) -> risk_drift.RiskDrift | None:
+        """Return the CUSUM of the panel's errors, or None if the risk alarm is off or has no label to go on."""
+        if not self.watches_risk:
+            return None
+        evidence = window.evidence
+        watched = evidence.position >= state.watch_from
+        if state.picked:
+            # Audits that were still unlabelled when an operator picked the rule should test that rule, and not the one
+            # that decided them. So they are watched too, with the verdicts that the picked rule would have given.
+            labelled_late = ~watched & evidence.scored & (evidence.labelled_at > state.calibrated_at)
+            labelled_late &= evidence.position >= window.since
+            verdicts = verdicts_of(rule, self.experts, evidence)
+            evidence = replace(evidence, verdict=np.where(labelled_late, verdicts, evidence.verdict))
+            watched |= labelled_late
+        if self.terms.among_accepted:
+            watched &= evidence.verdict != 0
+        return risk_drift.measure(evidence, self.alpha, risk_drift.alarm_level(self.window), watched)
+
+    def _finite_by_expert(self, values: list[float]) -> dict[str, float]:
+        return {name: value for name, value in zip(self.experts, values, strict=True) if math.isfinite(value)}
+
+    # How to serve until the next check
 
     def serving_mode(self, window: Window, rule: Rule | None, state: State, now: float) -> ServingMode:
+        """Return the stream's state by name, whether it defers every pair, and how many more audits it wants."""
         name = "paused" if state.paused else self.condition(window, rule, state, now)
         withholds = name == "paused" or (self.defers_in_doubt and name in ("recovering", "stale"))
-        if rule is None or not self.can_serve(rule) or math.isinf(rule.t):
-            provided_for = window.awaiting and len(window.usable) + window.awaiting >= self.minimum
-            return ServingMode(name, withholds, Demand(0 if provided_for else window.vacancies, cold=True))
-        if (boosted_at := self._running_boost(state, now)) is None:
-            return ServingMode(name, withholds)
-        extras = (window.sample.draw >= 1) & (window.sample.arrived_at >= boosted_at)
-        return ServingMode(name, withholds, Demand(max(0, self.window - int(extras.sum()))))
+        return ServingMode(name, withholds, self._audit_demand(window, rule, state, now))
 
     def condition(self, window: Window, rule: Rule | None, state: State, now: float) -> StateName:
+        """Return the name of the state that the stream is in, or would be in if it were not paused."""
         if rule is None or not self.can_serve(rule):
             return "rescoring" if window.awaiting else "uncalibrated"
         if state.recovering:
@@ -80,123 +268,33 @@ class Policy:
         recent = window.decisive & (window.kept > 0) & (window.sample.arrived_at > now - self.stale_after)
         return "calibrated" if recent.sum() >= min(self.minimum, rule.n) else "stale"
 
-    def obstacle(self, window: Window) -> obstacles.Obstacle | None:
-        return obstacles.obstacle(window, self.minimum, self.terms.strategy)
-
     def can_serve(self, rule: Rule) -> bool:
-        """A rule that was made on other terms keeps another promise."""
+        """Return whether the rule was calibrated on this policy's terms. Any other rule keeps a different promise."""
         return Terms.of(rule) == self.terms
 
-    def recalibrate(
-        self, window: Window, state: State, trigger: Trigger, now: float, drift: Drift | None = None
-    ) -> Step:
-        """Run Algorithm 1 on the window, unless there is an obstacle. All but a refresh set a new baseline."""
-        if self.obstacle(window):
-            return state, []
-        labels = window.usable
-        rule = earned_rule(self.experts, labels, self.terms)
-        state = replace(state, calibrated_at=now, picked=False)
-        if trigger != "refresh":
-            state = self.with_baseline(window, state)
-        if trigger in STARTS_AFRESH:
-            state = replace(state, watch_from=window.next_position)
-        if (change := state.change) and self._has_recovered(window, change):
-            state = replace(state, recovered_from=change.at)
-            if len(labels) == self.window and change.extras_until is None:
-                state = replace(state, change=replace(change, extras_until=window.next_position))
-        return state, [Recalibrate(trigger, rule, labels, drift)]
+    def _audit_demand(self, window: Window, rule: Rule | None, state: State, now: float) -> Demand:
+        """Return the audits that the stream wants beyond its base rate, for a cold start or a boost."""
+        if rule is None or not self.can_serve(rule) or math.isinf(rule.t):
+            rescoring_will_suffice = window.awaiting > 0 and len(window.usable) + window.awaiting >= self.minimum
+            return Demand(0 if rescoring_will_suffice else window.vacancies, cold=True)
+        boosted_at = self._boost_start(state, now)
+        if boosted_at is None:
+            return Demand()
+        extras_drawn = (window.sample.draw >= 1) & (window.sample.arrived_at >= boosted_at)
+        return Demand(max(0, self.window - int(extras_drawn.sum())))
 
-    def with_baseline(self, window: Window, state: State) -> State:
-        if len(labels := window.usable) < self.minimum:
-            return replace(state, baseline={})
-        return replace(
-            state,
-            baseline=self._by_expert(ratio_drift.log_scales(labels, self.alpha).tolist()),
-            noise=ratio_drift.noise_level(labels, self.alpha),
-            baseline_labels=len(labels),
-        )
+    # Warnings and boosts
 
-    def measure_drift(self, window: Window, state: State) -> Drift | None:
-        """None when there are too few labels to tell."""
-        if len(window.usable) < self.minimum or not state.baseline:
-            return None
-        before = np.array([state.baseline.get(name, math.nan) for name in self.experts])
-        after = ratio_drift.log_scales(window.usable, self.alpha)
-        # Thinning can leave fewer labels than the baseline had, and they are noisier.
-        noise = state.noise * math.sqrt(max(1.0, (1 + state.baseline_labels / len(window.usable)) / 2))
-        return Drift(
-            value=float(ratio_drift.drift(before, after)),
-            threshold=noise if self.drift_threshold == "auto" else self.drift_threshold,
-            ratios=self._by_expert(np.exp(ratio_drift.centred(after)).tolist()),
-            changes=self._by_expert(ratio_drift.centred(after - before).tolist()),
-        )
+    def _update_warnings(self, window: Window, rule: Rule | None, state: State, traffic: Traffic, now: float) -> Step:
+        """Raise and clear warnings. A new warning starts a boost unless one is running, and never changes the rule."""
+        active = current_warnings(state.warnings, traffic, window.with_ties, self.experts, rule, window.start.at, now)
+        actions: list[Action] = [Warn(warning) for warning in active if warning not in state.warnings]
+        if actions and self._boost_start(state, now) is None:
+            state = replace(state, boosted_at=now)
+        return replace(state, warnings=active), actions
 
-    def measure_risk_drift(self, window: Window, rule: Rule, state: State) -> risk_drift.RiskDrift | None:
-        if not self.watches_risk:
-            return None
-        evidence = window.evidence
-        watched = evidence.position >= state.watch_from
-        if state.picked:
-            # Audits that were pending when an operator picked the rule test that rule, not the one that it replaced.
-            late = ~watched & evidence.scored & (evidence.labelled_at > state.calibrated_at)
-            late &= evidence.position >= window.since
-            verdicts = verdicts_of(rule, self.experts, evidence)
-            evidence, watched = replace(evidence, verdict=np.where(late, verdicts, evidence.verdict)), watched | late
-        if self.terms.among_accepted:
-            watched &= evidence.verdict != 0
-        return risk_drift.measure(evidence, self.alpha, risk_drift.alarm_level(self.window), watched)
-
-    def _follow_labels(self, window: Window, rule: Rule | None, state: State, now: float) -> Step:
-        if rule is None or not self.can_serve(rule):
-            if window.awaiting:
-                return state, []
-            return self.recalibrate(window, state, "settings" if rule else "initial", now)
-        if (errors := self.measure_risk_drift(window, rule, state)) and errors.change is not None:
-            return self._alarm(window, state, Alarm("risk", errors.value, errors.threshold), errors.change, now)
-        if state.recovering and state.change:
-            if self._has_recovered(window, state.change):
-                return self.recalibrate(window, state, "recovery", now)
-        elif (drift := self.measure_drift(window, state)) and drift.value > max(drift.threshold, ROUNDING):
-            since = ratio_drift.change_point(window.usable, self.alpha)
-            return self._alarm(window, state, Alarm("drift", drift.value, drift.threshold), since, now, drift)
-        if trigger := self._routine(window, rule, state):
-            return self.recalibrate(window, state, trigger, now)
-        return state, []
-
-    def _routine(self, window: Window, rule: Rule, state: State) -> Trigger | None:
-        fresh = int((window.usable.labelled_at > state.calibrated_at).sum())
-        # What an operator chose is not replaced on the very labels that they passed over.
-        may_grow = not state.picked or fresh >= self.window // 2
-        if may_grow and rule.n < self.window and len(window.usable) >= min(2 * rule.n, self.window):
-            return "growth"
-        return "refresh" if self.refresh_every and fresh >= min(self.refresh_every, self.window) else None
-
-    def _alarm(
-        self, window: Window, state: State, alarm: Alarm, since: int, now: float, drift: Drift | None = None
-    ) -> Step:
-        """Recalibrate at once on the labels since the change, reaching further back if they are too few."""
-        since = max(since, window.since)
-        since_at = float(window.sample.arrived_at[window.sample.position >= since].min(initial=now))
-        change = Change(alarm.cause, since, max(since_at, window.start.at), window.next_position, now)
-        state = replace(state, change=change, watch_from=window.next_position, baseline={}, boosted_at=now)
-        labels = self.within(window, state)
-        if len(labels.usable) < self.minimum:
-            labels = replace(window.starting(Start(extras_until=math.inf)), size=self.minimum)
-        state, made = self.recalibrate(labels, state, "drift" if drift else "risk", now, drift)
-        return state, [alarm, *made]
-
-    def _has_recovered(self, window: Window, change: Change) -> bool:
-        return window.labels_from(change.noticed) >= self.minimum
-
-    def _running_boost(self, state: State, now: float) -> float | None:
-        """When it began; None once it has run out."""
-        return state.boosted_at if state.boosted_at is not None and now < state.boosted_at + self.boost_for else None
-
-    def _warn(self, window: Window, rule: Rule | None, state: State, traffic: Traffic, now: float) -> Step:
-        standing = current_warnings(state.warnings, traffic, window.with_ties, self.experts, rule, window.start.at, now)
-        new: list[Action] = [Warn(warning) for warning in standing if warning not in state.warnings]
-        boosting = self._running_boost(state, now) is not None
-        return replace(state, warnings=standing, boosted_at=now if new and not boosting else state.boosted_at), new
-
-    def _by_expert(self, values: list[float]) -> dict[str, float]:
-        return {name: value for name, value in zip(self.experts, values, strict=True) if math.isfinite(value)}
+    def _boost_start(self, state: State, now: float) -> float | None:
+        """Return when the running boost began, or None if none is running."""
+        if state.boosted_at is not None and now < state.boosted_at + self.boost_for:
+            return state.boosted_at
+        return None

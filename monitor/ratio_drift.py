@@ -1,4 +1,9 @@
-"""Drift in the ratios between the experts' λ⁽⁰⁾."""
+"""Ratio drift: how far one expert's scale λ⁽⁰⁾ has moved relative to the others since the baseline.
+
+An expert's ratio is its λ⁽⁰⁾ divided by the geometric mean over the panel. The ratios show one expert changing, often
+before the risk rises. They cannot show all experts moving alike, which is left to `risk_drift`. The code works in logs,
+where a ratio is a difference. An expert is silent if its scores are all zero or missing, and then has no ratio.
+"""
 
 import math
 
@@ -10,78 +15,107 @@ from mc3d.monitor.sample import Sample, resampling_units
 
 RESAMPLES = 1000
 PARTNERS = 30
-"""How many other resamples each is compared with."""
+"""The number of other resamples that each resample is compared with."""
 QUANTILE = 0.999
 CELLS_AT_ONCE = 1_000_000
+"""The most labels times resamples to work on at once, which bounds the memory used."""
 CLEAR_BREAK = 4.0
-"""In standard errors. With no change, the best split of a window seldom passes it."""
+"""The size of a clear break, in standard errors. With no change, even the best split of a window seldom passes it."""
 
 
 def log_scales(labels: Sample, alpha: float) -> Floats:
-    """log λ⁽⁰⁾ of each expert, floored so that a zero cannot swing the ratios; NaN for a silent expert."""
+    """Return each expert's log λ⁽⁰⁾, or NaN for a silent expert.
+
+    λ⁽⁰⁾ is first raised to a floor. Near zero its log swings widely, and would move every ratio with it.
+    """
     marginal = thresholds.marginal_thresholds(labels.scores, labels.side, thresholds.exact(alpha))
-    return _log(np.maximum(marginal, thresholds.scale_floors(labels.scores)))
+    return _log_or_nan(np.maximum(marginal, thresholds.scale_floors(labels.scores)))
 
 
 def centred(logs: Floats) -> Floats:
-    """Divide by the geometric mean, in logs, over the experts that are not silent."""
-    heard = np.maximum((~np.isnan(logs)).sum(axis=-1, keepdims=True), 1)
-    result: Floats = logs - np.nansum(logs, axis=-1, keepdims=True) / heard
-    return result
+    """Subtract the mean over the experts that are not silent. In logs, that divides by their geometric mean."""
+    expert_count = np.maximum((~np.isnan(logs)).sum(axis=-1, keepdims=True), 1)
+    log_ratios: Floats = logs - np.nansum(logs, axis=-1, keepdims=True) / expert_count
+    return log_ratios
 
 
 def drift(before: Floats, after: Floats) -> Floats:
-    """The largest |log change| of any expert's ratio. Only experts heard both times are compared."""
+    """Return the largest absolute log change of any expert's ratio between two results of `log_scales`.
+
+    An expert that is silent in either is left out.
+    """
     return np.asarray(without_abstentions(np.abs(centred(after - before))).max(axis=-1))
 
 
 def noise_level(labels: Sample, alpha: float) -> float:
-    """The drift that two independent resamples of these labels pass once in a thousand times."""
-    resampled = _resampled_log_scales(labels, alpha).T
+    """Return the drift that two resamples of these labels exceed once in a thousand times.
+
+    This is the automatic alarm threshold: a smaller drift could well come from sampling alone.
+    """
+    by_expert = _resampled_log_scales(labels, alpha).T
     partners = (np.arange(RESAMPLES) + np.arange(1, PARTNERS + 1)[:, None]) % RESAMPLES
     # Experts stay outermost in memory: reducing over a short inner axis is several times slower.
-    return float(np.quantile(drift(resampled.T, np.moveaxis(resampled.take(partners, axis=1), 0, -1)), QUANTILE))
+    partner_scales = np.moveaxis(by_expert.take(partners, axis=1), 0, -1)
+    return float(np.quantile(drift(by_expert.T, partner_scales), QUANTILE))
 
 
 def change_point(labels: Sample, alpha: float) -> int:
-    """The position at which an expert's confidence or its errors most clearly break. With no clear break, the first."""
+    """Return the position at which the traffic most likely changed.
+
+    Each expert gives two series: the rank of its confidence, and whether it was wrong by more than its λ⁽⁰⁾. The change
+    is at the split where some series differs most between before and after. If no split is a clear break, the first
+    label's position is returned, so that noise does not cost the window any labels.
+    """
     scores, n = without_abstentions(labels.scores), len(labels)
-    size = np.abs(scores)
-    ranks = np.stack([np.searchsorted(np.sort(column), column) for column in size.T], axis=1)
+    confidence = np.abs(scores)
+    ranks = np.stack([np.searchsorted(np.sort(column), column) for column in confidence.T], axis=1)
     mistakes = -labels.side[:, None] * scores > np.nan_to_num(np.exp(log_scales(labels, alpha)))
-    signs = np.hstack([ranks, mistakes]).astype(np.float64)
-    signs = (signs - signs.mean(axis=0)) / np.maximum(signs.std(axis=0), 1e-9)
-    before = np.arange(1, n)
-    breaks = np.abs(np.cumsum(signs, axis=0)[:-1]).max(axis=1) / np.sqrt(before * (n - before) / n)
-    return int(labels.position[breaks.argmax() + 1 if breaks.max(initial=0) > CLEAR_BREAK else 0])
+    series = np.hstack([ranks, mistakes]).astype(np.float64)
+    series = (series - series.mean(axis=0)) / np.maximum(series.std(axis=0), 1e-9)
+    labels_before = np.arange(1, n)
+    standard_errors = np.sqrt(labels_before * (n - labels_before) / n)
+    breaks = np.abs(np.cumsum(series, axis=0)[:-1]).max(axis=1) / standard_errors
+    row = breaks.argmax() + 1 if breaks.max(initial=0) > CLEAR_BREAK else 0
+    return int(labels.position[row])
 
 
 def _resampled_log_scales(labels: Sample, alpha: float) -> Floats:
-    """`log_scales` of bootstrap resamples of whole conversations, each a set of weights on one sort."""
+    """Return `log_scales` for each of RESAMPLES bootstrap resamples of whole conversations.
+
+    Resampling single pairs would understate the noise, since the pairs of a conversation are alike. For speed, no
+    resample is built: each expert's mistakes are sorted once, and a resample is a count of copies per conversation.
+    """
     group = resampling_units(labels.group)
-    sizes = np.bincount(group)
+    group_sizes = np.bincount(group)
+    group_count = len(group_sizes)
     wrongness = -labels.side * without_abstentions(labels.scores).T
-    squares = np.stack([np.bincount(group, weights=expert**2) for expert in wrongness])
-    worst_first = [np.argsort(-expert)[: np.count_nonzero(expert > 0)] for expert in wrongness]
-    mistakes = [
-        (np.append(expert[rows], 0.0), group[rows]) for expert, rows in zip(wrongness, worst_first, strict=True)
-    ]
+    squares_by_group = np.stack([np.bincount(group, weights=expert**2) for expert in wrongness])
+    mistakes = []
+    for expert in wrongness:
+        worst_first = np.argsort(-expert)[: np.count_nonzero(expert > 0)]
+        # The zero at the end is the λ⁽⁰⁾ of a resample in which all of the expert's mistakes are allowed.
+        mistakes.append((np.append(expert[worst_first], 0.0), group[worst_first]))
 
-    level, groups = thresholds.exact(alpha), len(sizes)
+    exact_alpha = thresholds.exact(alpha)
     random = np.random.default_rng(0)  # The same labels must give the same threshold.
-    scales, at_once = [], max(1, CELLS_AT_ONCE // len(labels))
-    for done in range(0, RESAMPLES, at_once):
-        count = min(at_once, RESAMPLES - done)
-        chosen = random.integers(groups, size=(count, groups)) + groups * np.arange(count)[:, None]
-        copies = np.bincount(chosen.ravel(), minlength=count * groups).reshape(count, groups)
-        n = copies @ sizes
-        allowed = {total: thresholds.allowed_expert_errors(total, level) for total in set(n.tolist())}
-        limit = np.array([[allowed[total]] for total in n.tolist()])
-        marginal = [values[(np.cumsum(copies[:, owners], axis=1) <= limit).sum(axis=1)] for values, owners in mistakes]
-        floors = thresholds.SCALE_FLOOR * np.sqrt(copies @ squares.T / n[:, None])
+    batch_size = max(1, CELLS_AT_ONCE // len(labels))
+    scales = []
+    for done in range(0, RESAMPLES, batch_size):
+        count = min(batch_size, RESAMPLES - done)
+        # An offset for each resample lets one bincount count the copies in all of them.
+        chosen = random.integers(group_count, size=(count, group_count)) + group_count * np.arange(count)[:, None]
+        copies = np.bincount(chosen.ravel(), minlength=count * group_count).reshape(count, group_count)
+        n = copies @ group_sizes
+        allowed_by_n = {total: thresholds.allowed_expert_errors(total, exact_alpha) for total in set(n.tolist())}
+        allowed = np.array([[allowed_by_n[total]] for total in n.tolist()])
+        marginal = []
+        for sizes, groups in mistakes:
+            first_too_many = (np.cumsum(copies[:, groups], axis=1) <= allowed).sum(axis=1)
+            marginal.append(sizes[first_too_many])
+        floors = thresholds.SCALE_FLOOR * np.sqrt(copies @ squares_by_group.T / n[:, None])
         scales.append(np.maximum(np.transpose(marginal), floors))
-    return _log(np.concatenate(scales))
+    return _log_or_nan(np.concatenate(scales))
 
 
-def _log(scales: Floats) -> Floats:
+def _log_or_nan(scales: Floats) -> Floats:
     return np.log(np.where(scales > 0, scales, math.nan))

@@ -1,4 +1,4 @@
-"""A labelled log, run through the daemon's audit draw, window and policy."""
+"""A simulation of the daemon: it runs a labelled log through the same audit draw, window and policy."""
 
 import math
 from collections.abc import Callable
@@ -23,50 +23,64 @@ from mc3d.monitor.window import Window, first_needed
 STRIDE = 100
 """The most pairs between two checks, when no label comes and `check_every` allows."""
 PAIRS_PER_WARNING_CHECK = 20
-"""Fewer would change next to nothing among RECENT_PAIRS, and take most of a replay's time."""
+"""The fewest new pairs between two checks for warnings.
+
+Fewer would hardly change the RECENT_PAIRS that are tested, and the tests would take most of a replay's time.
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Log(Labelled):
-    """Every pair, in order of arrival, with the label that people would give it."""
+    """The pairs to replay, in order of arrival, each with the label that people would give it if asked."""
 
     arrived_at: Floats
     models: Integers
-    """Who wrote reply A and reply B, as two numbers; NO_MODEL where that is not known."""
+    """The models that wrote reply A and reply B: two numbers per pair, with NO_MODEL for an unknown one."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reviewers:
+    """The behaviour of the simulated people who label audits."""
+
     delay: float = 0.0
+    """The seconds from a pair's arrival to its label."""
     accepted_share: float = 1.0
     """The share of accepted audits that they label. They label every deferred one."""
 
     def diligent(self, pairs: int, seed: int) -> Flags:
-        """Which pairs they would label even if the panel accepted them."""
+        """Mark the pairs that the reviewers would label even if the panel accepted them."""
         return np.random.default_rng([seed, 2]).random(pairs) < self.accepted_share
 
 
 class Event(NamedTuple):
+    """An action that the policy took during a replay, and when it took it."""
+
     pair: int
-    """The first pair that it bears on."""
+    """The index of the first pair that was decided after the action."""
     at: float
     action: Action
 
 
 @dataclass
 class Outcome:
+    """The results of a replay: what happened to each pair, and what the policy did."""
+
     verdict: NDArray[np.int8]
-    """As served: +1 for A, −1 for B, 0 for defer."""
+    """Each pair's verdict as served: +1 for A, −1 for B, 0 for defer."""
     audited: Flags
     labelled_at: Floats
-    """NaN for a pair that nobody labels."""
+    """The time of each pair's label, or NaN for a pair that nobody labels."""
     events: list[Event] = field(default_factory=list)
     states: list[tuple[int, StateName]] = field(default_factory=list)
-    """Each state, from the first pair that was decided in it."""
+    """Each state that the stream entered, after the index of the first pair that was decided in it."""
 
 
 class Replay:
-    """`run` does it all. `advance` and `check` are for a caller that picks the moments of the checks."""
+    """One stream, simulated over a log from an empty start.
+
+    Call `run` to replay the whole log. To choose the moments of the checks yourself, call `advance` and `check` in
+    turn. `done` is the number of pairs decided so far.
+    """
 
     def __init__(
         self, log: Log, policy: Policy, terms: AuditTerms, reviewers: Reviewers, seed: int, *, warns: bool = True
@@ -75,36 +89,47 @@ class Replay:
         self._draws = np.random.default_rng(seed).random(len(log))
         self._diligent = reviewers.diligent(len(log), seed)
         self._ledger = Ledger()
-        self._models_from = _first_appearances(log)
+        self._model_first_seen = _first_appearances(log)
         self._calibrated_from = len(log)
         self._calibration = NO_CALIBRATION
-        self.done = self._warned_at = 0
+        self.done = 0
+        self._done_at_warning_check = 0
         self.rule: Rule | None = None
         self.state, self.mode = State(), ServingMode()
         self.outcome = Outcome(np.zeros(len(log), np.int8), np.zeros(len(log), bool), np.full(len(log), math.nan))
-        self._sample = self._audits(np.arange(0), Drawn(1.0, np.ones(0), np.ones(0, bool), 0), np.ones(0), 0)
+        nothing_drawn = Drawn(base_rate=1.0, probability=np.ones(0), cold=np.ones(0, bool), on_demand=0)
+        self._sample = self._record_audits(np.arange(0), nothing_drawn, np.ones(0), 0)
         self.window: Window = self.check(np.nextafter(log.arrived_at[0], -math.inf))
 
     def run(self, check_every: float, progress: Callable[[int], None] = lambda _: None) -> Outcome:
-        """Check as soon as a label has come, but no more often than `check_every`."""
+        """Replay the rest of the log, and return the results.
+
+        The stream is checked as soon as a label has come, but at most once in `check_every` seconds. `progress` is
+        called with the number of pairs in each step.
+        """
         times = self.log.arrived_at
         checked_at = -math.inf
         while self.done < len(self.log):
-            due = max(self._next_news(checked_at), checked_at + check_every)
+            due = max(self._next_useful_check(checked_at), checked_at + check_every)
             until = max(self.done + 1, int(np.searchsorted(times, due, side="right")))
             progress(until - self.done)
             self.advance(until)
-            self.check(checked_at := max(due, times[self.done - 1]))
+            checked_at = max(due, times[self.done - 1])
+            self.check(checked_at)
         return self.outcome
 
     def advance(self, until: int) -> None:
-        """Decide the pairs before `until` as things stand. Each day's go through the audit draw together."""
+        """Decide the pairs before index `until` with the current rule, without checking the stream.
+
+        Budgets are daily, so the pairs go through the audit draw in one batch per day.
+        """
         times = self.log.arrived_at
         while self.done < until:
             midnight = (day_of(times[self.done]) + 1) * DAY
             self._decide(slice(self.done, min(until, int(np.searchsorted(times, midnight)))))
 
     def check(self, now: float) -> Window:
+        """Run the policy at `now` and carry out its actions, as the daemon's monitor does. Return the new window."""
         policy = self.policy
         oldest = first_needed(self._sample, now, size=policy.window, expire_after=policy.expire_after)
         self._sample = self._sample.take(slice(oldest, None))
@@ -121,13 +146,14 @@ class Replay:
             self.outcome.states.append((self.done, self.mode.state))
         return self.window
 
-    def _next_news(self, checked_at: float) -> float:
-        """When the next label comes, or STRIDE pairs have."""
+    def _next_useful_check(self, checked_at: float) -> float:
+        """Return the time at which the next label comes or STRIDE more pairs have arrived, whichever is sooner."""
         ahead = slice(self.done, self.done + STRIDE)
-        times, waiting = self.log.arrived_at[ahead], self._sample.labelled_at
+        times, labelled_at = self.log.arrived_at[ahead], self._sample.labelled_at
         chance = self._ledger.next_probability(self._terms, self.mode.demand, times[0])
-        labels = [waiting[waiting > checked_at], times[self._draws[ahead] < chance] + self._reviewers.delay]
-        return float(np.concatenate(labels).min(initial=times[-1]))
+        of_past_audits = labelled_at[labelled_at > checked_at]
+        of_coming_audits = times[self._draws[ahead] < chance] + self._reviewers.delay
+        return float(np.concatenate([of_past_audits, of_coming_audits]).min(initial=times[-1]))
 
     def _decide(self, pairs: slice) -> None:
         demand, draws = self.mode.demand, self._draws[pairs]
@@ -135,13 +161,18 @@ class Replay:
         if drawn.on_demand:
             demand = demand._replace(audits=demand.audits - drawn.on_demand)
             self.mode = replace(self.mode, demand=demand)
-        verdict = verdicts_of(self.rule, self.policy.experts, self.log.take(pairs)) if self.rule else draws * 0
+        if self.rule:
+            verdict = verdicts_of(self.rule, self.policy.experts, self.log.take(pairs))
+        else:
+            verdict = np.zeros(len(draws))
         self.outcome.verdict[pairs] = 0 if self.mode.withholds else verdict
-        if len(rows := np.flatnonzero(draws < drawn.probability)):
-            self._sample = self._sample.followed_by(self._audits(rows, drawn, verdict, pairs.start))
+        audited = np.flatnonzero(draws < drawn.probability)
+        if len(audited):
+            self._sample = self._sample.followed_by(self._record_audits(audited, drawn, verdict, pairs.start))
         self.done = pairs.stop
 
-    def _audits(self, rows: Integers, drawn: Drawn, verdict: Floats, offset: int) -> Sample:
+    def _record_audits(self, rows: Integers, drawn: Drawn, verdict: Floats, offset: int) -> Sample:
+        """Record `rows` of the batch that starts at `offset` as audits, and return them as rows of the sample."""
         log, pairs, cold = self.log, rows + offset, drawn.cold[rows]
 
         def each(value: Any) -> NDArray[Any]:
@@ -178,16 +209,17 @@ class Replay:
         )
 
     def _traffic(self, now: float) -> Traffic | None:
-        if not self._warns or self.done < self._warned_at + PAIRS_PER_WARNING_CHECK:
+        """Return the recent traffic if a check for warnings is due, and otherwise None."""
+        if not self._warns or self.done < self._done_at_warning_check + PAIRS_PER_WARNING_CHECK:
             return None
-        self._warned_at = self.done
+        self._done_at_warning_check = self.done
         log, recent = self.log, slice(max(0, self.done - RECENT_PAIRS), self.done)
         first = max(self._calibrated_from, int(np.searchsorted(log.arrived_at, now - self.policy.boost_for)))
-        new = np.flatnonzero((self._models_from >= first) & (self._models_from < self.done))
-        return Traffic(log.arrived_at[recent], log.take(recent), [str(model) for model in new])
+        new_models = np.flatnonzero((self._model_first_seen >= first) & (self._model_first_seen < self.done))
+        return Traffic(log.arrived_at[recent], log.take(recent), [str(model) for model in new_models])
 
 
 def _first_appearances(log: Log) -> Integers:
-    """The first pair in which each model, by its number, wrote a reply."""
+    """Return, for each model by number, the index of the first pair in which it wrote a reply."""
     models, first = np.unique(log.models, return_index=True)
     return np.asarray(first[models != NO_MODEL] // 2)

@@ -1,4 +1,8 @@
-"""The error rate of the verdicts that were served."""
+"""The measured risk: the error rate of the verdicts that were served, with a confidence interval.
+
+It is measured on the verdicts as they were given, and never recomputed under a later calibration. A calibration always
+looks good on the labels that it was fitted to, so that figure could not show a failure.
+"""
 
 from dataclasses import dataclass
 
@@ -11,25 +15,33 @@ from mc3d.monitor import fairness
 from mc3d.monitor.sample import NO_CALIBRATION, NO_MODEL, Sample
 
 TAIL = 0.025
+"""The probability in each tail of a 95% interval."""
 
 
 @dataclass(frozen=True)
 class Risk:
+    """A measured error rate with its 95% interval, and the labels behind it."""
+
     estimate: float
     lower: float
     upper: float
     errors: int
     labels: int
     accepted_error: float | None
-    """The error rate among accepted pairs alone; None when none was accepted."""
+    """The error rate among the accepted pairs alone, or None if no pair was accepted."""
     accepted_error_lower: float | None
     accepted_error_upper: float | None
     oldest_at: float
+    """The arrival time of the oldest pair that was counted."""
     newest_at: float
 
 
 def measure_risk(served: Sample, weights: Floats | None = None, *, accepted_only: bool = False) -> Risk | None:
-    """None when there is nothing to measure it on: that is not a risk of zero."""
+    """Return the share of these labelled audits whose verdict was wrong.
+
+    With `accepted_only`, deferred audits are left out. If there is no audit to measure, the result is None, since a
+    risk of zero would claim that all is well.
+    """
     weights = np.ones(len(served)) if weights is None else weights
     if accepted_only:
         served, weights = served.take(served.verdict != 0), weights[served.verdict != 0]
@@ -56,32 +68,44 @@ def measure_risk(served: Sample, weights: Floats | None = None, *, accepted_only
 
 
 def risk_by_model(served: Sample, most: int, *, accepted_only: bool) -> dict[int, Risk]:
-    """The risk on the pairs in which a model wrote either reply, for the `most` commonest."""
+    """Return, for each of the `most` commonest models, the risk on the pairs in which it wrote either reply."""
     models, counts = np.unique(served.models[served.models != NO_MODEL], return_counts=True)
-    return {
-        model: risk
-        for model in models[np.argsort(-counts, kind="stable")[:most]].tolist()
-        if (risk := measure_risk(served.take((served.models == model).any(axis=1)), accepted_only=accepted_only))
-    }
+    commonest = models[np.argsort(-counts, kind="stable")[:most]]
+    risks = {}
+    for model in commonest.tolist():
+        wrote_a_reply = (served.models == model).any(axis=1)
+        if risk := measure_risk(served.take(wrote_a_reply), accepted_only=accepted_only):
+            risks[model] = risk
+    return risks
 
 
 def risk_over_period(audits: Sample, window: int, *, accepted_only: bool = False) -> tuple[Risk | None, int]:
-    """The risk of all that was served, however the audit rate and people's diligence varied.
+    """Return the risk of all the verdicts served in a period, and the number of audits that it does not represent.
 
-    Each label stands for as many pairs as it was drawn and labelled from. Also returns how many audits it cannot
-    speak for, because their run has no label on one side.
+    A plain mean would give too much weight to times with a high audit rate, and to the deferred audits that people
+    label first. So each label is weighted by the number of pairs that it stands for: with an audit rate of 5%, and half
+    of such audits labelled, that is 40. The extra audits of a boost are left out.
+
+    A run in which the accepted or the deferred audits have no label cannot be weighted. Its audits are the ones that
+    the risk does not represent.
     """
-    audits = audits.take((audits.calibration != NO_CALIBRATION) & ~audits.withheld & (audits.draw < 1))
-    audits = fairness.with_blind_reviews(audits)
+    verdict_served = (audits.calibration != NO_CALIBRATION) & ~audits.withheld
+    drawn_at_base_rate = audits.draw < 1
+    audits = fairness.with_blind_reviews(audits.take(verdict_served & drawn_at_base_rate))
     labelled = ~np.isnan(audits.labelled_at)
-    own, lower = fairness.coverage_by_side(audits, labelled, window)
-    counted = labelled & (audits.side != 0) & (lower > 0)
-    weights = 1 / (audits.base_rate * own)[counted]
-    return measure_risk(audits.take(counted), weights, accepted_only=accepted_only), int((lower == 0).sum())
+    coverage = fairness.coverage_by_side(audits, labelled, window)
+    counted = labelled & (audits.side != 0) & (coverage.lower_side > 0)
+    weights = 1 / (audits.base_rate * coverage.same_side)[counted]
+    unrepresented = int((coverage.lower_side == 0).sum())
+    return measure_risk(audits.take(counted), weights, accepted_only=accepted_only), unrepresented
 
 
 def clustered_interval(events: Flags, groups: Integers, weights: Floats | None = None) -> tuple[float, float]:
-    """A 95% Clopper–Pearson interval for a share, at the effective size of a clustered sample."""
+    """Return a 95% Clopper–Pearson interval for the share of `events` that are true.
+
+    The pairs of one conversation tend to be right or wrong together, so treating them as independent would make the
+    interval too narrow. It is computed at the effective sample size instead.
+    """
     weights = np.ones(len(events)) if weights is None else weights / weights.mean()
     share = float(np.average(events, weights=weights))
     size = _effective_size(events, groups, weights, share)
@@ -92,18 +116,19 @@ def clustered_interval(events: Flags, groups: Integers, weights: Floats | None =
 
 
 def _effective_size(events: Flags, groups: Integers, weights: Floats, share: float) -> float:
-    """How many independent pairs would measure the share as well as these do. The weights average 1."""
+    """Return how many independent pairs would measure the share as precisely as these. The weights must average 1."""
     _, cluster = np.unique(groups, return_inverse=True)
     sizes = np.bincount(cluster, weights=weights)
     pairs, clusters = len(events), len(sizes)
     if events.all() or not events.any() or clusters == 1:
-        # Nothing shows how alike a conversation's pairs are, so take them to be the same.
+        # Nothing shows how alike a conversation's pairs are, so assume the worst: that they are all the same.
         return pairs**2 / float((sizes**2).sum())
     if clusters == pairs and np.ptp(weights) == 0:
         return pairs
     residuals = np.bincount(cluster, weights=weights * (events - share))
     variance = clusters / (clusters - 1) * float((residuals**2).sum()) / pairs**2
+    # The variance relative to that of independent pairs, and never less than the unequal weights alone would cause.
     design_effect = max(float((weights**2).mean()), variance / (share * (1 - share) / pairs))
-    # A variance from few clusters is itself uncertain.
-    caution = float(special.stdtrit(pairs - 1, 1 - TAIL) / special.stdtrit(clusters - 1, 1 - TAIL)) ** 2
-    return pairs / design_effect * caution
+    # A variance from few clusters is itself uncertain, so the size shrinks further.
+    few_clusters_factor = float(special.stdtrit(pairs - 1, 1 - TAIL) / special.stdtrit(clusters - 1, 1 - TAIL)) ** 2
+    return pairs / design_effect * few_clusters_factor

@@ -1,4 +1,8 @@
-"""A CUSUM on the panel's errors. It sees what ratios cannot: all experts moving alike, or people changing."""
+"""Risk drift: a CUSUM (cumulative sum) of the evidence that the panel's error rate has risen above α.
+
+Each wrong verdict raises the sum and each other label lowers it, but never below zero, so a long good spell cannot
+hide a later bad one. It sees what ratio drift cannot: all experts moving alike, or people changing what they prefer.
+"""
 
 import math
 from typing import NamedTuple
@@ -10,36 +14,54 @@ from mc3d.crc.scored import Flags
 from mc3d.monitor.sample import Sample, rank_among_equals
 
 PAIRS_PER_GROUP = 3
-"""One conversation that goes badly is no change of traffic."""
+"""The most pairs of one conversation that count, so that one bad conversation does not look like changed traffic."""
 
 
 class RiskDrift(NamedTuple):
+    """A reading of the CUSUM."""
+
     value: float
+    """The sum after the newest label or, if it has passed the threshold, at its peak."""
     threshold: float
     change: int | None
-    """Once the sum has passed the threshold, the position at which its climb began."""
+    """The position at which the climb to the peak began, or None if the sum has not passed the threshold."""
 
 
 def alarm_level(window: int) -> float:
-    """A false alarm costs the whole window, so there must be far fewer than one per window, however long it is."""
+    """Return the sum above which the CUSUM raises an alarm.
+
+    A false alarm throws the window away, so there must be far fewer than one per window. The level therefore rises with
+    a window longer than 1,000 labels.
+    """
     return math.log(max(1000, window))
 
 
 def cusum(wrong: Flags, alpha: float) -> Floats:
-    """Page's statistic after each label, for a risk of α against twice that."""
-    worse = min(2 * alpha, (1 + alpha) / 2)
-    total: Floats = np.cumsum(np.where(wrong, math.log(worse / alpha), math.log((1 - worse) / (1 - alpha))))
+    """Return Page's statistic after each label: the evidence for a risk of 2α against a risk of α.
+
+    For a large α, the higher risk is halfway between α and 1 instead.
+    """
+    higher_risk = min(2 * alpha, (1 + alpha) / 2)
+    step_if_wrong = math.log(higher_risk / alpha)
+    step_otherwise = math.log((1 - higher_risk) / (1 - alpha))
+    total: Floats = np.cumsum(np.where(wrong, step_if_wrong, step_otherwise))
+    # Subtracting the lowest total so far is the same as stopping the sum at zero after each step.
     return total - np.minimum(np.minimum.accumulate(total), 0)
 
 
 def measure(evidence: Sample, alpha: float, threshold: float, watched: Flags) -> RiskDrift | None:
-    """Worked out anew each time, since labels come late and get corrected. None when there is no label to go on."""
+    """Run the CUSUM over the `watched` rows, and return its reading, or None if no row is watched.
+
+    The sum is computed afresh each time, in the order in which the pairs arrived, because labels come late and get
+    corrected. In the order of labelling, hard pairs that people left until last would look like a burst of errors.
+    """
     rows = np.flatnonzero(watched)
     rows = rows[rank_among_equals(evidence.group[rows]) < PAIRS_PER_GROUP]
     if not len(rows):
         return None
-    path = cusum(evidence.wrong[rows], alpha)
-    if path[peak := int(path.argmax())] <= threshold:
-        return RiskDrift(float(path[-1]), threshold, None)
-    start = np.flatnonzero(path[:peak] == 0).max(initial=-1) + 1
-    return RiskDrift(float(path[peak]), threshold, int(evidence.position[rows[start]]))
+    sums = cusum(evidence.wrong[rows], alpha)
+    peak = int(sums.argmax())
+    if sums[peak] <= threshold:
+        return RiskDrift(float(sums[-1]), threshold, None)
+    climb_start = np.flatnonzero(sums[:peak] == 0).max(initial=-1) + 1
+    return RiskDrift(float(sums[peak]), threshold, int(evidence.position[rows[climb_start]]))

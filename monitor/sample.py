@@ -1,4 +1,4 @@
-"""A stream's random sample, as columns."""
+"""A stream's random sample of pairs, as columns, and helpers for pairs that share a conversation."""
 
 from dataclasses import dataclass
 
@@ -10,55 +10,57 @@ from mc3d.crc.scored import Flags, Integers, Labelled
 NO_CALIBRATION = 0
 NO_MODEL = -1
 FEWEST_CONVERSATIONS = 10
+"""The fewest conversations that can be resampled as wholes."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Sample(Labelled):
     """A stream's audits and imported pairs, labelled or not, in order of arrival.
 
-    Pairs that were labelled for any other reason are no random sample, and are never in it.
+    A pair that was labelled for any other reason was not chosen at random, and is never included.
     """
 
     position: Integers
-    """Rises with arrival, also among the pairs of one batch."""
+    """A number that rises in order of arrival, even among the pairs of one batch."""
     arrived_at: Floats
     imported: Flags
     models: Integers
-    """Who wrote reply A and reply B, as two numbers; NO_MODEL where that is not known."""
+    """The models that wrote reply A and reply B: two numbers per pair, with NO_MODEL for an unknown one."""
     base_rate: Floats
     """The audit rate before any boost. Infinite for imports and cold-start audits, which are never thinned."""
     draw: Floats
-    """The audit draw over the base rate, fixed before scoring. From 1 up, the audit is an extra one."""
+    """The audit draw, made before scoring, divided by the base rate. At 1 or more, only a boost drew the audit."""
     boost: Floats
-    """The audit probability over the base rate."""
+    """The audit probability divided by the base rate. It is 1 outside a boost."""
     calibration: Integers
-    """The calibration that decided the pair; NO_CALIBRATION for imports and in a cold start."""
+    """The id of the calibration that decided the pair, or NO_CALIBRATION for imports and cold-start audits."""
     same_promise: Flags
     """Whether that calibration had today's panel, α and guarantee."""
     verdict: Floats
-    """The panel's: +1 for A, −1 for B, 0 for defer."""
+    """The panel's verdict: +1 for A, −1 for B, 0 for defer."""
     withheld: Flags
     """Whether the stream was deferring every pair, so that the panel's verdict was not served."""
     scored: Flags
-    """Whether every expert of today's panel scored it, or abstained for a reason that would repeat."""
+    """Whether every expert of today's panel scored the pair, or abstained for a reason that would repeat."""
     lost: Flags
-    """Whether it lacks a score that rescoring cannot make."""
+    """Whether the pair lacks a score that rescoring cannot supply."""
     label_id: Integers
     labelled_at: Floats
-    """NaN until there is a label."""
+    """The time of the label, or NaN if there is none."""
     reviewed: Flags
-    """Whether a second reviewer has labelled it."""
+    """Whether a second reviewer has labelled the pair."""
     first_side: Floats
     """The first reviewer's label."""
     first_label_id: Integers
 
     @property
     def wrong(self) -> Flags:
+        """Whether the panel's verdict is A or B and the label is the other. A deferral or a tie is never wrong."""
         return self.verdict * self.side < 0
 
 
 def rank_among_equals(keys: Integers) -> Integers:
-    """For each row, how many rows before it have the same key."""
+    """Return, for each row, how many earlier rows have the same key."""
     order = np.argsort(keys, kind="stable")
     ranked, rank = keys[order], np.empty_like(order)
     rank[order] = np.arange(len(keys)) - np.searchsorted(ranked, ranked)
@@ -66,17 +68,18 @@ def rank_among_equals(keys: Integers) -> Integers:
 
 
 def independent_size(groups: Integers) -> float:
-    """How many independent pairs these are worth, if the pairs of one conversation are all alike."""
+    """Return how many independent pairs these are worth, if the pairs of one conversation are all alike."""
     _, sizes = np.unique(groups, return_counts=True)
     return len(groups) ** 2 / max(float((sizes**2).sum()), 1.0)
 
 
 def resampling_units(groups: Integers) -> Integers:
-    """Each pair's conversation, numbered as they come, so that nothing depends on what they are called.
+    """Return the unit that each pair belongs to in a bootstrap, which is normally its conversation.
 
-    Where nearly all pairs share a context, resampling those few would show no noise at all, so each pair is a unit.
+    Units are numbered in order of first appearance, so that no result depends on the conversations' names. With very
+    few conversations, resampling them would show almost no noise, so each pair is then a unit.
     """
-    _, first, named = np.unique(groups, return_index=True, return_inverse=True)
-    if len(first) < FEWEST_CONVERSATIONS:
+    _, first_row, conversation = np.unique(groups, return_index=True, return_inverse=True)
+    if len(first_row) < FEWEST_CONVERSATIONS:
         return np.arange(len(groups))
-    return np.unique(first[named], return_inverse=True)[1]
+    return np.unique(first_row[conversation], return_inverse=True)[1]

@@ -1,7 +1,8 @@
-"""Comparing traffic in which experts were skipped with audits, in which none was.
+"""How to compare traffic in which experts were skipped with audits, in which every expert is asked.
 
-A skipped expert's remaining scores are of the hard pairs alone. So it is compared on those: in the traffic and in the
-audits alike, the pairs that the experts before it leave open.
+An expert is skipped when the experts asked before it have settled the verdict, so the scores that it does give are all
+of hard pairs. Compared with its scores on all audits, they would always look shifted. So on both sides the comparison
+takes only the pairs that the earlier experts leave unsettled.
 """
 
 from collections.abc import Sequence
@@ -15,28 +16,40 @@ from mc3d.crc.scored import Flags, Scored
 
 
 class Skipping:
+    """The pattern of skipped experts in recent traffic.
+
+    `skipped` has one row per pair of the traffic and one column per expert. The order in which experts are asked is
+    inferred from it: the expert that is skipped least comes first.
+    """
+
     def __init__(self, rule: Rule | None, experts: Sequence[str], skipped: Flags) -> None:
-        """`skipped` is the traffic's pairs by experts."""
         self._rule, self._experts, self._skipped = rule, list(experts), skipped
         self._order = np.argsort(skipped.sum(axis=0), kind="stable").tolist()
 
-    def needs(self, column: int, pairs: Scored) -> Flags:
-        """The pairs on which to compare that expert."""
+    def pairs_needing(self, column: int, pairs: Scored) -> Flags:
+        """Mark the pairs on which to compare an expert: those that the experts before it leave unsettled.
+
+        If the expert is never skipped, or there is no rule, every pair is marked.
+        """
         if self._rule is None or not self._skipped[:, column].any():
             return np.ones(len(pairs), bool)
-        later = np.isin(range(len(self._experts)), self._order[self._order.index(column) :])
-        return np.isnan(self._sides(self._rule, pairs, later | np.isnan(pairs.scores)))
+        not_yet_asked = np.isin(range(len(self._experts)), self._order[self._order.index(column) :])
+        return np.isnan(self._settled_sides(self._rule, pairs, not_yet_asked | np.isnan(pairs.scores)))
 
     def gaps(self, column: int) -> Flags:
-        """The traffic that cannot speak for that expert, as after a change of the calibration or of the order."""
+        """Mark the traffic that says nothing about an expert, because it or an expert before it was skipped.
+
+        Pairs that need the expert can be among them after a change of the calibration or of the order. An expert that
+        is never skipped has no gaps.
+        """
         asked_by_then = self._order[: self._order.index(column) + 1]
         return np.asarray(self._skipped[:, asked_by_then].any(axis=1) & self._skipped[:, column].any())
 
     def sides(self, rule: Rule, traffic: Scored) -> Floats:
-        """Today's verdicts on the traffic; NaN where a skipped expert could change one."""
-        partial = self._sides(rule, traffic, self._skipped)
-        return np.where(self._skipped.any(axis=1), partial, verdicts_of(rule, self._experts, traffic))
+        """Return the rule's verdicts on the traffic as +1, −1 or 0, or NaN where a skipped expert could change one."""
+        settled = self._settled_sides(rule, traffic, self._skipped)
+        return np.where(self._skipped.any(axis=1), settled, verdicts_of(rule, self._experts, traffic))
 
-    def _sides(self, rule: Rule, pairs: Scored, unknown: Flags) -> Floats:
+    def _settled_sides(self, rule: Rule, pairs: Scored, unknown: Flags) -> Floats:
         columns = [self._experts.index(name) for name in rule.experts]
         return settled_sides(rule, pairs.read_by(rule.strategy)[:, columns], unknown[:, columns], pairs.tie_draws)

@@ -1,61 +1,74 @@
-"""What the policy remembers of a stream, and the words for how a stream stands."""
+"""What the policy remembers about a stream between checks. The daemon stores it as JSON, under these field names."""
 
 from dataclasses import dataclass, field
 from typing import Literal
 
 StateName = Literal["uncalibrated", "rescoring", "calibrated", "recovering", "stale", "paused"]
 Cause = Literal["risk", "drift", "operator", "since"]
-"""`since` is an operator's choice of where the labels start."""
+"""The origin of a change: one of the two alarms, `mc3d mark-change` (operator), or `mc3d recalibrate --since`."""
 WarningKind = Literal["score_shift", "acceptance_shift", "silent", "constant", "new_model"]
 
 
 @dataclass(frozen=True)
 class Change:
-    """A change of traffic. Labels from before it no longer calibrate."""
+    """A change of traffic. The labels of earlier pairs stop counting for calibration."""
 
     cause: Cause
     since: int
-    """The position in the sample at which it began."""
+    """The position in the sample at which the change began."""
     since_at: float
+    """The time at which the change began."""
     noticed: int
-    """Labels from this position on had no part in raising the alarm."""
+    """The first position whose label had no part in raising the alarm. Recovery counts the labels from here on."""
     at: float
+    """The time at which the change was recorded."""
     extras_until: int | None = None
-    """Extra audits calibrate until the window has filled again, which was at this position. They then age out."""
+    """The position at which the window was full again, or None while it is still refilling.
+
+    Extra audits before this position calibrate, until newer labels push them out. Later ones do not.
+    """
 
 
 @dataclass(frozen=True)
 class Warned:
+    """A warning, with the time at which it was raised."""
+
     kind: WarningKind
     subject: str | None
-    """The expert, or the model that is new."""
+    """The expert or the new model that the warning is about, or None if it is about the whole panel."""
     at: float
 
 
 @dataclass(frozen=True)
 class State:
+    """Everything that the policy carries from one check of a stream to the next."""
+
     change: Change | None = None
+    """The most recent change of traffic."""
     paused: bool = False
     warnings: tuple[Warned, ...] = ()
     boosted_at: float | None = None
+    """The time at which the most recent boost of the audit rate began."""
 
     baseline: dict[str, float] = field(default_factory=dict)
-    """log λ⁽⁰⁾ of each expert that was not silent, when the baseline was set."""
+    """The log λ⁽⁰⁾ of each expert that was not silent, from which ratio drift is measured. Empty if there is none."""
     noise: float = 0.0
     """The automatic drift threshold for that baseline."""
     baseline_labels: int = 0
+    """The number of labels behind that baseline."""
     calibrated_at: float = 0.0
     watch_from: int = 0
     """The position at which the CUSUM starts."""
     recovered_from: float | None = None
-    """The time of the last change that a calibration has made good."""
+    """The `at` of the last change that the stream has recovered from."""
     picked: bool = False
     """Whether an operator chose the calibration or its labels."""
 
     @property
     def recovering(self) -> bool:
+        """Whether the traffic has changed, and the stream has yet to recalibrate on enough labels from after that."""
         return self.change is not None and self.recovered_from != self.change.at
 
 
 OF_THE_TRAFFIC = frozenset({"change", "paused", "warnings", "boosted_at"})
-"""The fields that outlast a change of panel. The others belong to one panel's calibration."""
+"""The fields of `State` that describe the traffic, and so outlast a change of panel. The rest belong to one panel."""

@@ -11,7 +11,7 @@ BY_HOUR = np.array([50] * 8 + [2000] * 8 + [400] * 8)
 
 
 def day(ledger, rng, number, by_hour, terms=BUDGET, demand=DEMANDS[0]):
-    """The audits in each hour."""
+    """Draw one day's audits, and return how many fell in each hour."""
     audits = []
     for hour, pairs in enumerate(by_hour):
         draws = rng.random(pairs)
@@ -34,9 +34,9 @@ def test_a_budget_samples_nights_days_and_weekends_at_one_rate(demand):
     for number in range(140):
         weekend = int(number % 7 >= 5)
         by_hour = BY_HOUR // (1 + 3 * weekend)
-        found = day(ledger, rng, number, by_hour, demand=demand)
+        hourly = day(ledger, rng, number, by_hour, demand=demand)
         if number:
-            audits[weekend] += found.reshape(3, 8).sum(axis=1)
+            audits[weekend] += hourly.reshape(3, 8).sum(axis=1)
             pairs[weekend] += by_hour.reshape(3, 8).sum(axis=1)
     expected = pairs * audits.sum() / pairs.sum()
     assert audits[0].sum() / 99 > 120

@@ -1,4 +1,4 @@
-"""Each rule on which labels count, against the same simulation with that rule left out."""
+"""Tests of the rules for which labels count. Each compares a simulation with the rule to one without it."""
 
 import math
 
@@ -27,7 +27,7 @@ def calibrate_on(labels):
 
 
 def busy_and_quiet(rng, busy, quiet):
-    """Alternating spells. The quiet ones are easy: their scores are timid, so they hold no confident error."""
+    """Simulate alternating busy and quiet spells. The quiet ones have small scores, so they hold no confident error."""
     is_quiet = np.tile(np.repeat([False, True], [busy, quiet]), 10)
     scores, sides = panels.simulate(rng, len(is_quiet))
     return np.where(is_quiet[:, None], scores / 10, scores), sides, is_quiet

@@ -32,13 +32,13 @@ def labels():
 
 
 def test_it_calibrates_at_the_minimum_as_labels_double_and_when_the_window_fills(labels):
-    policy, rule, state, made = replace(POLICY, drift_threshold=99), None, State(), []
+    policy, rule, state, triggers = replace(POLICY, drift_threshold=99), None, State(), []
     for n in range(1, 901):
         state, actions = policy.step(window_of(labels[0][:n], labels[1][:n]), rule, state, n)
         for action in actions:
             rule = action.rule
-            made.append((n, action.trigger))
-    assert made == [(100, "initial"), (200, "growth"), (400, "growth"), (500, "growth")]
+            triggers.append((n, action.trigger))
+    assert triggers == [(100, "initial"), (200, "growth"), (400, "growth"), (500, "growth")]
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_fixed_threshold_fires_only_when_passed_and_then_resets_the_baseline(l
     scores, sides = labels
     policy, moved = replace(POLICY, drift_threshold=threshold), window_of(scores * [1, 1, 8], sides)
     state, actions = policy.step(moved, *calibrated(window_of(scores, sides)), 1)
-    assert [type(action) for action in actions] == [Alarm, Recalibrate] * fires
+    assert [type(action) for action in actions] == ([Alarm, Recalibrate] if fires else [])
     assert (policy.measure_drift(moved, state).value == 0) == fires
 
 
@@ -110,13 +110,13 @@ def test_silent_experts_are_left_out_of_the_ratios(labels):
     assert POLICY.step(window, rule, state, 1) == (state, [])
 
 
-@pytest.mark.parametrize(("stretch", "found"), [((3, 1, 1), 300), ((1, 1, 1), 0)])
-def test_a_ratio_alarm_dates_the_change_or_else_keeps_the_whole_window(stretch, found):
+@pytest.mark.parametrize(("stretch", "expected"), [((3, 1, 1), 300), ((1, 1, 1), 0)])
+def test_a_ratio_alarm_dates_the_change_or_else_keeps_the_whole_window(stretch, expected):
     rng, points = np.random.default_rng(0), []
     for _ in range(50):
         parts = panels.simulate(rng, 300), panels.simulate(rng, 200, stretch=stretch)
         points.append(ratio_drift.change_point(panels.sample(*map(np.concatenate, zip(*parts, strict=True))), 0.1))
-    assert np.mean(np.abs(np.array(points) - found) <= 15) >= 0.9
+    assert np.mean(np.abs(np.array(points) - expected) <= 15) >= 0.9
 
 
 def test_a_refresh_resets_neither_the_baseline_nor_the_cusum(labels):

@@ -1,4 +1,4 @@
-"""The policy over time. The benchmark has the full figures; these are small enough to run with every change."""
+"""Tests of the policy over time. They are small enough to run with every change; the benchmark has the full figures."""
 
 from dataclasses import replace
 
@@ -52,11 +52,15 @@ def test_the_promise_survives_changes_that_ratios_cannot_see(change, unseen):
 def test_an_alarm_calibrates_on_the_labels_since_the_change_and_again_as_they_double():
     outcome = run(log_with(0, 1000, 700, flip=0.3), replace(POLICY, refresh_every=None), every=1)
     alarms = [pair for pair, _ in actions(outcome, Alarm)]
-    made = [action for pair, action in actions(outcome, Recalibrate) if pair >= alarms[-1]]
+    recalibrations = [action for pair, action in actions(outcome, Recalibrate) if pair >= alarms[-1]]
     assert 1000 < alarms[0] < 1100
-    assert [action.trigger for action in made] == ["risk", "recovery", "growth", "growth"]
-    assert (made[0].rule.n >= 100, made[2].rule.n, made[3].rule.n) == (True, 2 * made[1].rule.n, 500)
-    [since] = {action.labels.position[0] for action in made[1:]}
+    assert [action.trigger for action in recalibrations] == ["risk", "recovery", "growth", "growth"]
+    assert (recalibrations[0].rule.n >= 100, recalibrations[2].rule.n, recalibrations[3].rule.n) == (
+        True,
+        2 * recalibrations[1].rule.n,
+        500,
+    )
+    [since] = {action.labels.position[0] for action in recalibrations[1:]}
     assert 970 < since < alarms[-1]
     assert outcome.states[-2:] == [(alarms[0], "recovering"), (alarms[-1] + 100, "calibrated")]
 

@@ -14,10 +14,10 @@ def warnings_for(rng, alter=lambda scores: scores, *, before=(), group=None, cha
     labels = panels.simulate(rng, 500)
     scores = alter(panels.simulate(rng, 500, **change)[0])
     traffic = Traffic(np.zeros(500), panels.labelled(scores, np.zeros(500), group))
-    found = current_warnings(
+    raised = current_warnings(
         before, traffic, panels.sample(*labels), panels.EXPERTS, panels.fitted(*labels), changed_at, 9
     )
-    return {(warning.kind, warning.subject): warning.at for warning in found}
+    return {(warning.kind, warning.subject): warning.at for warning in raised}
 
 
 @pytest.fixture
@@ -38,8 +38,8 @@ def test_steady_traffic_raises_none(rng):
 
 
 def test_the_expert_whose_scores_shift_is_named(rng):
-    assert ("score_shift", "narrow") in (found := warnings_for(rng, stretch=(2, 1, 1)))
-    assert not found.keys() & {("score_shift", "middle"), ("score_shift", "wide")}
+    assert ("score_shift", "narrow") in (raised := warnings_for(rng, stretch=(2, 1, 1)))
+    assert not raised.keys() & {("score_shift", "middle"), ("score_shift", "wide")}
 
 
 def test_timid_experts_shift_the_acceptance(rng):
@@ -66,15 +66,15 @@ def test_a_warning_keeps_its_time_while_it_holds_and_then_clears(rng):
 
 
 def warnings_while_skipping(rng, alter=lambda scores: scores, *, alpha_then=0.1, last=lambda rng: 1, **change):
-    """The traffic was decided under another calibration than today's, as it is after each refresh."""
+    """Return the warnings for traffic whose experts were skipped under an earlier calibration, as after a refresh."""
     labels, then = panels.simulate(rng, 500), panels.fitted(*panels.simulate(rng, 500), alpha=alpha_then)
     scores = alter(panels.simulate(rng, 500, **change)[0])
     unknown = np.arange(3) == np.reshape(last(rng), (-1, 1))
     skipped = unknown & ~np.isnan(settled_sides(then, scores, unknown, np.zeros(500)))[:, None]
     assert skipped.sum() > 100
     traffic = Traffic(np.zeros(500), panels.labelled(np.where(skipped, math.nan, scores), np.zeros(500)), (), skipped)
-    found = current_warnings((), traffic, panels.sample(*labels), panels.EXPERTS, panels.fitted(*labels), 0, 9)
-    return {(warning.kind, warning.subject) for warning in found}
+    raised = current_warnings((), traffic, panels.sample(*labels), panels.EXPERTS, panels.fitted(*labels), 0, 9)
+    return {(warning.kind, warning.subject) for warning in raised}
 
 
 @pytest.mark.parametrize(

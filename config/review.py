@@ -1,4 +1,4 @@
-"""How people review a stream's pairs. The descriptions here are the reference in the docs."""
+"""The settings for human review of a stream's pairs. Each `description` is copied into docs/settings.md."""
 
 from typing import Annotated, Literal, get_args
 
@@ -8,40 +8,45 @@ from mc3d.config.section import Section
 from mc3d.config.values import Period
 
 Dimension = Literal["relevance", "specificity", "consistency", "empathy"]
-"""The paper's fifth, overall, is the label."""
+"""An aspect on which reviewers can compare replies. The paper's fifth, overall, is the label itself."""
 InheritedPeriod = Annotated[Period, PlainSerializer(lambda seconds: f"{seconds:.15g}s")]
-"""A stream inherits it by a dump, which must keep the unit."""
+"""A `Period` that is dumped with its unit. A stream inherits settings by validating a dump, which needs the unit."""
 
 
 def _share(value: object) -> float:
-    if value in ("all", "none"):
-        return float(value == "all")
+    if value == "all":
+        return 1.0
+    if value == "none":
+        return 0.0
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
         raise ValueError("must be all, none, or a share from 0 to 1")
     return float(value)
 
 
-def _besides_overall(given: object) -> object:
-    if given == "all":
+def _dimensions(value: object) -> object:
+    """Expand `all`, and drop repeats and `overall`, which is always asked."""
+    if value == "all":
         return list(get_args(Dimension))
-    if isinstance(given, list) and all(isinstance(name, str) for name in given):
-        return [name for name in dict.fromkeys(given) if name != "overall"]
+    if isinstance(value, list) and all(isinstance(name, str) for name in value):
+        return [name for name in dict.fromkeys(value) if name != "overall"]
     raise ValueError(f"must be all, or a list from {', '.join(get_args(Dimension))}")
 
 
 class ReviewSettings(Section):
+    """The `review` section: which pairs people label, and how."""
+
     deferred: Annotated[float, PlainValidator(_share)] = Field(
         default="all",  # type: ignore[assignment]
-        description="The deferred pairs that go to the desk: `all`, `none`, or a random share. Audits always do.",
+        description="Which deferred pairs go to review: `all`, `none`, or a random share. Audits always go.",
     )
     reviewers: int = Field(default=1, ge=1, le=3, description="How many people label each pair, independently.")
-    dimensions: Annotated[list[Dimension], BeforeValidator(_besides_overall)] = Field(
+    dimensions: Annotated[list[Dimension], BeforeValidator(_dimensions)] = Field(
         default=[],
-        description="Asked before the label: `all`, or any of `relevance`, `specificity`, `consistency`, `empathy`.",
+        description="Aspects to compare first: `all`, or any of `relevance`, `specificity`, `consistency`, `empathy`.",
     )
     lease: InheritedPeriod = Field(
         default="10m",  # type: ignore[assignment]
-        description="How long a pair stays with a reviewer who does nothing.",
+        description="How long a pair stays reserved for an idle reviewer.",
     )
     expire_after: InheritedPeriod = Field(
         default="14d",  # type: ignore[assignment]

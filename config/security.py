@@ -13,16 +13,19 @@ Role = Literal["submit", "review", "admin", "metrics"]
 
 
 def _from_the_settings_folder(path: str, info: ValidationInfo) -> str:
+    """Resolve a path against the settings file's folder, which the loader passes as the validation context."""
     return str((info.context or Path()) / expanduser(path))
 
 
 FileName = Annotated[str, Field(min_length=1, pattern=r"^[^\x00]*$"), AfterValidator(_from_the_settings_folder)]
-Roles = Annotated[list[Role], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)]
+Roles = Annotated[list[Role], BeforeValidator(lambda roles: [roles] if isinstance(roles, str) else roles)]
 
 
 class SecretSource(Section):
+    """The place to read a secret from: a file or an environment variable."""
+
     file: FileName | None = Field(default=None, description="The file that holds the secret.")
-    env: str | None = Field(default=None, description="Or the environment variable that does.")
+    env: str | None = Field(default=None, description="The environment variable that holds it instead.")
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -32,12 +35,18 @@ class SecretSource(Section):
 
 
 class TokenSettings(SecretSource):
-    name: Name = Field(description="Recorded with each label and change that the token makes.")
+    """One entry under `tokens`: a caller's name and roles, and where its secret is."""
+
+    name: Name = Field(description="The name recorded with the token's labels and changes.")
     roles: Roles = Field(min_length=1, description="Any of `submit`, `review`, `metrics`, and `admin` for everything.")
 
 
 class TlsSettings(Section):
-    certificate: FileName | None = Field(default=None, description="A PEM certificate chain. With it, HTTPS only.")
+    """The `tls` section: the certificate with which the daemon serves HTTPS."""
+
+    certificate: FileName | None = Field(
+        default=None, description="A PEM certificate chain. If set, only HTTPS is served."
+    )
     key: FileName | None = Field(default=None, description="Its PEM private key, with no passphrase.")
 
     @model_validator(mode="after")
@@ -48,15 +57,17 @@ class TlsSettings(Section):
 
 
 class TextSettings(Section):
+    """The `text` section: which of the pairs' text is stored, for how long, and under which keys."""
+
     keep: Literal["needed", "all", "none"] = Field(
-        default="needed", description="Store the text that is `needed` by a person or a rescoring, `all`, or `none`."
+        default="needed", description="Which text to store: what is `needed` for review or rescoring, `all`, or `none`."
     )
     keep_for: Period = Field(
         default="30d",  # type: ignore[assignment]
-        description="With `needed`: how long, unless the pair is in the window or waits for review.",
+        description="With `needed`: how long to keep text, unless its pair is in the window or awaits review.",
     )
     keys: list[SecretSource] = Field(
-        default=[], description="Encrypt stored text with the first of these. The others only decrypt."
+        default=[], description="Encrypt stored text with the first of these keys. The others only decrypt."
     )
 
     @model_validator(mode="after")
@@ -66,4 +77,5 @@ class TextSettings(Section):
         return self
 
     def keeps(self, *, needed: bool) -> bool:
+        """Return whether to store a pair's text, given whether a review or a rescoring may need it."""
         return self.keep == "all" or (needed and self.keep == "needed")

@@ -1,4 +1,4 @@
-"""Where an expert's model is served. The descriptions here are the reference in the docs."""
+"""The settings for an expert whose model runs on a server. Each `description` is copied into docs/settings.md."""
 
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -16,18 +16,18 @@ SCORES_BY_KIND: dict[ServerKind, tuple[str, ...]] = {
     "llamacpp": ("preference", "verbalized", "rubric"),
     "openai": ("preference",),
 }
-"""Those that its API can give exactly."""
+"""The scores that each kind of server's API can give exactly."""
 
 
 def _checked_url(url: str) -> str:
-    """Without the /v1 with which OpenAI's clients are given it."""
+    """Check a server's URL, and return it without the trailing /v1 that OpenAI's clients expect."""
     try:
         parts = urlsplit(url)
         host = (parts.hostname or "").encode("idna")
-        sound = parts.scheme in ("http", "https") and host and parts.port != 0 and url.isprintable() and " " not in url
+        valid = parts.scheme in ("http", "https") and host and parts.port != 0 and url.isprintable() and " " not in url
     except ValueError:
-        sound = False
-    if not sound:
+        valid = False
+    if not valid:
         raise ValueError("must be a URL, such as http://gpu-1:8000")
     if "@" in parts.netloc or "?" in url or "#" in url:
         raise ValueError("must have no user, password or query, since it is logged. An API key goes in `key`")
@@ -43,12 +43,17 @@ def _tolerance(value: object) -> float | str:
 
 
 class ServerSettings(Section):
-    url: Annotated[str, AfterValidator(_checked_url)] = Field(description="Such as `http://gpu-1:8000`.")
-    kind: ServerKind = Field(description="`vllm`, `llamacpp`, or `openai` for any other with `/v1/completions`.")
-    model: Text | None = Field(
-        default=None, description="Its name on the server. By default the only one there, or else the expert's `model`."
+    """An expert's `server` section: where the model server is, and how to call it."""
+
+    url: Annotated[str, AfterValidator(_checked_url)] = Field(
+        description="The server's URL, such as `http://gpu-1:8000`."
     )
-    key: SecretSource | None = Field(default=None, description="Where its API key is, if it wants one.")
+    kind: ServerKind = Field(description="`vllm`, `llamacpp`, or `openai` for any other server with `/v1/completions`.")
+    model: Text | None = Field(
+        default=None,
+        description="The model's name on the server. By default its only model, or else the expert's `model`.",
+    )
+    key: SecretSource | None = Field(default=None, description="Where to read the API key, if one is needed.")
     ca: FileName | None = Field(default=None, description="PEM certificates to trust, in place of the system's.")
     timeout: Duration = Field(
         default="30s",  # type: ignore[assignment]
@@ -58,18 +63,21 @@ class ServerSettings(Section):
         default=None, gt=0, le=256, description="The most requests at a time: by default 16, or 4 for `llamacpp`."
     )
     top_logprobs: int = Field(
-        default=20, ge=2, le=1000, description="How many tokens to look for A and B among, where they cannot be named."
+        default=20,
+        ge=2,
+        le=1000,
+        description="How many top tokens to search for A and B, if the server cannot be asked for them.",
     )
     tolerance: Annotated[float | Literal["off"], PlainValidator(_tolerance)] = Field(
         default=0.25,
-        description="How far its answer to a fixed question may move before it is another model, or `off`.",
+        description="How far the answer to a fixed prompt may move before the model counts as changed, or `off`.",
     )
-    version: Text = Field(default="", description="Change it to declare another model.")
+    version: Text = Field(default="", description="Change this whenever the served model changes.")
 
     @model_validator(mode="after")
     def _keys_have_a_use(self) -> Self:
         if self.kind == "llamacpp" and "top_logprobs" in self.model_fields_set:
-            raise ValueError("`top_logprobs` has no meaning with `kind: llamacpp`")
+            raise ValueError("`top_logprobs` has no meaning with `kind: llamacpp`. Remove it")
         if self.ca and not self.url.startswith("https:"):
             raise ValueError("`ca` has no meaning unless the `url` begins with https")
         return self

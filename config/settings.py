@@ -1,4 +1,4 @@
-"""Every setting. The descriptions here are the reference in the docs."""
+"""The top-level settings, and those of each stream. Each `description` is copied into docs/settings.md."""
 
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -27,11 +27,13 @@ DEFAULT_LISTEN = "127.0.0.1:8750"
 
 
 class AuditSettings(Section):
+    """The `audit` section: how many pairs are drawn at random for people to label."""
+
     rate: float = Field(
         default=0.05,
         ge=0,
         le=1,
-        description="The share of pairs drawn at random for a human label. Beside `per_day`, the default is 1.",
+        description="The share of pairs drawn at random for a human label. With `per_day`, the default is 1.",
     )
     per_day: int | None = Field(
         default=None,
@@ -40,7 +42,10 @@ class AuditSettings(Section):
         description="A budget: the most audits in a UTC day, cold starts and boosts included.",
     )
     boost: float = Field(
-        default=4, ge=1, le=1e6, description="A warning or a change multiplies the rate by this. 1 turns that off."
+        default=4,
+        ge=1,
+        le=1e6,
+        description="The factor on the rate after a warning or a traffic change. 1 means no boost.",
     )
     boost_for: Duration = Field(
         default="1d",  # type: ignore[assignment]
@@ -53,11 +58,13 @@ class AuditSettings(Section):
 
 
 class CalibrationSettings(Section):
+    """The `calibration` section: how many labels a calibration uses, and when it is renewed."""
+
     window: int = Field(
-        default=500, gt=0, le=1_000_000, description="How many of the newest usable labels a calibration rests on."
+        default=500, gt=0, le=1_000_000, description="How many of the newest usable labels a calibration uses."
     )
     minimum: int = Field(
-        default=100, gt=0, description="The fewest usable labels to calibrate on. Left out, it is at most the window."
+        default=100, gt=0, description="The fewest usable labels to calibrate on. The default is capped at `window`."
     )
     refresh_every: RefreshEvery = Field(
         default="auto",
@@ -65,41 +72,45 @@ class CalibrationSettings(Section):
     )
     stale_after: Duration = Field(
         default="30d",  # type: ignore[assignment]
-        description="The stream is stale when fewer than `minimum` labels are of pairs younger than this.",
+        description="The stream is stale if fewer than `minimum` labelled pairs are younger than this.",
     )
 
 
 class DriftSettings(Section):
+    """The `drift` section: when the monitor raises an alarm, and how often it checks."""
+
     threshold: DriftThreshold = Field(
         default="auto", description="The ratio drift that raises an alarm: a number, or `auto`."
     )
     risk: bool = Field(default=True, description="Also raise an alarm when the audits show too many errors.")
     check_every: Duration = Field(
         default="30s",  # type: ignore[assignment]
-        description="How often the monitor looks at the stream's labels.",
+        description="How often the monitor checks the stream's labels.",
     )
 
 
 class StreamSettings(Section):
-    alpha: float = Field(default=0.1, gt=0, lt=1, description="The risk to stay under.")
+    """The settings that each stream can set for itself."""
+
+    alpha: float = Field(default=0.1, gt=0, lt=1, description="The risk (error rate) to stay under.")
     strategy: Strategy = Field(
         default="mc3", description="`mc3`, `pooled`, `weighted`, `voting`, `average`, or `single` for one expert."
     )
     guarantee: Guarantee = Field(
         default="expected",
-        description="What α bounds: `expected`, `high_probability`, `accepted_error` or `cost_sensitive`.",
+        description="The kind of promise: `expected`, `high_probability`, `accepted_error` or `cost_sensitive`.",
     )
     delta: float = Field(
         default=DEFAULT_DELTA,
         gt=0,
         lt=1,
-        description="For `high_probability` and `accepted_error`: the chance that a calibration misses α.",
+        description="For `high_probability` and `accepted_error`: the chance that a calibration's risk exceeds α.",
     )
     deferral_cost: float | None = Field(
         default=None, gt=0, lt=1, description="For `cost_sensitive`: what a deferral costs, if a wrong verdict costs 1."
     )
     tie_break: bool = Field(
-        default=False, description="Accept, by lot, a share of the pairs whose margin equals the threshold."
+        default=False, description="Accept a random share of the pairs whose margin equals the threshold."
     )
     in_doubt: Literal["carry_on", "defer"] = Field(
         default="carry_on", description="Whether a recovering or stale stream should `carry_on`, or `defer` every pair."
@@ -113,11 +124,13 @@ class StreamSettings(Section):
     @classmethod
     def _has_a_guarantee(cls, strategy: object) -> object:
         if strategy == UNGUARANTEED:
-            raise ValueError(f"{UNGUARANTEED} has no guarantee, so it cannot be served. mc3 is its guaranteed form")
+            raise ValueError(f"{UNGUARANTEED} has no guarantee, so it cannot be served. Use mc3, which adds one")
         return strategy
 
 
 class LimitSettings(Section):
+    """The `limits` section: bounds on requests, memory and time."""
+
     body_bytes: int = Field(default=32 * 2**20, ge=1024, description="The largest request body.")
     batch_pairs: int = Field(default=10_000, gt=0, description="The most pairs or labels in one request.")
     queue_pairs: int | None = Field(
@@ -129,16 +142,18 @@ class LimitSettings(Section):
     prefix_cache_bytes: int | None = Field(
         default=None,
         ge=0,
-        description="The most that each model keeps of prompts it has read. By default 256 MiB, or 1 GiB on a GPU.",
+        description="The size of each model's cache of prompt prefixes. By default 256 MiB, or 1 GiB on a GPU.",
     )
     expert_timeout: Duration = Field(
         default="5m",  # type: ignore[assignment]
-        description="An expert that takes longer over 32 pairs counts as hung.",
+        description="An expert that takes longer to score 32 pairs counts as hung.",
     )
 
 
 class Settings(StreamSettings):
-    experts: Experts = Field(min_length=1, description="The panel.")
+    """A whole settings file. The stream settings at its top level are the defaults for every stream."""
+
+    experts: Experts = Field(min_length=1, description="The panel of experts.")
     criterion: str = Field(
         default="the more relevant, coherent and helpful next turn",
         min_length=1,
@@ -147,91 +162,112 @@ class Settings(StreamSettings):
     skip_experts: bool = Field(
         default=True, description="Ask the cheapest experts first, and the others only if they can change the verdict."
     )
-    listen: Listen = Field(default=DEFAULT_LISTEN, description="An address and a port. Loopback only, without tokens.")
+    listen: Listen = Field(
+        default=DEFAULT_LISTEN, description="An IP address and port. Without `tokens`, it must be loopback."
+    )
     store: StoreUrl = Field(
         default="sqlite:///mc3d.db",
         repr=False,
-        description="A SQLite file on a local disk, or a `postgresql://` URL. `MC3D_STORE` replaces it.",
+        description="A SQLite file on a local disk, or a `postgresql://` URL. `MC3D_STORE` overrides it.",
     )
     tokens: list[TokenSettings] = Field(default=[], description="Who may call the daemon.")
     tls: TlsSettings = TlsSettings()
     text: TextSettings = TextSettings()
-    log_format: Literal["text", "json"] = Field(default="text", description="`text`, or `json` for an object a line.")
+    log_format: Literal["text", "json"] = Field(
+        default="text", description="`text`, or `json` for one object per line."
+    )
     streams: dict[Name, StreamSettings] = Field(
         default={},
-        description="More streams, each with what it changes of the keys from `alpha` to `review`.",
+        description="More streams, by name. Each may override the keys from `alpha` to `review`.",
     )
     limits: LimitSettings = LimitSettings()
 
     @property
     def url(self) -> str:
+        """The URL at which a client on the same machine reaches the daemon."""
         return parse_address(self.listen).url(tls=bool(self.tls.certificate))
 
     @property
     def voters(self) -> list[ExpertSettings]:
+        """The voting experts: all but the shadows."""
         return [expert for expert in self.experts if not expert.shadow]
 
     @property
     def runs_models(self) -> bool:
-        """Whether a decision waits for a model."""
+        """Whether any voting expert runs a model, so that a decision has to wait for one."""
         return any(expert.score != "supplied" for expert in self.voters)
 
     @property
     def queue_pairs(self) -> int:
+        """The most pairs in progress: `limits.queue_pairs`, or its default for this panel."""
         return self.limits.queue_pairs or (1000 if self.runs_models else 50_000)
 
     @cached_property
     def by_stream(self) -> dict[str, StreamSettings]:
-        """Every stream's settings in full: its own keys over the top level's."""
-        own = {DEFAULT_STREAM: StreamSettings(), **self.streams}
-        return {name: self._inherit(stream) for name, stream in own.items()}
+        """Each stream's complete settings, by name. The stream `default` is always among them."""
+        overrides = {DEFAULT_STREAM: StreamSettings(), **self.streams}
+        return {name: self._inherit(stream) for name, stream in overrides.items()}
 
     def _inherit(self, stream: StreamSettings) -> StreamSettings:
+        """Lay a stream's keys over those of the top level, and fill in the defaults that depend on other keys."""
         merged: dict[str, Any] = self.model_dump(include=set(StreamSettings.model_fields), exclude_unset=True)
         for key, value in stream.model_dump(exclude_unset=True).items():
-            merged[key] = merged.get(key, {}) | value if isinstance(value, dict) else value
-        if "window" in (calibration := merged.get("calibration", {})):
+            if isinstance(value, dict):  # A section is inherited key by key.
+                merged[key] = merged.get(key, {}) | value
+            else:
+                merged[key] = value
+        calibration = merged.get("calibration", {})
+        if "window" in calibration:
             calibration.setdefault("minimum", min(CalibrationSettings().minimum, calibration["window"]))
         if merged.get("audit", {}).get("per_day"):
             merged["audit"].setdefault("rate", 1.0)
         return StreamSettings.model_validate(merged)
 
+    def _key_prefix(self, stream: str) -> str:
+        """Return what comes before a stream's keys in an error message."""
+        return f"streams.{stream}." if stream in self.streams else ""
+
     @model_validator(mode="after")
-    def _parts_agree(self) -> Self:
+    def _experts_and_streams_agree(self) -> Self:
         names = [expert.name.casefold() for expert in self.experts]
         if twice := [name for name in names if names.count(name) > 1]:
-            raise ValueError(f"experts: two are named {twice[0]}")
-        if not (voters := len(self.voters)):
-            raise ValueError("experts: at least one must not be a shadow")
+            raise ValueError(f"experts: two are named {twice[0]}. Names must differ by more than letter case")
+        voters = len(self.voters)
+        if not voters:
+            raise ValueError("experts: at least one must not be a shadow, since shadows do not vote")
         for name, stream in self.by_stream.items():
-            where = f"streams.{name}." if name in self.streams else ""
+            prefix = self._key_prefix(name)
             if stream.strategy == "single" and voters > 1:
-                raise ValueError(f"{where}strategy: single takes one expert, and there are {voters}")
+                raise ValueError(f"{prefix}strategy: single takes one expert, and there are {voters}")
             if stream.calibration.minimum > stream.calibration.window:
-                raise ValueError(f"{where}calibration.minimum: cannot be larger than calibration.window")
+                raise ValueError(f"{prefix}calibration.minimum: cannot be larger than calibration.window")
         return self
 
     @model_validator(mode="after")
     def _guarantees_have_what_they_need(self) -> Self:
         for name, stream in self.by_stream.items():
             if stream.guarantee == "cost_sensitive" and stream.deferral_cost is None:
-                where = f"streams.{name}." if name in self.streams else ""
-                raise ValueError(f"{where}deferral_cost: is required with `guarantee: cost_sensitive`")
+                raise ValueError(f"{self._key_prefix(name)}deferral_cost: is required with `guarantee: cost_sensitive`")
         terms = {name: Terms.of(stream) for name, stream in self.by_stream.items()}
-        scopes = {f"streams.{name}.": (own, [terms[name]]) for name, own in self.streams.items()}
-        for where, (own, heirs) in (scopes | {"": (self, list(terms.values()))}).items():
-            for key in sorted(own.model_fields_set & {"delta", "deferral_cost"}):
-                if getattr(own, key) is not None and all(getattr(heir, key) is None for heir in heirs):
-                    raise ValueError(f"{where}{key}: has no meaning with `guarantee: {heirs[0].guarantee}`")
+        for name, overrides in self.streams.items():
+            _refuse_unused_parameters(overrides, [terms[name]], self._key_prefix(name))
+        _refuse_unused_parameters(self, list(terms.values()), prefix="")
         return self
 
     @model_validator(mode="after")
-    def _is_guarded(self) -> Self:
+    def _access_and_privacy_agree(self) -> Self:
         if not self.tokens and not is_loopback(parse_address(self.listen).host):
             raise ValueError("listen: must be a loopback address, such as 127.0.0.1:8750, unless there are `tokens`")
         names = [token.name for token in self.tokens]
-        if taken := {"daemon", "SIGHUP"}.intersection(names):
-            raise ValueError(f"tokens: {min(taken)} is a name under which mc3d records changes of its own")
+        if reserved := {"daemon", "SIGHUP"}.intersection(names):
+            raise ValueError(f"tokens: {min(reserved)} is a name under which mc3d records its changes. Choose another")
         if self.text.keep == "none" and len(self.voters) < len(self.experts):
-            raise ValueError("text.keep: a shadow scores stored pairs, so it cannot be none")
+            raise ValueError("text.keep: cannot be none with a shadow expert, since a shadow scores the stored text")
         return self
+
+
+def _refuse_unused_parameters(written: StreamSettings, affected: list[Terms], prefix: str) -> None:
+    """Raise ValueError if `written` sets `delta` or `deferral_cost`, and none of the streams affected uses it."""
+    for key in sorted(written.model_fields_set & {"delta", "deferral_cost"}):
+        if getattr(written, key) is not None and all(getattr(terms, key) is None for terms in affected):
+            raise ValueError(f"{prefix}{key}: has no meaning with `guarantee: {affected[0].guarantee}`. Remove it")

@@ -1,4 +1,4 @@
-"""The kinds of value that settings take, beyond plain numbers and strings."""
+"""The types of the settings that are more than a number or a string: addresses, store URLs, durations and names."""
 
 import ipaddress
 import re
@@ -14,6 +14,8 @@ LONGEST_DURATION = 3650 * SECONDS["d"]
 
 
 class Address(NamedTuple):
+    """An IP address and a port to listen on."""
+
     host: str
     port: int
 
@@ -21,14 +23,19 @@ class Address(NamedTuple):
         return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
     def url(self, *, tls: bool) -> str:
-        """Where a client on the same machine finds it. Certificates name hosts more often than addresses."""
+        """Return the URL at which a client on the same machine reaches this address.
+
+        With TLS, loopback is written as localhost, since certificates name hosts more often than addresses.
+        """
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
         if tls and host in ("127.0.0.1", "::1"):
             host = "localhost"
-        return f"{'https' if tls else 'http'}://{Address(host, self.port)}"
+        scheme = "https" if tls else "http"
+        return f"{scheme}://{Address(host, self.port)}"
 
 
 def is_loopback(host: str) -> bool:
+    """Return whether the host is localhost or a loopback IP address. No name is looked up."""
     try:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -36,6 +43,7 @@ def is_loopback(host: str) -> bool:
 
 
 def parse_address(text: str) -> Address:
+    """Parse `host:port`, where the host is an IP address or localhost, or raise ValueError."""
     host, _, port = text.rpartition(":")
     if not (host and port.isdecimal() and int(port) < 65_536):
         raise ValueError("must be a host and a port, such as 127.0.0.1:8750")
@@ -51,9 +59,10 @@ def _checked_address(text: str) -> str:
 
 
 def checked_store(url: str) -> str:
+    """Return a store's URL with PostgreSQL's scheme in its standard spelling, or raise ValueError if it is invalid."""
     if url.startswith(POSTGRES_PREFIXES):
         url = f"postgresql://{url.partition('://')[2]}"
-        # libpq would take part of such a password for a host, and quote it in its errors.
+        # libpq would take part of a password with these characters for the host, and quote it in its errors.
         if not re.fullmatch(r"postgresql://([^@/?\s]*@)?[^@?\s]*(\?[^@\s]*)?", url):
             raise ValueError("must have any @ / ? or space in a user name or password percent-encoded")
     elif not url.startswith(SQLITE_PREFIX) or url.removeprefix(SQLITE_PREFIX) in ("", ":memory:"):
@@ -62,15 +71,17 @@ def checked_store(url: str) -> str:
 
 
 def sqlite_path(store: str) -> Path | None:
+    """Return the file in a SQLite store's URL, or None for any other store."""
     return Path(store.removeprefix(SQLITE_PREFIX)) if store.startswith(SQLITE_PREFIX) else None
 
 
 def without_password(store: str) -> str:
-    """A store's URL as it may be shown or recorded."""
+    """Return a store's URL in a form that is safe to show or record: for PostgreSQL, without password or query."""
     return store if sqlite_path(store) else re.sub(r"(://[^:@]*):[^@]*@", r"\1@", store.partition("?")[0])
 
 
 def to_seconds(value: object) -> object:
+    """Convert a duration such as `1h30m` to seconds. Anything but a string is returned as it is."""
     if not isinstance(value, str):
         return value
     part = rf"(\d+(?:\.\d+)?)\s*({'|'.join(SECONDS)})\s*"
@@ -99,7 +110,7 @@ def _refresh_every(value: object) -> int | str:
 
 def _checked_name(name: str) -> str:
     if not re.fullmatch(r"\w[\w./-]{0,99}", name):
-        raise ValueError("must be up to 100 letters, digits and . _ / -")
+        raise ValueError("must be up to 100 letters, digits and . _ / -, and must not start with . / or -")
     return name
 
 
@@ -113,9 +124,10 @@ Listen = Annotated[str, AfterValidator(_checked_address)]
 StoreUrl = Annotated[str, AfterValidator(checked_store), PlainSerializer(without_password)]
 Duration = Annotated[float, Field(gt=0, le=LONGEST_DURATION), BeforeValidator(to_seconds)]
 Period = Annotated[Duration, BeforeValidator(str)]
-"""Always read as text, so it needs a unit: a bare 30 meant as days, and taken as seconds, would destroy something."""
+"""A duration that must have a unit. A bare 30 that was meant as days, but taken as seconds, would destroy data."""
 DriftThreshold = Annotated[float | Literal["auto"], PlainValidator(_drift_threshold)]
 RefreshEvery = Annotated[int | Literal["auto", "off"], PlainValidator(_refresh_every)]
 Name = Annotated[str, AfterValidator(_checked_name)]
 Device = Annotated[str, AfterValidator(_checked_device)]
 Text = Annotated[str, Field(strict=False, coerce_numbers_to_str=True)]
+"""A string that may be written as a number, such as `version: 2`."""

@@ -1,4 +1,4 @@
-# The promise: on average, at most this share of all pairs gets a wrong verdict. Ties aside.
+# The promise: on average, at most this share of all pairs gets a wrong verdict. Ties do not count.
 alpha: 0.1
 strategy: mc3               # mc3 | pooled | weighted | voting | average | single; `mc3d evaluate` compares them
 guarantee: expected         # or high_probability, accepted_error, cost_sensitive
@@ -12,11 +12,11 @@ store: sqlite:///mc3d.db    # beside this file; or postgresql://user@host/databa
 #   - {name: pipeline, roles: [submit], file: pipeline.token}   # openssl rand -hex 32 > pipeline.token
 
 text:
-  keep: needed              # for 30 days, where a person or a rescoring needs it; or all, or none
+  keep: needed              # keep text for 30 days if a review or a rescoring needs it; or all, or none
 
 audit:
   rate: 0.05                # the share of pairs drawn at random for a human label
-  # per_day: 150            # or, in its place, a budget of audits
+  # per_day: 150            # or set a daily budget of audits instead
 
 review:                     # people label at /review
   deferred: all             # the deferred pairs that go there: all, none, or a share
@@ -28,9 +28,9 @@ calibration:
   refresh_every: auto       # recalibrate after half a window of new labels; or a number, or off
 
 drift:
-  threshold: auto           # or a number: the largest |log change| of an expert's ratio to let pass
+  threshold: auto           # or a number: raise an alarm if an expert's ratio has a larger |log change|
   check_every: 30s
 
-# Traffic of another kind needs a calibration of its own. A pair names its stream.
+# Give each kind of traffic a stream, which is calibrated separately. Each pair names its stream.
 # streams:
 #   triage: {alpha: 0.02, calibration: {window: 2000}}

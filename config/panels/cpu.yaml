@@ -1,5 +1,5 @@
 # mc3d settings: three small judges for a CPU. They take about 1.3 GB to download and 3 GB of memory.
-# They are of use on short everyday dialogue, and no better than chance on instruction following.
+# They are useful on short everyday dialogue, but no better than chance on instruction following.
 
 experts:
   - name: t5-compare
@@ -16,5 +16,5 @@ experts:
     score: logprob          # which reply the model finds likelier, per token
     chat_template: false    # it reads the conversation as a plain transcript
 
-# What "better" means: it completes "Which response is ...?". Ask your reviewers the same.
+# What "better" means: it completes "Which response is ...?". Ask your reviewers the same question.
 criterion: the more relevant, coherent and helpful next turn

@@ -17,5 +17,5 @@ experts:
     score: preference
     swap: true
 
-# What "better" means: it completes "Which response is ...?". Ask your reviewers the same.
+# What "better" means: it completes "Which response is ...?". Ask your reviewers the same question.
 criterion: the more helpful and empathetic next turn

@@ -1,4 +1,4 @@
-"""An expert's settings, through to its fingerprint."""
+"""Tests of an expert's settings, from the file to the loaded expert's fingerprint."""
 
 import json
 import re
@@ -22,7 +22,7 @@ NLI_LABELS = ("contradiction", "neutral", "entailment")
 
 def settings(*experts):
     Path("mc3d.yaml").write_text(
-        yaml.safe_dump({"experts": [{"name": f"e{n}"} | own for n, own in enumerate(experts)]})
+        yaml.safe_dump({"experts": [{"name": f"e{n}"} | expert for n, expert in enumerate(experts)]})
     )
     return load_settings(Path("mc3d.yaml"))
 
@@ -118,7 +118,8 @@ def test_every_setting_of_a_score_is_in_its_fingerprint(tiny, tiny_classifier, s
     }.get(score, {})
     # A revision counts as the weights that it names, and copies are experts of their own.
     keys = KEYS_BY_SCORE[score] - {"device", "server", "revision", "nli_revision", "copies", "prompts"}
-    assert len({own.fingerprint for own in loaded(base, *(base | changes[key] for key in keys))}) == len(keys) + 1
+    experts = loaded(base, *(base | changes[key] for key in keys))
+    assert len({expert.fingerprint for expert in experts}) == len(keys) + 1
 
 
 def test_calibrations_made_before_there_were_these_settings_still_serve(hub):
@@ -126,8 +127,8 @@ def test_calibrations_made_before_there_were_these_settings_still_serve(hub):
     smol = {"model": hub("HuggingFaceTB/SmolLM2-135M-Instruct"), "revision": "12fd25f77366fa6b3b4b768ec3050bf629380bac"}
     kinds = [{}, {"swap": True, "prompt": "{a} or {b}?", "max_tokens": 300}, {"score": "logprob"}]
     experts = [model | kind for model in (t5, smol) for kind in kinds] + [smol | kinds[2] | {"chat_template": False}]
-    found = loaded(*(own | {"device": "cpu"} for own in experts), {"name": "x", "score": "supplied", "version": 2})
-    assert [expert.fingerprint for expert in found] == [
+    panel = loaded(*(entry | {"device": "cpu"} for entry in experts), {"name": "x", "score": "supplied", "version": 2})
+    assert [expert.fingerprint for expert in panel] == [
         "24ed1cdea00036e4",
         "df003febf50c61c9",
         "394fdec2ca9a976d",
@@ -151,4 +152,5 @@ def test_pull_fetches_every_model_that_an_expert_needs_once(monkeypatch, capsys)
     settings({"model": "org/m", "score": "consistency", "copies": 2, "nli_revision": "v2"}, {"model": "org/m"})
     pull(config=Path("mc3d.yaml"), as_json=True)
     pulled = json.loads(capsys.readouterr().out)["models"]
-    assert [(own["source"], own["commit"]) for own in pulled] == [("org/m", None), ("facebook/bart-large-mnli", "v2")]
+    commits = [(model["source"], model["commit"]) for model in pulled]
+    assert commits == [("org/m", None), ("facebook/bart-large-mnli", "v2")]

@@ -26,8 +26,8 @@ def test_terms_that_do_not_fit_together_are_named(settings, message):
 
 def test_a_stream_inherits_only_what_its_own_guarantee_uses():
     streams = {"plain": {"guarantee": "expected"}, "strict": {"guarantee": "accepted_error"}}
-    found = load_settings(Path(write_settings(guarantee="high_probability", delta=0.01, streams=streams))).by_stream
-    assert {name: Terms.of(own).delta for name, own in found.items()} == {
+    loaded = load_settings(Path(write_settings(guarantee="high_probability", delta=0.01, streams=streams)))
+    assert {name: Terms.of(stream).delta for name, stream in loaded.by_stream.items()} == {
         "default": 0.01,
         "plain": None,
         "strict": 0.01,

@@ -39,7 +39,7 @@ def test_a_small_window_lowers_the_default_minimum():
 
 def test_a_budget_sets_the_rate_unless_one_is_given():
     streams = load(EXPERTS + "audit: {per_day: 150}\nstreams: {capped: {audit: {rate: 0.01}}}").by_stream
-    assert [(own.audit.per_day, own.audit.rate) for own in streams.values()] == [(150, 1), (150, 0.01)]
+    assert [(stream.audit.per_day, stream.audit.rate) for stream in streams.values()] == [(150, 1), (150, 0.01)]
 
 
 def test_a_bare_off_turns_the_refresh_off():

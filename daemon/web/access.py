@@ -1,4 +1,4 @@
-"""Who may call a route. It is settled before any of the body is read."""
+"""Access control: who may call a route. The checks run before any of the body is read."""
 
 from collections.abc import Callable, Collection, Coroutine
 from functools import lru_cache
@@ -16,12 +16,16 @@ from mc3d.daemon.web.sessions import session_of
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 SCHEMES = {"token": {"type": "http", "scheme": "bearer"}}
-"""For the OpenAPI schema."""
+"""The security schemes that the OpenAPI schema declares."""
 ANYONE: dict[str, Any] = {"security": []}
+"""The `openapi_extra` of a route that needs no token."""
 
 
 def roles(*allowed: Role) -> dict[str, Any]:
-    """A route's `openapi_extra`, so that the schema shows the very rule that is enforced. `admin` may do everything."""
+    """Return the `openapi_extra` that opens a route to these roles and to `admin`.
+
+    `GuardedRoute` enforces this same value, so the schema always shows the rule that is in force.
+    """
     return {"security": [{"token": [role]} for role in dict.fromkeys([*allowed, "admin"])]}
 
 
@@ -29,19 +33,20 @@ ANY_ROLE = roles(*get_args(Role))
 
 
 class GuardedRoute(APIRoute):
-    """One that names no roles is for `admin` alone."""
+    """A route that checks the caller's token, host and origin. If it names no roles, only `admin` may call it."""
 
     takes_sessions = False
+    """Whether a browser's session cookie is accepted in place of a token."""
 
     def __init__(self, *arguments: Any, openapi_extra: dict[str, Any] | None = None, **options: Any) -> None:
         super().__init__(*arguments, openapi_extra=openapi_extra or roles(), **options)
 
-    def admitted(self, handle: Handler) -> Handler:
-        """What follows the check."""
+    def wrap_handler(self, handle: Handler) -> Handler:
+        """Return the handler for requests that pass the access checks. Subclasses wrap it in further steps."""
         return handle
 
     def get_route_handler(self) -> Handler:
-        handle = self.admitted(super().get_route_handler())
+        handle = self.wrap_handler(super().get_route_handler())
         assert self.openapi_extra
         allowed = [choice["token"][0] for choice in self.openapi_extra["security"]]
 
@@ -59,6 +64,7 @@ class GuardedRoute(APIRoute):
 
 
 def _token_name(request: Request, credentials: Credentials, allowed: Collection[str], *, takes_sessions: bool) -> str:
+    """Return the name of the caller's token. Raise 401 without a known token, and 403 if it has no allowed role."""
     scheme, _, secret = request.headers.get("authorization", "").partition(" ")
     token = credentials.holder_of(secret.strip().encode()) if scheme.lower() == "bearer" else None
     if takes_sessions and not scheme and (session := session_of(request)):
@@ -72,7 +78,10 @@ def _token_name(request: Request, credentials: Credentials, allowed: Collection[
 
 
 def _refuse_other_hosts(request: Request) -> None:
-    """A web page can point its own name at a loopback address, and would then pass for the same origin."""
+    """Refuse a request whose Host header is not a loopback name or address.
+
+    This stops DNS rebinding: a web page can point its host name at a loopback address, and pass for the same origin.
+    """
     if not _names_loopback(request.headers.get("host", "")):
         raise HTTPException(403, "Without `tokens`, the Host header must be localhost or a loopback address.")
 
@@ -86,7 +95,10 @@ def _names_loopback(header: str) -> bool:
 
 
 def _refuse_other_origins(request: Request) -> None:
-    """Any web page can post an empty body to a loopback address, and that would be enough to pause a stream."""
+    """Refuse a request that a page on another origin sent.
+
+    Any web page can post an empty body to a loopback address, and that would be enough to pause a stream.
+    """
     origin = request.headers.get("origin")
     if origin is not None and origin.partition("://")[2] != request.headers.get("host"):
         raise HTTPException(403, "Requests from other web origins are refused.")

@@ -12,10 +12,12 @@ from mc3d.daemon.records.errors import Fault, Invalid, TooLarge
 from mc3d.daemon.web.access import GuardedRoute, Handler
 
 BODY_SECONDS = 60
-"""A stalled upload would otherwise hold up a shutdown for ever."""
+"""The time allowed for a body to arrive. Without it, a stalled upload would hold up a shutdown for ever."""
 
 
 class _ReadRequest(Request):
+    """A request whose body has already been read and parsed."""
+
     def __init__(self, request: Request, body: bytes, parsed: object) -> None:
         super().__init__(request.scope, request.receive)
         self._read, self._parsed = body, parsed
@@ -28,9 +30,9 @@ class _ReadRequest(Request):
 
 
 class BoundedRoute(GuardedRoute):
-    """Refuses a body that is too large while reading it, and a batch that is too long before validating it."""
+    """A route that limits the size of a body while reading it, and the length of a batch before validating it."""
 
-    def admitted(self, handle: Handler) -> Handler:
+    def wrap_handler(self, handle: Handler) -> Handler:
         async def bounded(request: Request) -> Response:
             if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
                 raise Invalid("The URL must not hold a null character.")  # PostgreSQL could not look it up.
@@ -49,6 +51,7 @@ class BoundedRoute(GuardedRoute):
 
 
 async def read_body(request: Request, limit: int) -> bytes:
+    """Read the body, and refuse it as soon as it passes `limit` bytes or takes too long."""
     too_large = TooLarge(f"The body is larger than {limit} bytes. Send smaller batches.")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
@@ -60,12 +63,12 @@ async def read_body(request: Request, limit: int) -> bytes:
                 if len(body) > limit:
                     raise too_large
     except (TimeoutError, ClientDisconnect):
-        raise HTTPException(408, "The body did not arrive whole.") from None
+        raise HTTPException(408, "The body did not arrive in full. Send the request again.") from None
     return bytes(body)
 
 
 def _parse(request: Request, body: bytes) -> object:
-    # A web page can post other types to a loopback address unasked.
+    # Browsers let any web page post other content types to a loopback address, without a CORS preflight.
     if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
         raise HTTPException(415, "Send JSON, with the header Content-Type: application/json.")
     try:

@@ -1,4 +1,4 @@
-"""What the routes ask of a request."""
+"""The API's router factory, and the FastAPI dependencies and parameter types that its routes share."""
 
 from typing import Annotated
 
@@ -9,11 +9,12 @@ from mc3d.daemon.records.operations import DatedOrder, Signed, StreamOrder
 from mc3d.daemon.service.admission import ClientGone
 from mc3d.daemon.service.service import Service
 from mc3d.daemon.web.bodies import BoundedRoute
-from mc3d.daemon.web.errors import DOCUMENTED
+from mc3d.daemon.web.errors import ERROR_RESPONSES
 
 
 def api_router(prefix: str = "/v1", route_class: type[BoundedRoute] = BoundedRoute) -> APIRouter:
-    return APIRouter(prefix=prefix, route_class=route_class, responses=DOCUMENTED)
+    """Return a router whose routes check access, limit their bodies and document their errors."""
+    return APIRouter(prefix=prefix, route_class=route_class, responses=ERROR_RESPONSES)
 
 
 async def _ready_service(request: Request) -> Service:
@@ -24,6 +25,8 @@ async def _ready_service(request: Request) -> Service:
 
 
 async def client_gone(request: Request) -> ClientGone:
+    """Return a coroutine function that waits until the client disconnects."""
+
     async def gone() -> None:
         while (await request.receive())["type"] != "http.disconnect":
             pass
@@ -53,10 +56,14 @@ async def _dated_order(token: Token, order: DatedOrder | None = None) -> DatedOr
 
 
 SignedBody = Annotated[Signed, Depends(_signed)]
+"""An optional body, signed with the name of the caller's token. So are `StreamBody` and `DatedBody`."""
 StreamBody = Annotated[StreamOrder, Depends(_stream_order)]
 DatedBody = Annotated[DatedOrder, Depends(_dated_order)]
 Ready = Annotated[Service, Depends(_ready_service)]
+"""The service. A route that asks for it answers 503 until the models have loaded."""
 Gone = Annotated[ClientGone, Depends(client_gone)]
+"""A way to wait for the client to disconnect, so that its work can be dropped."""
 Number = Annotated[int, Path(gt=0, lt=2**63)]
+"""A numeric id in a path, within the range of the store's integers."""
 Limit = Annotated[int, Query(gt=0, le=10_000)]
 Before = Annotated[int | None, Query(gt=0, lt=2**63, description="Only ids below this one.")]

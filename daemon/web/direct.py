@@ -1,4 +1,4 @@
-"""A short way through the routes that carry the traffic. FastAPI's costs more than deciding a pair does."""
+"""A fast path for the routes that decide pairs. FastAPI's usual handling costs more than the decision itself."""
 
 from typing import get_type_hints
 
@@ -11,9 +11,12 @@ from mc3d.daemon.web.dependencies import client_gone
 
 
 class DirectRoute(BoundedRoute):
-    """For an endpoint that takes a body, `Ready` and `Gone`. What those would refuse goes the usual way."""
+    """A route that calls its endpoint directly. The endpoint must take a body, `Ready` and `Gone`, in that order.
 
-    def admitted(self, handle: Handler) -> Handler:
+    If the body is invalid or the models are still loading, FastAPI's usual handler takes over and reports the error.
+    """
+
+    def wrap_handler(self, handle: Handler) -> Handler:
         model: type[BaseModel] = next(iter(get_type_hints(self.endpoint).values()))
 
         async def direct(request: Request) -> Response:
@@ -21,9 +24,10 @@ class DirectRoute(BoundedRoute):
                 body = model.model_validate(await request.json())
             except ValidationError:
                 body = None
-            if body is None or (service := request.app.state.service) is None:
+            service = request.app.state.service
+            if body is None or service is None:
                 return await handle(request)
             answer: BaseModel = await self.endpoint(body, service, await client_gone(request))
             return Response(answer.model_dump_json(), media_type="application/json")
 
-        return super().admitted(direct)
+        return super().wrap_handler(direct)

@@ -1,4 +1,4 @@
-"""Every refusal in one shape, without the input that FastAPI would echo."""
+"""Error responses. All have one JSON shape, and none echoes the input as FastAPI's would."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from mc3d.daemon.records import errors
 from mc3d.daemon.records.errors import ErrorBody, Fault, Refusal
 
-MOST_FAULTS = 20
+MAX_FAULTS = 20
 RETRY_AFTER = {"Retry-After": "1"}
 STATUSES: dict[type[Refusal], int] = {
     errors.NotFound: 404,
@@ -22,17 +22,20 @@ STATUSES: dict[type[Refusal], int] = {
     errors.Busy: 429,
     errors.Unavailable: 503,
 }
-DOCUMENTED: dict[int | str, dict[str, Any]] = {
-    "4XX": {"model": ErrorBody, "description": "Refused whole. A 429 carries Retry-After."},
+ERROR_RESPONSES: dict[int | str, dict[str, Any]] = {
+    "4XX": {"model": ErrorBody, "description": "The whole request was refused. A 429 carries Retry-After."},
     503: {"model": ErrorBody, "description": "The models are loading, or the store is down or full."},
 }
 
 
 def status_of(refusal: Refusal) -> int:
+    """Return the HTTP status for a refusal."""
     return next(status for kind, status in STATUSES.items() if isinstance(refusal, kind))
 
 
 def install_handlers(app: FastAPI) -> None:
+    """Make the app answer refusals, invalid requests and HTTP errors with an `ErrorBody`."""
+
     @app.exception_handler(Refusal)
     async def refused(_: Request, refusal: Refusal) -> JSONResponse:
         status = status_of(refusal)
@@ -40,14 +43,15 @@ def install_handlers(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
-        return _answer(422, [_fault(details) for details in error.errors()[:MOST_FAULTS]])
+        return _answer(422, [_fault(details) for details in error.errors()[:MAX_FAULTS]])
 
     @app.exception_handler(HTTPException)
-    async def unroutable(_: Request, error: HTTPException) -> JSONResponse:
+    async def http_error(_: Request, error: HTTPException) -> JSONResponse:
         return _answer(error.status_code, [Fault(message=error.detail)], error.headers)
 
 
 def _fault(details: ErrorDetails) -> Fault:
+    """Convert a validation error to a fault that names the field and, in a batch, the row."""
     match details["loc"]:
         case ("body", "pairs" | "labels", int(row), *place):
             return errors.fault_of(details, place, row)
@@ -59,5 +63,5 @@ def _fault(details: ErrorDetails) -> Fault:
 def _answer(status: int, faults: Sequence[Fault], headers: Mapping[str, str] | None = None) -> JSONResponse:
     first = faults[0]
     detail = str(first) if first.row is None else f"row {first.row}, {first}"
-    body = ErrorBody(detail=detail, errors=list(faults[:MOST_FAULTS]))
+    body = ErrorBody(detail=detail, errors=list(faults[:MAX_FAULTS]))
     return JSONResponse(body.model_dump(), status, headers)

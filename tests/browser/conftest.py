@@ -15,14 +15,22 @@ def chromium():
 
 @pytest.fixture
 def visit(chromium):
-    """Opens a page in a browser profile of its own, and signs in by keyboard. Its script must raise no error."""
+    """Yield a function that opens a page in a new browser profile, and signs in by keyboard.
+
+    The test fails if a page's script raises an error or breaks the content security policy.
+    """
     profiles, errors = [], []
 
+    def note_policy_violation(message):
+        if "Content Security Policy" in message.text:
+            errors.append(message.text)
+
     def open_page(api, path, credential=None, **options):
-        profiles.append(profile := chromium.new_context(**options))
+        profile = chromium.new_context(**options)
+        profiles.append(profile)
         page = profile.new_page()
         page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
+        page.on("console", note_policy_violation)
         page.goto(api.url + path)
         if credential:
             page.wait_for_selector("input:focus")

@@ -1,4 +1,4 @@
-"""The desk in a real Chromium."""
+"""The review desk and the overview, in a real Chromium."""
 
 import threading
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -22,12 +22,13 @@ def on_show(page):
 
 
 def choose(page, quality=BETTER):
-    page.keyboard.press(ARROWS[side(card := on_show(page), quality)])
+    card = on_show(page)
+    page.keyboard.press(ARROWS[side(card, quality)])
     return card
 
 
 def until(page, condition):
-    """The browser's routes are served only while Playwright is called."""
+    """Wait for a condition, and keep calling Playwright, which runs its route handlers only while it is called."""
     return eventually(lambda: page.wait_for_timeout(20) or condition())
 
 
@@ -38,7 +39,7 @@ def test_labels_by_keyboard_alone_are_stored_the_right_way_round_and_start_a_cal
         drift={"check_every": "0.2s"},
     )
     api.http.headers.update(bearer("admin"))
-    pairs = {own["id"]: own for own in spoken(30, model_a="secret-bot")}
+    pairs = {pair["id"]: pair for pair in spoken(30, model_a="secret-bot")}
     api.judge(list(pairs.values()))
     page = visit(api, "/review", secret_of("ann"))
     expect(page.locator("#question")).to_contain_text("relevant, coherent and helpful")
@@ -50,14 +51,15 @@ def test_labels_by_keyboard_alone_are_stored_the_right_way_round_and_start_a_cal
     eventually(lambda: api.history()[0]["n"] == 30)
     assert {card["left"] == pairs[id_of(card)]["response_a"] for card in cards} == {True, False}
     for pair in pairs.values():
-        assert [(own["label"], own["by"]) for own in record_of(api, pair)["labels"]] == [(pair["label"], "ann")]
+        labels = record_of(api, pair)["labels"]
+        assert [(label["label"], label["by"]) for label in labels] == [(pair["label"], "ann")]
 
 
 def test_two_browsers_never_get_the_same_pair_and_one_that_leaves_frees_its_own(start, visit):
     api = start()
     api.judge(pairs := spoken(14))
     ann, bo = visit(api, "/review", "ann"), visit(api, "/review", "bo")
-    seen = [id_of(choose(page)) for _ in range(5) for page in (ann, bo)]
+    labelled = [id_of(choose(page)) for _ in range(5) for page in (ann, bo)]
     eventually(
         lambda: (
             query(api.store, "select count(lease) from tasks where state = 'open'") == [(4,)]
@@ -65,8 +67,8 @@ def test_two_browsers_never_get_the_same_pair_and_one_that_leaves_frees_its_own(
         )
     )
     bo.goto(api.url + "/")
-    seen += [id_of(choose(ann)) for _ in range(4)]
-    assert sorted(seen) == sorted(pair["id"] for pair in pairs)
+    labelled += [id_of(choose(ann)) for _ in range(4)]
+    assert sorted(labelled) == sorted(pair["id"] for pair in pairs)
 
 
 def test_tie_skip_undo_the_flag_and_a_note(start, visit):
@@ -89,7 +91,7 @@ def test_tie_skip_undo_the_flag_and_a_note(start, visit):
     page.click("#revisit")
     assert id_of(on_show(page)) == id_of(skipped)
     outcomes = api.http.get("/v1/outcomes/with-text").json()["outcomes"]
-    tied = [own for own in outcomes if own["id"] == id_of(first)][-1]
+    tied = [outcome for outcome in outcomes if outcome["id"] == id_of(first)][-1]
     assert (tied["verdict"], tied["both_bad"], tied["notes"]) == ("tie", True, [{"reviewer": "ann", "note": "tsub 12"}])
 
 
@@ -122,7 +124,8 @@ def test_a_lost_connection_loses_no_label_and_doubles_none(start, visit):
     profile = page.context
     page.close()
     profile.set_offline(False)
-    (page := profile.new_page()).goto(api.url + "/review")
+    page = profile.new_page()
+    page.goto(api.url + "/review")
     until(page, lambda: page.evaluate("localStorage.length") == 0)
     assert [len(record_of(api, {"id": id_of(card)})["labels"]) for card in (first, second)] == [1, 1]
 
@@ -181,13 +184,13 @@ def test_a_form_on_another_origin_cannot_act_for_a_reviewer(start, visit):
 
 def test_the_overview_shows_the_daemons_own_figures_and_asks_no_other_host(start, visit):
     api = start(audit={"rate": 0.5}, streams={"other": {}})
-    page, asked = visit(api, "/"), []
+    page, requested = visit(api, "/"), []
     expect(page.locator("#risk")).to_contain_text("Not measured")
     api.import_pairs(panels.pairs(200))
     api.traffic(spoken(300, 1, model_a=HOSTILE, model_b="plain"))
     api.judge(unsure(7))
     api.check(later=600)
-    page.on("request", lambda request: asked.append(request.url))
+    page.on("request", lambda request: requested.append(request.url))
     page.reload()
     status, [best, _] = api.status(), api.http.get("/v1/leaderboard").json()["models"]
     risk, rate = status["risk"], best["win_rate"]
@@ -197,4 +200,4 @@ def test_the_overview_shows_the_daemons_own_figures_and_asks_no_other_host(start
     expect(page.locator("#leaderboard")).to_contain_text(HOSTILE)
     expect(page.locator("#calibrations")).to_contain_text("import")
     expect(page.locator("#drift path.series")).to_have_count(3)
-    assert all(url.startswith(api.url) for url in asked)
+    assert all(url.startswith(api.url) for url in requested)

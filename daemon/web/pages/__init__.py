@@ -1,1 +1,1 @@
-"""Pages for people. They load nothing from another host."""
+"""The HTML pages: the overview, the review desk and sign-in. They load nothing from another host."""

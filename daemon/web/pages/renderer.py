@@ -1,4 +1,4 @@
-"""What every page shares: its templates, its headers, and a refusal as a page."""
+"""Page rendering: the templates, the security headers, and errors shown as pages."""
 
 from typing import Any
 
@@ -31,17 +31,24 @@ TEMPLATES.filters["utc"] = lambda moment: f"{moment:%Y-%m-%d %H:%M}"
 
 
 def page(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:
+    """Render a template as an HTML response with the security headers."""
     shared = {"path": request.url.path, "session": session_of(request)}
     return HTMLResponse(TEMPLATES.get_template(template).render(shared | values), status, HEADERS)
 
 
 def sign_in_page(request: Request, status: int, problem: str | None = None, then: str | None = None) -> Response:
-    query = f"?{request.url.query}" * bool(request.url.query)
-    tokens = request.app.state.credentials.required
-    return page(request, "sign_in.html", status, problem=problem, then=then or request.url.path + query, tokens=tokens)
+    """Render the sign-in form. Signing in leads to `then`, by default the page that was requested."""
+    if not then:
+        then = request.url.path
+        if request.url.query:
+            then += f"?{request.url.query}"
+    needs_token = request.app.state.credentials.required
+    return page(request, "sign_in.html", status, problem=problem, then=then, needs_token=needs_token)
 
 
 class PageRoute(GuardedRoute):
+    """A route for browsers. It accepts a session cookie, and answers errors with a page in place of JSON."""
+
     takes_sessions = True
 
     def get_route_handler(self) -> Handler:
@@ -54,13 +61,14 @@ class PageRoute(GuardedRoute):
                 if request.method == "GET" and request.app.state.credentials.required:
                     problem = None if refused.status_code == 401 else refused.detail
                     return sign_in_page(request, refused.status_code, problem)
-                return page(request, "refused.html", refused.status_code, problem=refused.detail, passing=False)
+                return page(request, "refused.html", refused.status_code, problem=refused.detail, temporary=False)
             except Refusal as refusal:
                 status = status_of(refusal)
-                return page(request, "refused.html", status, problem=str(refusal), passing=status == 503)
+                return page(request, "refused.html", status, problem=str(refusal), temporary=status == 503)
 
         return as_a_page
 
 
 def page_router() -> APIRouter:
+    """Return a router for pages, which stay out of the OpenAPI schema."""
     return APIRouter(route_class=PageRoute, include_in_schema=False)

@@ -1,4 +1,4 @@
-"""Signing in with a token or, where there are none, with a name alone."""
+"""Signing in and out. A reviewer signs in with a token, or with only a name if the daemon has no tokens."""
 
 import re
 from urllib.parse import parse_qsl
@@ -15,7 +15,8 @@ from mc3d.daemon.web.bodies import read_body
 from mc3d.daemon.web.pages.renderer import page_router, sign_in_page
 
 FORM_BYTES = 8192
-OWN_PAGE = re.compile(r"/(review(/disputes)?)?(\?[\w=%.&/-]*)?", re.ASCII)
+LOCAL_PAGE = re.compile(r"/(review(/disputes)?)?(\?[\w=%.&/-]*)?", re.ASCII)
+"""The pages that signing in may redirect to. Anything else could lead to another site."""
 NAME = TypeAdapter(Identifier)
 
 router = page_router()
@@ -23,21 +24,30 @@ router = page_router()
 
 @router.post("/sign-in", openapi_extra=ANYONE)
 async def sign_in(request: Request) -> Response:
+    """Check the form, start a session, and redirect to the page that the reviewer asked for."""
     credentials: Credentials = request.app.state.credentials
-    form = dict(parse_qsl((await read_body(request, FORM_BYTES)).decode(errors="replace")))
-    secret, then = form.get("token", "").strip().encode(), form.get("then", "/")
-    token, then = credentials.holder_of(secret), then if OWN_PAGE.fullmatch(then) else "/"
+    body = await read_body(request, FORM_BYTES)
+    form = dict(parse_qsl(body.decode(errors="replace")))
+    then = form.get("then", "/")
+    if not LOCAL_PAGE.fullmatch(then):
+        then = "/"
+    secret = form.get("token", "").strip().encode()
+    token = credentials.holder_of(secret)
     if credentials.required and not token:
         return sign_in_page(request, 422, "That token is not known.", then)
+    default_name = token.name if token else None
     try:
-        reviewer = NAME.validate_python(form.get("name", "").strip() or (token and token.name))
+        reviewer = NAME.validate_python(form.get("name", "").strip() or default_name)
     except ValidationError:
         return sign_in_page(request, 422, "Give a name of up to 256 printable characters.", then)
-    sessions.begin(request, response := RedirectResponse(then, 303), secret, reviewer)
+    response = RedirectResponse(then, 303)
+    sessions.begin(request, response, secret, reviewer)
     return response
 
 
 @router.post("/sign-out", openapi_extra=ANYONE)
 async def sign_out(request: Request) -> Response:
-    sessions.end(request, response := RedirectResponse("/review", 303))
+    """End the session, and redirect to the review desk, which asks to sign in again."""
+    response = RedirectResponse("/review", 303)
+    sessions.end(request, response)
     return response

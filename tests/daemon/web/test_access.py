@@ -1,4 +1,4 @@
-"""Who may call what."""
+"""Access control: tokens and their roles, the Host check, and TLS."""
 
 import re
 import ssl
@@ -32,7 +32,9 @@ BESIDES_ADMIN = {
     "GET /v1/outcomes": {"submit"},
     **{f"GET {path}": {"submit", "review"} for path in ("/", "/v1/review", "/v1/leaderboard")},
     **{f"GET {path}": {"review"} for path in ("/review", "/review/disputes")},
-    **{f"POST /v1/review/{own}": {"review"} for own in ("claims", "answers", "skips", "undos", "releases", "exports")},
+    **{
+        f"POST /v1/review/{path}": {"review"} for path in ("claims", "answers", "skips", "undos", "releases", "exports")
+    },
     **dict.fromkeys(("POST /sign-in", "POST /sign-out", "GET /assets/{name}"), EVERYONE),
     "GET /openapi.json": set(ROLES),
     **{f"{method} /-/{probe}": EVERYONE for method in ("GET", "HEAD") for probe in ("healthy", "ready")},
@@ -48,17 +50,17 @@ def api(start, tmp_path):
 
 @pytest.fixture
 def routes(monkeypatch):
-    """Those that the next daemon serves, whether or not its schema lists them."""
-    found, create_app = [], lifecycle.create_app
+    """Collect the routes of the next daemon that starts, whether or not its schema lists them."""
+    served, create_app = [], lifecycle.create_app
 
     def create_and_list(*arguments):
         app = create_app(*arguments)
         for route in iter_route_contexts(app.routes):
-            found.extend(f"{method} {route.path_format}" for method in route.methods)
+            served.extend(f"{method} {route.path_format}" for method in route.methods)
         return app
 
     monkeypatch.setattr(lifecycle, "create_app", create_and_list)
-    return found
+    return served
 
 
 def call(http, route, **options):
@@ -68,16 +70,18 @@ def call(http, route, **options):
 
 def test_every_route_with_each_role_and_with_none(routes, api):
     assert BESIDES_ADMIN.keys() < set(routes)
-    found, expected = {}, {}
+    actual, expected = {}, {}
     with harness.client(api.url) as http:
         for route in routes:
             for caller in EVERYONE:
                 status = call(http, route, headers=bearer(caller) if caller else {}).status_code
                 assert status < 500
-                found[route, caller] = status if status in (401, 403) else "let in"
-                allowed = caller in {"admin", *BESIDES_ADMIN.get(route, ())}
-                expected[route, caller] = "let in" if allowed else 403 if caller in ROLES else 401
-    assert found == expected
+                actual[route, caller] = status if status in (401, 403) else "let in"
+                if caller in {"admin", *BESIDES_ADMIN.get(route, ())}:
+                    expected[route, caller] = "let in"
+                else:
+                    expected[route, caller] = 403 if caller in ROLES else 401
+    assert actual == expected
     assert {event["by"] for event in api.http.get("/v1/events").json()["events"]} <= {"daemon", "operator", "admin"}
 
 

@@ -1,3 +1,5 @@
+"""Bad requests are refused with a clear error, without echoing or storing any of them."""
+
 import socket
 from urllib.parse import urlsplit
 
@@ -14,7 +16,7 @@ JSON = {"Content-Type": "application/json"}
 
 @pytest.fixture(scope="module")
 def api(tmp_path_factory):
-    """One daemon for all of these: none may store a thing."""
+    """Start one daemon for the whole module, and check at the end that no test stored a pair."""
     with harness.daemon(tmp_path_factory.mktemp("web"), limits={"body_bytes": 10_000, "batch_pairs": 5}) as api:
         yield api
         assert api.count("pairs") == 0

@@ -1,4 +1,4 @@
-"""schemathesis sends requests that the schema allows and that it forbids."""
+"""Valid and invalid requests that schemathesis generates from the OpenAPI schema."""
 
 import pytest
 import schemathesis
@@ -14,7 +14,7 @@ EXAMPLES = 15
 
 @pytest.mark.both_stores
 def test_no_request_meets_a_server_error(start, tmp_path, store_url):
-    """With a model, any text is a pair, so that requests get as far as the store."""
+    """The expert is a model, so that any text is a valid pair and requests get as far as the store."""
     api = start([StandIn()], tokens=tokens(tmp_path, admin="admin"), audit={"rate": 0.5})
     api.http.headers.update(bearer("admin"))
     api.import_pairs(text_pairs(100))
@@ -23,7 +23,7 @@ def test_no_request_meets_a_server_error(start, tmp_path, store_url):
     schema = schemathesis.openapi.from_dict(api.http.get("/openapi.json").json())
     checks = [not_a_server_error, response_schema_conformance, status_code_conformance]
     statuses = set()
-    for operation in (found.ok() for found in schema.get_all_operations()):
+    for operation in (parsed.ok() for parsed in schema.get_all_operations()):
         for mode in schemathesis.GenerationMode:
 
             @given(operation.as_strategy(generation_mode=mode))
@@ -36,6 +36,6 @@ def test_no_request_meets_a_server_error(start, tmp_path, store_url):
             try:
                 send()
             except Unsatisfiable:
-                assert mode.is_negative  # It takes no input that could be wrong.
+                assert mode.is_negative  # The operation takes no input that could be wrong.
     assert statuses >= {200, 404, 409, 422}
     assert api.http.get("/-/healthy").status_code == 200

@@ -1,4 +1,4 @@
-"""Signing in, and what every page is sent with."""
+"""Sessions, the pages' security headers, and the drift chart."""
 
 import time
 from pathlib import Path
@@ -46,7 +46,7 @@ def test_a_session_ends_with_its_time_or_its_token_and_cannot_be_edited(api, mon
     for forged in (f"9{value}", value.rpartition(".")[0] + ".", "é.é.é", "1"):
         assert claim(api, Cookie=f"{name}={forged}".encode()) == 401
     with monkeypatch.context() as later:
-        later.setattr(sessions, "time", type("Clock", (), {"time": lambda: time.time() + sessions.LASTS + 1}))
+        later.setattr(sessions, "time", type("Clock", (), {"time": lambda: time.time() + sessions.SESSION_SECONDS + 1}))
         assert claim(api) == 401
     assert claim(api) == 200
     Path("ann.token").write_text(secret_of("another"))
@@ -55,11 +55,11 @@ def test_a_session_ends_with_its_time_or_its_token_and_cannot_be_edited(api, mon
 
 
 @pytest.mark.parametrize(
-    ("asked", "led"),
+    ("requested", "location"),
     [("/review?stream=a/b", "/review?stream=a/b"), ("//example.com", "/"), ("https://example.com", "/")],
 )
-def test_signing_in_leads_only_to_the_daemons_own_pages(api, asked, led):
-    assert sign_in(api, "ann", then=asked).headers["location"] == led
+def test_signing_in_leads_only_to_the_daemons_own_pages(api, requested, location):
+    assert sign_in(api, "ann", then=requested).headers["location"] == location
 
 
 @pytest.mark.parametrize("path", ["/", "/review", "/review/disputes", "/?stream=typo", "/assets/none"])
@@ -75,7 +75,7 @@ def test_the_chart_keeps_a_peak_among_many_readings():
     def reading(change):
         return DriftStatus(value=abs(change), threshold=0.5, ratios={}, changes={"one": change})
 
-    chart = drift_chart([(at, reading(-1.0 if at == 5003 else 0.0)) for at in range(10_001)], [-5, 2500])
+    chart = drift_chart([(second, reading(-1.0 if second == 5003 else 0.0)) for second in range(10_001)], [-5, 2500])
     assert (chart.reach, chart.recalibrations) == (1.2, [25])
     assert "H50.03V91.67" in chart.experts["one"]
     assert chart.upper.startswith("M0.0 29.17")

@@ -17,16 +17,16 @@ services:
     ports: ["127.0.0.1:8750:8750"]
     networks: [scraping]
     volumes:
-      # The folder, since a mount of the file would not follow an editor that replaces it.
+      # Mount the folder, since a mount of the file would not follow an editor that replaces it.
       - ./mc3d:/etc/mc3d:ro
       - store:/var/lib/mc3d
       - models:/var/cache/mc3d
     secrets: [admin, pipeline, reviewer, prometheus, text-key]
     environment:
-      MC3D_URL: http://127.0.0.1:8750       # These two serve `docker compose exec mc3d mc3d status`.
+      MC3D_URL: http://127.0.0.1:8750       # These two are for `docker compose exec mc3d mc3d status`.
       MC3D_TOKEN_FILE: /run/secrets/admin
       HF_TOKEN:                             # Passed on if you have set it, for gated models.
-    ulimits: {core: 0}                      # Memory holds users' text.
+    ulimits: {core: 0}                      # No core dumps: memory holds users' text.
     stop_grace_period: 1m
     healthcheck:
       test: [CMD, python, -c, "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8750/-/ready')"]
@@ -61,7 +61,7 @@ services:
       GF_SECURITY_ADMIN_PASSWORD__FILE: /run/secrets/grafana-password
       GF_SECURITY_SECRET_KEY__FILE: /run/secrets/grafana-key
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/mc3d.json
-      # Each of these would call out.
+      # Turn off everything that would contact another host.
       GF_ANALYTICS_REPORTING_ENABLED: "false"
       GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
       GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"

@@ -3,8 +3,8 @@
 set -eu
 cd "$(dirname "$0")"
 
-# Compose mounts a file with its own owner and mode, and each container has another user. So anyone may read the
-# files, and it is the folder that keeps this machine's other users out.
+# Compose mounts a file with its own owner and mode, and each container runs as a different user. So the files
+# are readable by all, and the folder's mode keeps this machine's other users out.
 mkdir -p secrets
 chmod 700 secrets
 for name in admin pipeline reviewer prometheus text-key grafana-password grafana-key; do

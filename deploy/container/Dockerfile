@@ -3,7 +3,7 @@
 ARG BASE=python:3.11-slim-bookworm
 
 FROM ${BASE} AS dependencies
-# https://download.pytorch.org/whl/cpu leaves CUDA out.
+# Set this to https://download.pytorch.org/whl/cpu for an image without CUDA.
 ARG TORCH_INDEX=""
 WORKDIR /src
 COPY pyproject.toml constraints.txt ./

@@ -1,4 +1,4 @@
-"""Writes the dashboard, and the chart's copies of it and of the rules. With --check, fails if one is stale."""
+"""Write the dashboard, and the Helm chart's copies of it and of the alert rules. With --check, fail if one is stale."""
 
 import json
 import sys
@@ -15,14 +15,17 @@ from widgets import SOURCE
 DEPLOY = Path(__file__).resolve().parents[1]
 
 
-def variable(name: str, about: str, *after: str) -> dashboard.QueryVariable:
-    """One value at a time: the risks of two streams or installations make no sum."""
-    matchers = ", ".join(f'{label}="${label}"' for label in after)
+def variable(name: str, description: str, *parents: str) -> dashboard.QueryVariable:
+    """Return a drop-down of a label's values, narrowed by the variables in `parents`.
+
+    It takes one value at a time, because the risks of two streams or installations cannot be added up.
+    """
+    matchers = ", ".join(f'{label}="${label}"' for label in parents)
     query = f"label_values(mc3d_labels_total{{{matchers}}}, {name})"
     return (
         dashboard.QueryVariable(name)
         .label(name.capitalize())
-        .description(about)
+        .description(description)
         .datasource(SOURCE)
         .query(query)
         .definition(query)
@@ -32,18 +35,19 @@ def variable(name: str, about: str, *after: str) -> dashboard.QueryVariable:
 
 
 def build() -> str:
+    """Return the dashboard as JSON."""
     board = (
         dashboard.Dashboard("mc3d")
         .uid("mc3d")
-        .description("Whether mc3d keeps its promise on one stream, and what stands in the way.")
+        .description("Whether mc3d keeps one stream's risk under α, with its deferrals, drift, labels and health.")
         .tags(["mc3d"])
         .time("now-24h", "now")
         .refresh("1m")
         .tooltip(DashboardCursorSync.CROSSHAIR)
         .with_variable(dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus"))
-        .with_variable(variable("job", "An installation is a job and a namespace."))
+        .with_variable(variable("job", "The Prometheus job. With the namespace, it picks one installation."))
         .with_variable(variable("namespace", "Empty outside Kubernetes.", "job"))
-        .with_variable(variable("stream", "Each has a calibration and a promise of its own.", "job", "namespace"))
+        .with_variable(variable("stream", "Each stream has its own calibration and promise.", "job", "namespace"))
         .annotation(
             dashboard.AnnotationQuery()
             .name("Recalibrations")
@@ -54,7 +58,7 @@ def build() -> str:
             .step("15s")
             .use_value_for_time(True)
             .title_format("Recalibrated")
-            .text_format("Panel {{panel}}. mc3d history says why.")
+            .text_format("Panel {{panel}}. Run mc3d history to see why.")
         )
     )
     ids = count(1)
@@ -66,6 +70,7 @@ def build() -> str:
 
 
 def main() -> None:
+    """Write the generated files or, with --check, exit with an error at the first that is stale."""
     board, rules = build(), (DEPLOY / "prometheus/rules.yaml").read_text(encoding="utf-8")
     files = {
         DEPLOY / "grafana/dashboard.json": board,

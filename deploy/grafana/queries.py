@@ -1,70 +1,81 @@
-"""The dashboard's PromQL: which replica's word counts, and what may be added up."""
+"""The dashboard's PromQL. Counters are summed over replicas, and a stream's gauges come from its leader.
+
+In this module a panel is a panel of experts, as in the metrics' `panel` label, and not a Grafana panel.
+"""
 
 from typing import NamedTuple
 
 SILENT_AFTER = 900
-"""Seconds without a check, after which a leader's gauges are not shown. As in the alert Mc3dMonitorStopped."""
+"""The seconds without a check after which a leader's gauges are hidden. It matches the alert Mc3dMonitorStopped."""
 OLD_AFTER = 4 * 86400
-"""As in the alert Mc3dLabelsStarved."""
+"""The age in seconds at which the newest labelled audit counts as old. It matches the alert Mc3dLabelsStarved."""
 
 
 class Word(NamedTuple):
-    """What is shown in place of a number."""
+    """A coloured text that is shown in place of a number."""
 
     text: str
     colour: str
 
 
 def of_installation(metric: str, *matchers: str) -> str:
+    """Select a metric's series for the chosen job and namespace."""
     return metric + "{" + ", ".join(['job="$job"', 'namespace="$namespace"', *matchers]) + "}"
 
 
 def of_stream(metric: str, *matchers: str) -> str:
+    """Select a metric's series for the chosen job, namespace and stream."""
     return of_installation(metric, 'stream="$stream"', *matchers)
 
 
 def rate(selector: str, by: str = "") -> str:
-    """Each replica counts its own work, so counters add up."""
+    """Return a counter's rate a second, summed over the replicas, since each counts only its own work."""
     return f"sum by ({by}) (rate({selector}[$__rate_interval]))"
 
 
 def age(metric: str) -> str:
+    """Return the seconds since the time that a timestamp metric holds."""
     return f"time() - {of_stream(metric)}"
 
 
-def _short(vector: str) -> str:
+def _shorten_fingerprint(vector: str) -> str:
     return f'label_replace({vector}, "panel", "$1", "panel", "(.{{1,6}}).*")'
 
 
 _REPLICAS = of_stream("mc3d_leader")
 SINCE_CHECK = age("mc3d_monitor_success_timestamp_seconds")
-PANELS = _short(f"group by (panel) ({_REPLICAS})")
+PANELS = _shorten_fingerprint(f"group by (panel) ({_REPLICAS})")
 
-# Replicas are scraped at different moments, so two can seem to lead one panel: the later scrape wins. And after a
-# restart of Prometheus, a replica's series from under its last panel linger beside the new: neither counts.
-ANY_LEADER = _short(
+# Each panel's leader. Replicas are scraped at different moments, so two can seem to lead one panel: the later scrape
+# wins. After Prometheus restarts, a replica can have series for both its old panel and its new one: neither counts.
+ANY_LEADER = _shorten_fingerprint(
     f"group by (instance, panel) (topk by (panel) (1, timestamp({_REPLICAS}) and {_REPLICAS} == 1)"
     f" unless on (instance) count by (instance) ({_REPLICAS}) > 1)"
 )
+# Each panel's leader, if it has finished a check recently.
 LEADER = f"({ANY_LEADER} and on (instance) {SINCE_CHECK} < {SILENT_AFTER})"
 
 
 def per_panel(vector: str, *by: str, leader: str = LEADER) -> str:
-    """One replica speaks for each panel, so an estimate and its interval are always of one scrape."""
+    """Keep only the values of each panel's leader, so that an estimate and its interval come from one scrape."""
     return f"max by ({', '.join(['panel', *by])}) (({vector}) * on (instance) group_left (panel) {leader})"
 
 
 def gauge(metric: str, *by: str) -> str:
+    """Return the chosen stream's gauge, as each panel's leader reports it."""
     return per_panel(of_stream(metric), *by)
 
 
 def shared(vector: str, *by: str) -> str:
-    """For what is the same under every panel, and must not be counted twice in a rolling update."""
+    """Return the leaders' largest value, for a figure that all panels share and a rolling update must not double."""
     return f"max by ({', '.join(by)}) (({vector}) and on (instance) {LEADER})"
 
 
 def first_that_holds(cases: dict[Word, str]) -> tuple[str, dict[int, Word]]:
-    """For each panel, the number of the first case that holds on its leader; and the numbers' words."""
+    """Return a query for the number of the first case that holds on each panel's leader, and each number's word.
+
+    Cases are numbered from 1. A panel with no working leader gets 0, "Not monitored".
+    """
     numbered = " or on (instance) ".join(f"({case}) * 0 + {number}" for number, case in enumerate(cases.values(), 1))
     return f"{per_panel(numbered)} or {PANELS} * 0", dict(enumerate([Word("Not monitored", "red"), *cases]))
 
@@ -98,8 +109,10 @@ STATES = {
     "rescoring": "blue",
     "uncalibrated": "light-blue",
 }
-STATE, STATE_WORDS = first_that_holds({Word(*state): f"{_in_state(state[0])} == 1" for state in STATES.items()})
+STATE, STATE_WORDS = first_that_holds(
+    {Word(state, colour): f"{_in_state(state)} == 1" for state, colour in STATES.items()}
+)
 
-# Grafana takes the value as the marker's time, in milliseconds. That time is the store's, so a restart or a new leader
-# neither adds a marker nor loses one, as a counter's would.
+# Grafana takes the value as the marker's time, in milliseconds. That time comes from the store, so a restart or a new
+# leader neither adds a marker nor loses one, as it would with a counter.
 RECALIBRATIONS = "1000 * " + per_panel(of_stream("mc3d_calibration_timestamp_seconds"), leader=ANY_LEADER)

@@ -10,22 +10,26 @@ VALUE, BOUND, LIMIT = line("blue", width=2), line("light-blue", dashed=True), li
 
 
 def named(**metrics: str) -> dict[str, str]:
+    """Return the query of each gauge, with its keyword as its legend."""
     return {f"{name}, {PANEL}": gauge(metric) for name, metric in metrics.items()}
 
 
 def by_expert(metric: str) -> dict[str, str]:
+    """Return the query of a gauge that has a series for each expert, with its legend."""
     return {"{{expert}}, " + PANEL: gauge(metric, "expert")}
 
 
 def promise() -> list[Widget]:
+    """Return the row that compares the measured risk with α."""
     interval = named(lower="mc3d_risk_lower", upper="mc3d_risk_upper")
     return [
         figure(
             "Promise",
-            "The risk is at most α, as the stream's guarantee defines it. This goes by the risk's 95% interval."
-            " **Risk above α**: all of it is above α. **Not in force**: the state is not `calibrated`."
-            " **Audits are old**: it covers no pair of the last four days. **Too few audits**: it holds both α and 2α."
-            " **Consistent with α**: it holds α, as it mostly does when all is well. **Under α**: none of it is above.",
+            "Whether the risk, as the stream's guarantee defines it, is at most α, going by its 95% confidence"
+            " interval. **Risk above α**: the whole interval is above α. **Not in force**: the stream is not"
+            " `calibrated`. **Audits are old**: no labelled audit is from the last four days. **Too few audits**: the"
+            " interval includes both α and 2α. **Consistent with α**: the interval includes α, which is usual when all"
+            " is well. **Under α**: none of the interval is above α.",
             {PANEL: queries.PROMISE},
             words=queries.PROMISE_WORDS,
             absent=NOT_SCRAPED,
@@ -33,33 +37,39 @@ def promise() -> list[Widget]:
         ),
         figure(
             "Risk",
-            "Wrong verdicts served, as a share of the newest labelled audits, deferred ones included and ties left out."
-            " Under the guarantee `accepted_error`, as a share of the accepted audits alone."
-            " It is above α about half of the time when all is well.",
+            "The share of the newest labelled audits that got a wrong verdict. Deferred audits count as not wrong, and"
+            " ties are left out. Under the guarantee `accepted_error`, only accepted audits count."
+            " This estimate is above α about half of the time even when all is well.",
             {PANEL: gauge("mc3d_risk")},
             SHARE,
             width=3,
         ),
-        figure("95% interval", "The risk's, with each conversation as a cluster.", interval, SHARE, width=6),
+        figure(
+            "95% interval",
+            "The risk's 95% confidence interval, with each conversation treated as a cluster.",
+            interval,
+            SHARE,
+            width=6,
+        ),
         figure(
             "α",
-            "The risk to stay under, and the guarantee.",
+            "The target that the risk must stay under, and the stream's `guarantee` setting.",
             {"{{guarantee}}, " + PANEL: queries.TARGET},
             SHARE,
             width=3,
             absent=NO_LEADER,
         ),
         figure(
-            "Audits behind it",
-            "Labelled audits that the risk rests on.",
+            "Audits counted",
+            "The number of labelled audits that the risk is measured on.",
             {PANEL: gauge("mc3d_risk_labels")},
             COUNT,
             width=3,
             absent=NO_LEADER,
         ),
         figure(
-            "Newest of them",
-            "How long ago its pair arrived. The risk says nothing of later traffic.",
+            "Newest audit",
+            "How long ago the newest audit counted in the risk arrived. The risk says nothing about later traffic.",
             {PANEL: per_panel(age("mc3d_risk_newest_timestamp_seconds"))},
             SECONDS,
             width=3,
@@ -75,7 +85,8 @@ def promise() -> list[Widget]:
         ),
         graph(
             "Error among accepted pairs",
-            "The same errors over the accepted audits alone, with the 95% interval. Only `accepted_error` promises it.",
+            "The share of accepted audits that got a wrong verdict, with its 95% interval. Only the guarantee"
+            " `accepted_error` keeps this under α.",
             named(
                 error="mc3d_accepted_error_ratio",
                 lower="mc3d_accepted_error_lower_ratio",
@@ -97,18 +108,20 @@ def promise() -> list[Widget]:
 
 
 def deferral() -> list[Widget]:
+    """Return the row on how many pairs are deferred, and why."""
     newest = shared(of_stream("mc3d_deferral_ratio"))
     decisions, deferred = of_stream("mc3d_decisions_total"), of_stream("mc3d_decisions_total", 'verdict="defer"')
     return [
         figure(
             "Deferred",
-            "The share of the newest decisions, a window's worth, however long ago they were made.",
+            "The deferred share of the last `calibration.window` decisions, however long ago they were made.",
             {"Deferred": newest},
             SHARE,
         ).height(8),
         graph(
             "Deferred share",
-            "Of the newest window's worth of decisions, and of those being made, which has gaps while no pairs come.",
+            "The deferred share of the last `calibration.window` decisions, and of the decisions being made now. The"
+            " second line has gaps while no pairs arrive.",
             {"newest decisions": newest, "being made": f"{rate(deferred)} / ({rate(decisions)} > 0)"},
             SHARE,
             width=10,
@@ -116,7 +129,7 @@ def deferral() -> list[Widget]:
         ),
         graph(
             "Decisions a minute, by reason",
-            "Over all replicas that are scraped. `confident` is A or B; every other reason is a deferral.",
+            "Summed over all scraped replicas. `confident` means A or B; every other reason is a deferral.",
             {"{{reason}}": f"60 * {rate(decisions, 'reason')}"},
             width=10,
             absent=NOT_SCRAPED,
@@ -125,51 +138,55 @@ def deferral() -> list[Widget]:
 
 
 def drift() -> list[Widget]:
+    """Return the row on drift, warnings and each expert's behaviour."""
     return [
         graph(
             "Risk drift",
-            "The evidence, from audits, for a risk of 2α against one of α. At the alarm the stream recalibrates.",
+            "The evidence from audits that the risk has risen from α to 2α. When it passes the alarm line, the stream"
+            " recalibrates.",
             named(drift="mc3d_risk_drift", alarm="mc3d_risk_drift_threshold"),
             styles=(VALUE, LIMIT),
         ),
         graph(
             "Ratio drift",
-            "How far one expert has moved against the others since the baseline. It is blind to a change that moves"
-            " all alike. At the alarm the stream recalibrates.",
+            "How far one expert has moved against the others since the baseline. It misses a change that moves"
+            " all experts alike. When it passes the alarm line, the stream recalibrates.",
             named(drift="mc3d_drift", alarm="mc3d_drift_threshold"),
             styles=(VALUE, LIMIT),
         ),
         graph(
             "Warnings",
-            "Signs of change that need no labels. They raise the audit rate and move no threshold. `mc3d status` names"
-            " the expert or model.",
+            "Signs of change that mc3d sees without labels. A warning raises the audit rate, and never changes a"
+            " threshold. `mc3d status` names the expert or model.",
             {"{{kind}}, " + PANEL: gauge("mc3d_warning", "kind")},
             COUNT,
             absent=NO_LEADER,
         ),
         graph(
             "Experts' ratios",
-            "Each expert's own threshold on the rolling window, over the geometric mean of all. Shows which one moved.",
+            "The threshold that each expert would have alone on the current window, divided by the geometric mean over"
+            " all experts. It shows which expert has moved.",
             by_expert("mc3d_expert_ratio"),
             width=6,
         ),
         graph(
             "Experts' thresholds",
-            "What each expert's score must pass under the active calibration. An infinite one is not drawn.",
+            "What each expert's score must pass under the active calibration. An infinite threshold is not drawn.",
             {legend: f"{query} < Inf" for legend, query in by_expert("mc3d_expert_threshold").items()},
             width=6,
             absent="None is finite, or none is measured",
         ),
         graph(
             "Agreement with people",
-            "Of the window's labels on which an expert took a side, the share on which people took the same.",
+            "How often each expert prefers the same reply as people, over the window's pairs on which it prefers one.",
             by_expert("mc3d_expert_agreement_ratio"),
             SHARE,
             width=6,
         ),
         graph(
             "Position bias",
-            "The share of those labels on which the expert prefers A, less the share on which people do.",
+            "How often each expert prefers reply A, minus how often people do, over the window's pairs on which the"
+            " expert prefers a reply.",
             by_expert("mc3d_expert_position_bias"),
             SHARE,
             width=6,
@@ -178,6 +195,7 @@ def drift() -> list[Widget]:
 
 
 def labels() -> list[Widget]:
+    """Return the row on audits, labels and the review queue."""
     pending = of_stream("mc3d_labels_pending")
     oldest = f"{age('mc3d_labels_oldest_pending_timestamp_seconds')} or ({pending} == 0) - 1"
     return [
@@ -190,10 +208,10 @@ def labels() -> list[Widget]:
         ),
         figure(
             "Longest wait",
-            "How long ago the oldest of them arrived.",
+            "How long ago the oldest waiting audit arrived.",
             {"Longest wait": shared(oldest)},
             SECONDS,
-            words={-1: Word("None waits", "text")},
+            words={-1: Word("None waiting", "text")},
             absent=NO_LEADER,
         ),
         figure(
@@ -206,7 +224,8 @@ def labels() -> list[Widget]:
         ),
         figure(
             "Chance of an audit",
-            "For the next pair. It is raised in a cold start or a boost, and 0 once the day's budget is spent.",
+            "The chance that the next pair is audited. It is higher before the first calibration and while a warning"
+            " or an alarm boosts it, and 0 once the day's budget is spent.",
             {PANEL: gauge("mc3d_audit_probability")},
             SHARE,
             width=5,
@@ -214,7 +233,7 @@ def labels() -> list[Widget]:
         ),
         figure(
             "Age of the calibration",
-            "How long ago the active calibration was made. `mc3d history` says why.",
+            "How long ago the active calibration was made. `mc3d history` shows what triggered it.",
             {PANEL: per_panel(age("mc3d_calibration_timestamp_seconds"))},
             SECONDS,
             width=6,
@@ -229,20 +248,20 @@ def labels() -> list[Widget]:
         ),
         graph(
             "Audits labelled",
-            "The labelled share of the newest audits, by verdict. The better-labelled side is thinned to the other's"
-            " share, so the lower line is what counts.",
+            "The share of the newest audits that have a label, for accepted and for deferred pairs. To keep the sample"
+            " unbiased, mc3d uses both kinds at the lower of the two shares, so the lower line is what counts.",
             {"{{side}}, " + PANEL: gauge("mc3d_label_side_coverage_ratio", "side")},
             SHARE,
         ),
         graph(
             "Labels a minute",
-            "All that are stored, usable or not: imports, ties and corrections too.",
+            "All labels that are stored, usable or not, including imports, ties and corrections.",
             {"labels": f"60 * {rate(of_stream('mc3d_labels_total'))}"},
             absent=NOT_SCRAPED,
         ),
         graph(
             "Review queue",
-            "Pairs that wait for a reviewer at `/review`, or for a ruling.",
+            "Pairs that wait for a reviewer at `/review`, or for a ruling on a dispute.",
             {"{{kind}}": shared(of_stream("mc3d_review_backlog"), "kind")},
             COUNT,
             width=24,
@@ -252,6 +271,7 @@ def labels() -> list[Widget]:
 
 
 def health() -> list[Widget]:
+    """Return the row on replicas, latency, failures and alerts."""
     up, buckets = of_installation("up"), of_stream("mc3d_decision_duration_seconds_bucket")
     depth, capacity = of_installation("mc3d_queue_depth"), of_installation("mc3d_queue_capacity")
     failures = {
@@ -262,13 +282,13 @@ def health() -> list[Widget]:
     }
 
     def alerts(state: str) -> str:
-        own = of_installation("ALERTS", f'alertstate="{state}"', 'stream=~"$stream|"')
-        return f"group by (alertname) ({own})"
+        selector = of_installation("ALERTS", f'alertstate="{state}"', 'stream=~"$stream|"')
+        return f"group by (alertname) ({selector})"
 
     return [
         figure(
             "Replicas",
-            "Those that have loaded their models, and those that Prometheus knows of.",
+            "`ready` counts the replicas that have loaded their models. `known` counts all that Prometheus knows of.",
             {
                 "ready": f"count(group by (instance) ({of_installation('mc3d_leader')}) and on (instance) {up} == 1)"
                 f" or 0 * count({up})",
@@ -280,7 +300,7 @@ def health() -> list[Widget]:
         ),
         figure(
             "Last check",
-            "How long ago the leader's monitor finished a check. After 15 minutes its figures are no longer shown.",
+            "How long ago the leader last checked the stream. After 15 minutes the dashboard hides its figures.",
             {PANEL: per_panel(queries.SINCE_CHECK, leader=queries.ANY_LEADER)},
             SECONDS,
             width=5,
@@ -288,7 +308,7 @@ def health() -> list[Widget]:
         ),
         figure(
             "Experts",
-            "Down if it hangs or fails on every pair, on any replica.",
+            "An expert is down if it hangs or fails on every pair, on any replica.",
             {"{{expert}}": f"min by (expert) ({of_stream('mc3d_expert_up')})"},
             words={0: Word("Down", "red"), 1: Word("Up", "green")},
             width=10,
@@ -303,7 +323,8 @@ def health() -> list[Widget]:
         ),
         graph(
             "Time to a decision",
-            "From a pair's admission until its decision is committed. Estimated from buckets, the last at 5 minutes.",
+            "From a pair's admission until its decision is committed. It is estimated from histogram buckets,"
+            " the largest of which is 5 minutes.",
             {
                 name: f"histogram_quantile({quantile}, {rate(buckets, 'le')}) >= 0"
                 for name, quantile in {"median": 0.5, "95th percentile": 0.95}.items()
@@ -322,22 +343,22 @@ def health() -> list[Widget]:
         ),
         graph(
             "Failures a minute",
-            "Failed reads and commits of the store, for any stream; this stream's failed checks and recalibrations; and"
-            " its pairs that a full queue refused.",
+            "`store` counts failed reads and commits, for any stream. The other lines count this stream's failed checks"
+            " and recalibrations, and its pairs that a full queue refused.",
             {name: f"60 * {rate(selector)}" for name, selector in failures.items()},
             width=6,
             absent=NOT_SCRAPED,
         ),
         graph(
             "Missing scores a minute",
-            "Pairs that an expert gave no score, in imports and rescoring too.",
+            "Pairs that an expert failed to score, including those in imports and rescoring.",
             {"{{expert}}, {{reason}}": f"60 * {rate(of_stream('mc3d_expert_failures_total'), 'expert, reason')}"},
             width=6,
             absent=NOT_SCRAPED,
         ),
         timeline(
             "Alerts",
-            "Those of this stream and of the whole installation. Each has an entry in docs/runbook.md.",
+            "The alerts for this stream and for the whole installation. Each has an entry in docs/runbook.md.",
             {"{{alertname}}": f"2 * {alerts('firing')} or {alerts('pending')}"},
             {1: Word("Pending", "yellow"), 2: Word("Firing", "red")},
             height=7,

@@ -1,4 +1,7 @@
-"""The three kinds of Grafana panel in use, set up so that none can show a value that is not there."""
+"""The three kinds of Grafana panel in use. None shows a missing value as 0 or as its last value.
+
+Each takes `absent`, the text to show when there is no value.
+"""
 
 from collections.abc import Mapping
 from string import ascii_uppercase
@@ -20,6 +23,7 @@ Panel = TypeVar("Panel", stat.Panel, statetimeline.Panel, timeseries.Panel)
 
 
 def line(colour: str, *, width: int = 1, dashed: bool = False) -> Style:
+    """Return the style of one line in a graph."""
     settings = {
         "color": {"mode": "fixed", "fixedColor": colour},
         "custom.lineWidth": width,
@@ -30,7 +34,7 @@ def line(colour: str, *, width: int = 1, dashed: bool = False) -> Style:
 
 def figure(
     title: str,
-    about: str,
+    description: str,
     series: Series,
     unit: str = PLAIN,
     *,
@@ -38,9 +42,12 @@ def figure(
     words: Mapping[int, Word] | None = None,
     absent: str = "Not measured",
 ) -> stat.Panel:
-    """An instant query: reducing a range would show the last value of a series that has ended."""
+    """Return a panel that shows each series' current value, or the word for it.
+
+    Its queries are instant, because reducing a range would show the last value of a series that has ended.
+    """
     return (
-        _with_words(_panel(stat.Panel(), title, about, series, absent, instant=True), words or {})
+        _with_words(_panel(stat.Panel(), title, description, series, absent, instant=True), words or {})
         .span(width)
         .height(4)
         .unit(unit)
@@ -53,7 +60,7 @@ def figure(
 
 def graph(
     title: str,
-    about: str,
+    description: str,
     series: Series,
     unit: str = PLAIN,
     *,
@@ -61,9 +68,9 @@ def graph(
     styles: tuple[Style, ...] = (),
     absent: str = "Not measured",
 ) -> timeseries.Panel:
-    """Gaps stay gaps, and the legend has no values. `styles` go with the series in order."""
+    """Return a line graph that does not bridge gaps or put values in its legend. `styles` match the series in order."""
     panel = (
-        _panel(timeseries.Panel(), title, about, series, absent, instant=False)
+        _panel(timeseries.Panel(), title, description, series, absent, instant=False)
         .span(width)
         .height(8)
         .unit(unit)
@@ -79,10 +86,11 @@ def graph(
 
 
 def timeline(
-    title: str, about: str, series: Series, words: Mapping[int, Word], *, height: int, absent: str
+    title: str, description: str, series: Series, words: Mapping[int, Word], *, height: int, absent: str
 ) -> statetimeline.Panel:
+    """Return a full-width panel that shows each series' words over time."""
     return (
-        _with_words(_panel(statetimeline.Panel(), title, about, series, absent, instant=False), words)
+        _with_words(_panel(statetimeline.Panel(), title, description, series, absent, instant=False), words)
         .span(24)
         .height(height)
         .span_nulls(False)
@@ -91,15 +99,18 @@ def timeline(
     )
 
 
-def _panel(panel: Panel, title: str, about: str, series: Series, absent: str, *, instant: bool) -> Panel:
+def _panel(panel: Panel, title: str, description: str, series: Series, absent: str, *, instant: bool) -> Panel:
     for name, (legend, expression) in zip(ascii_uppercase, series.items(), strict=False):
         query = prometheus.Dataquery().ref_id(name).datasource(SOURCE).expr(expression).legend_format(legend)
         panel.with_target(query.instant() if instant else query.range())
-    return panel.title(title).description(about).datasource(SOURCE).no_value(absent)
+    return panel.title(title).description(description).datasource(SOURCE).no_value(absent)
 
 
 def _with_words(panel: Panel, words: Mapping[int, Word]) -> Panel:
-    """Only a word has a colour. With Grafana's default thresholds, even a missing value is green."""
+    """Map values to coloured words, and leave other values uncoloured.
+
+    With Grafana's default thresholds, even a missing value would be green.
+    """
     results = {str(value): models.ValueMappingResult(*word, index=n) for n, (value, word) in enumerate(words.items())}
     neutral = dashboard.FieldColor().mode(models.FieldColorModeId.FIXED).fixed_color("text")
     return panel.mappings([models.ValueMap(results)] if results else []).color_scheme(neutral)

@@ -1,4 +1,4 @@
-# What deploy/compose runs, and an example for a Prometheus of your own.
+# The Prometheus settings that deploy/compose uses. They are also an example for your own Prometheus.
 global:
   scrape_interval: 15s
   evaluation_interval: 15s
@@ -10,4 +10,4 @@ scrape_configs:
     authorization:
       credentials_file: /run/secrets/prometheus   # A token with the role metrics.
     static_configs:
-      - targets: ["mc3d:8750"]   # Each replica, never a load balancer.
+      - targets: ["mc3d:8750"]   # List each replica, never a load balancer.

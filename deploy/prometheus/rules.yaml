@@ -1,12 +1,12 @@
 # Alerts for mc3d. Each has an entry in docs/runbook.md.
 #
 # An installation is a `namespace` and a `job`, and the job's name must contain "mc3d".
-# Only a panel's leader exports what comes from the store. So such gauges are compared on one replica, before anything
-# is aggregated, and `last_over_time(...[5m:])` holds the result while the lead changes hands.
+# Only a panel's leader exports the gauges that come from the store. So these are compared on one replica, before
+# anything is aggregated, and `last_over_time(...[5m:])` holds the result while another replica takes over as leader.
 groups:
   - name: mc3d-promise
     rules:
-      # The estimate itself is above alpha half of the time when all is well.
+      # This uses the lower bound, because the estimate is above alpha half of the time even when all is well.
       - alert: Mc3dRiskAboveAlpha
         expr: |
           last_over_time(max by (namespace, job, stream) (mc3d_risk_lower - mc3d_risk_target)[5m:]) > 0
@@ -29,7 +29,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Stream {{ $labels.stream }} has no calibration that can decide.
-          description: Its pairs are deferred to people.
+          description: Its pairs are deferred to people. Run `mc3d status` to see what a calibration needs.
           runbook: docs/runbook.md#mc3dcalibrationmissing
 
       - alert: Mc3dCalibrationStale
@@ -39,7 +39,7 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: The calibration of stream {{ $labels.stream }} rests on old labels.
+          summary: The calibration of stream {{ $labels.stream }} is based on old labels.
           description: No promise is in force until newer pairs are labelled.
           runbook: docs/runbook.md#mc3dcalibrationstale
 
@@ -60,11 +60,11 @@ groups:
         labels: {severity: info}
         annotations:
           summary: Stream {{ $labels.stream }} is still paused.
-          description: Every pair is deferred to people.
+          description: Every pair is deferred to people until someone runs `mc3d resume`.
           runbook: docs/runbook.md#mc3dpaused
 
-      # Labels are not counted, since many serve no calibration. The risk's newest pair moves only with those that do.
-      # Four days let a long weekend pass.
+      # This does not count labels, since many cannot be used for calibration. It watches the newest pair in the risk
+      # estimate, which only usable labels move. Four days allow for a long weekend.
       - alert: Mc3dLabelsStarved
         expr: |
           last_over_time(max by (namespace, job, stream) (
@@ -76,8 +76,8 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: The risk of stream {{ $labels.stream }} covers no pair of the last four days.
-          description: "{{ $value }} audits wait for a label. A change of traffic would go unseen."
+          summary: Stream {{ $labels.stream }} has no usable label for any pair of the last four days.
+          description: "{{ $value }} audits wait for a label. Until they are labelled, mc3d could miss a change of traffic."
           runbook: docs/runbook.md#mc3dlabelsstarved
 
       - alert: Mc3dAuditBudgetSpent
@@ -86,12 +86,13 @@ groups:
         for: 1h
         labels: {severity: info}
         annotations:
-          summary: Stream {{ $labels.stream }} draws no audits.
-          description: The risk does not speak for the pairs that arrive now.
+          summary: Stream {{ $labels.stream }} is not picking any pairs for audit.
+          description: The day's audit budget is spent, or `audit.rate` is 0. The measured risk does not cover new pairs.
           runbook: docs/runbook.md#mc3dauditbudgetspent
 
-      # The last hour against the day before it. 2 / sqrt(n) is at least four standard errors of a share of n
-      # independent pairs. What a state defers outright has its own alert, and would spoil the day's share.
+      # This compares the last hour with the day before it. 2 / sqrt(n) is at least four standard errors of a share of
+      # n independent pairs. Pairs deferred because of the stream's state, such as a pause, are left out: each state has
+      # its own alert, and they would distort the day's share.
       - alert: Mc3dDeferralsJumped
         expr: |
           sum by (namespace, job, stream) (
@@ -109,13 +110,13 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: Stream {{ $labels.stream }} defers more than it did.
+          summary: Stream {{ $labels.stream }} is deferring more pairs than usual.
           description: The deferred share of the last hour is {{ $value | printf "%.2f" }} above that of the day before.
           runbook: docs/runbook.md#mc3ddeferralsjumped
 
   - name: mc3d-experts
     rules:
-      # A supervisor restarts a replica whose expert hangs, so the fault may recur and never last.
+      # A supervisor restarts a replica whose expert hangs, so this also catches short faults that keep recurring.
       - alert: Mc3dExpertDown
         expr: |
           count by (namespace, job, expert) (
@@ -148,7 +149,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: An expert is {{ $labels.kind }} on stream {{ $labels.stream }}.
-          description: It gave the last 50 pairs no score, or all the same.
+          description: It gave the last 50 pairs no score (silent) or the same score (constant). `mc3d status` names it.
           runbook: docs/runbook.md#mc3dexpertuninformative
 
   - name: mc3d-service
@@ -163,7 +164,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No replica of mc3d can be scraped.
-          description: Nothing is known of the promise, and no other alert can be trusted to fire.
+          description: The risk is unknown, and mc3d's other alerts may not fire.
           runbook: docs/runbook.md#mc3ddown
 
       - alert: Mc3dReplicaDown
@@ -184,10 +185,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: mc3d is still loading its models.
-          description: "Replicas that take no pairs: {{ $value }}."
+          description: "Replicas that cannot decide pairs yet: {{ $value }}."
           runbook: docs/runbook.md#mc3dnotready
 
-      # One alert for no leader and for a stalled one. A lead that passed round failing replicas would reset either.
+      # One alert covers both a missing leader and a stalled one. Two alerts would keep resetting each other while
+      # failing replicas took turns as leader.
       - alert: Mc3dMonitorStopped
         expr: |
           group by (namespace, job, stream, panel) (mc3d_leader)
@@ -197,7 +199,7 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: Nothing monitors stream {{ $labels.stream }}.
+          summary: No replica is monitoring stream {{ $labels.stream }}.
           description: Panel {{ $labels.panel }} has no leader, or its leader has finished no check for 15 minutes.
           runbook: docs/runbook.md#mc3dmonitorstopped
 
@@ -210,7 +212,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Checks, recalibrations or rescoring of stream {{ $labels.stream }} keep failing.
-          description: Its calibration stays as it is.
+          description: The stream keeps its current calibration. The leader's log has the error.
           runbook: docs/runbook.md#mc3dmonitorfailing
 
       - alert: Mc3dReplicasDisagree
@@ -220,8 +222,8 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: A replica defers the pairs of stream {{ $labels.stream }}, which has a calibration.
-          description: Its alpha or strategy is not the leader's.
+          summary: A replica treats stream {{ $labels.stream }} as uncalibrated, although it has a calibration.
+          description: Its alpha, guarantee or strategy differs from the leader's, so it defers the stream's pairs.
           runbook: docs/runbook.md#mc3dreplicasdisagree
 
       - alert: Mc3dStoreFailing

@@ -1,6 +1,6 @@
 # After a change: sudo systemctl reload mc3d. Relative paths start from this folder.
 
-# Three small judges for a CPU: 1.3 GB to download, and 3 GB of memory. They are of use on short everyday dialogue only.
+# Three small judges for a CPU: 1.3 GB to download, and 3 GB of memory. They are useful only on short everyday dialogue.
 # For three large ones, take the experts that `mc3d init --panel paper` writes.
 experts:
   - {name: t5-compare, model: google/flan-t5-base, swap: true}

@@ -1,4 +1,4 @@
-"""The alerts, by `promtool test rules`. Each case says all that fires, so it also shows that the others stay quiet."""
+"""The alerts, tested with `promtool test rules`. Each case also checks that no other alert fires."""
 
 import re
 import subprocess
@@ -22,14 +22,14 @@ BACKLOG = {"oldest": ago(5 * DAY)}
 
 
 class Fault(NamedTuple):
-    """Every replica has it. The alert fires by `minute`, with these labels, and shows `value`."""
+    """A fault on every replica. The alert fires by `minute`, with these labels, and shows `value`."""
 
     alert: str
     minute: int
     changes: dict
     labels: dict = STREAM
     value: str | None = None
-    """`{n}` is the number of replicas."""
+    """The value in the alert's text, where `{n}` stands for the number of replicas."""
 
 
 FAULTS = {
@@ -70,6 +70,8 @@ def pair(**changes):
 
 
 class History(NamedTuple):
+    """A case that gives each replica's history separately. Its other fields are as in `Fault`."""
+
     alert: str
     minute: int
     replicas: list
@@ -156,7 +158,8 @@ HARMLESS = {
 
 
 def fires(promtool, alert, minute, replicas, labels, value, *, not_before=None):
-    labels = {name: given for name, given in (INSTALLATION | labels).items() if given}
+    """Assert that only this alert fires at `minute`, and that none fires at `not_before`."""
+    labels = {name: text for name, text in (INSTALLATION | labels).items() if text}
 
     def rendered(template):
         return re.sub(r"{{ (?:\$labels\.(\w+)|\$value.*?) }}", lambda m: labels[m[1]] if m[1] else value, template)

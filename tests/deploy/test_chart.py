@@ -1,3 +1,5 @@
+"""The Helm chart: what it renders, and how it installs and upgrades on a real Kubernetes control plane."""
+
 import base64
 import json
 import re
@@ -63,13 +65,13 @@ def volume(pod, name):
     return next(each for each in pod["volumes"] if each["name"] == name)
 
 
-def project(objects, folder, **own_secrets):
+def project(objects, folder, **users_secrets):
     """Write the settings volume as a kubelet would."""
     for source in volume(pod_of(objects), "settings")["projected"]["sources"]:
         ((kind, source),) = source.items()
         if kind == "configMap":
             data = objects[f"ConfigMap/{source['name']}"]["data"]
-        elif (data := own_secrets.get(source["name"])) is None:
+        elif (data := users_secrets.get(source["name"])) is None:
             data = {k: base64.b64decode(v).decode() for k, v in objects[f"Secret/{source['name']}"]["data"].items()}
         for item in source.get("items", [{"key": key, "path": key} for key in data]):
             (folder / item["path"]).parent.mkdir(exist_ok=True)
@@ -83,14 +85,14 @@ def test_helm_lint_passes(values):
 
 
 def test_settings_reach_the_loader_unchanged(tmp_path):
-    given = {
+    overrides = {
         "limits": {"body_bytes": 2**26},
         "streams": {"billing": None, "triage": {"alpha": 0.00001}},
         "criterion": 'the "kinder": {{ α }}\n  # one\n',
     }
-    settings = load_settings(project(render({"settings": given, "tokens": {"reviewer": None}}), tmp_path))
-    expected = Settings.model_validate({"experts": yaml.safe_load(ready_panel("cpu"))["experts"]} | given)
-    for key in ("experts", *given):
+    settings = load_settings(project(render({"settings": overrides, "tokens": {"reviewer": None}}), tmp_path))
+    expected = Settings.model_validate({"experts": yaml.safe_load(ready_panel("cpu"))["experts"]} | overrides)
+    for key in ("experts", *overrides):
         assert getattr(settings, key) == getattr(expected, key)
     assert [token.name for token in settings.tokens] == ["admin", "pipeline", "prometheus"]
 
@@ -220,8 +222,8 @@ class Release:
         return self.api.get(f"/apis/{group}/v1/namespaces/{self.namespace}/{name}")
 
     def pods(self, component="daemon"):
-        found = self.api.get(f"{self.core}/pods", labelSelector=f"app.kubernetes.io/component={component}")["items"]
-        return {pod["metadata"]["name"]: pod for pod in found if pod["status"]["phase"] != "Succeeded"}
+        pods = self.api.get(f"{self.core}/pods", labelSelector=f"app.kubernetes.io/component={component}")["items"]
+        return {pod["metadata"]["name"]: pod for pod in pods if pod["status"]["phase"] != "Succeeded"}
 
     def apply(self, values):
         child = self.helm("upgrade", "--install", "--timeout=2m", values=values)
@@ -234,11 +236,14 @@ class Release:
         assert "Warning" not in output(child)
 
     def report(self, pod, **status):
+        """Set a pod's status, as a kubelet would."""
         self.api.patch(f"{self.core}/pods/{pod}/status", {"status": status})
 
     def run(self, count):
+        """Wait for `count` pods, mark them as ready, and return them."""
         harness.eventually(lambda: len(self.pods()) == count)
-        for pod in (pods := self.pods()):
+        pods = self.pods()
+        for pod in pods:
             self.report(pod, phase="Running", conditions=[{"type": "Ready", "status": "True"}])
         harness.eventually(lambda: self.get("apps", "deployments/mc3d")["status"].get("availableReplicas") == count)
         return pods

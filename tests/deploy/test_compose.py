@@ -19,7 +19,7 @@ from fleet import DEPLOY
 
 @pytest.fixture
 def folder(tmp_path):
-    """deploy/compose in a checkout that only its owner can read, after the documented first step."""
+    """Return a copy of deploy/compose that only its owner could read, after running make-secrets.sh in it."""
     for name in ("compose", "prometheus", "grafana", "container"):
         shutil.copytree(DEPLOY / name, tmp_path / "deploy" / name, ignore=shutil.ignore_patterns("secrets"))
     subprocess.run(["chmod", "-R", "go=", tmp_path / "deploy"], check=True)
@@ -37,13 +37,17 @@ def project(folder):
 
 def mounts(project, name):
     service = project["services"][name]
-    found = {mount["target"]: mount["source"] for mount in service["volumes"] if mount["type"] == "bind"}
-    found |= {f"/run/secrets/{own['source']}": project["secrets"][own["source"]]["file"] for own in service["secrets"]}
-    return {target: Path(source) for target, source in found.items()}
+    sources = {mount["target"]: mount["source"] for mount in service["volumes"] if mount["type"] == "bind"}
+    for secret in service["secrets"]:
+        sources[f"/run/secrets/{secret['source']}"] = project["secrets"][secret["source"]]["file"]
+    return {target: Path(source) for target, source in sources.items()}
 
 
 def inside(project, name):
-    """Gives the place here of a path in the container. Its files' references to secrets are moved to match."""
+    """Lay out a container's files in a folder, and return a function that maps a path in the container to it.
+
+    References to secrets in those files are rewritten to match.
+    """
     root = Path(name).absolute()
     for target, source in mounts(project, name).items():
         for file in source.rglob("*") if source.is_dir() else [source]:

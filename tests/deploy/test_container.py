@@ -23,12 +23,12 @@ COMMANDS = [command.strip() for verb, rest in STEPS if verb == "RUN" for command
 
 
 def context(folder):
-    """The files that a build is sent. Docker's patterns, like a glob's, start from the top."""
+    """Return the files that .dockerignore lets into a build. Its patterns, like globs, start from the top folder."""
     first, *rest = re.findall(r"^[^#\n].*", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
     assert first == "*"
     assert all(line.startswith("!") for line in rest)
-    found = [path for line in rest for path in folder.glob(line[1:])]
-    return {str(file.relative_to(folder)) for path in found for file in (path, *path.rglob("*")) if file.is_file()}
+    included = [path for line in rest for path in folder.glob(line[1:])]
+    return {str(file.relative_to(folder)) for path in included for file in (path, *path.rglob("*")) if file.is_file()}
 
 
 def test_the_context_holds_every_file_of_the_package():

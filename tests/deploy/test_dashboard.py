@@ -1,4 +1,4 @@
-"""The dashboard's files, and what its queries make of histories that are hard to stage."""
+"""The dashboard's files, and its queries' results on made-up histories that real daemons cannot easily produce."""
 
 import shutil
 import subprocess
@@ -19,15 +19,19 @@ NEW_PANEL = "bbbbbb0000"
 
 
 def shows(title, minute, *expected):
-    """One mapping of series to values for each of the panel's queries."""
+    """Return the expectations for a Grafana panel. `expected` maps series to values, once for each of its queries."""
     numbers = {word: number for number, word in words(title).items()}
     return [
-        (minute, asked(target["expr"]), {series: numbers.get(value, value) for series, value in samples.items()})
+        (
+            minute,
+            with_variables(target["expr"]),
+            {series: numbers.get(value, value) for series, value in samples.items()},
+        )
         for target, samples in zip(PANELS[title]["targets"], expected, strict=True)
     ]
 
 
-def asked(query):
+def with_variables(query):
     return filled(query, namespace="clinic", __rate_interval="4m")
 
 
@@ -170,7 +174,7 @@ def test_other_installations_and_streams_stay_out(promtool):
 
 def test_an_idle_stream_has_no_deferred_share_and_no_wait(promtool):
     idle = replica(confident=0, uncertain=0, deferral=None, pending=0, oldest=None)
-    check(promtool, [idle], shows("Deferred share", 5, {}, {}), shows("Longest wait", 5, {"{}": "None waits"}))
+    check(promtool, [idle], shows("Deferred share", 5, {}, {}), shows("Longest wait", 5, {"{}": "None waiting"}))
 
 
 def test_one_replicas_trouble_is_not_hidden_by_the_others(promtool):
@@ -188,6 +192,6 @@ def test_one_replicas_trouble_is_not_hidden_by_the_others(promtool):
 def test_a_new_leader_marks_a_recalibration_only_if_it_made_one(promtool, calibrated_at, marker):
     """Grafana puts one marker at each distinct value of a series."""
     assert RECALIBRATIONS["useValueForTime"]
-    query = asked(RECALIBRATIONS["expr"])
+    query = with_variables(RECALIBRATIONS["expr"])
     history = [(1, query, {A: 1000}), (3, query, {}), (5, query, {A: marker})]
     check(promtool, handover(2, calibrated_at=calibrated_at), history)

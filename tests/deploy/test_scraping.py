@@ -38,7 +38,7 @@ def address(api):
 
 
 def traffic(api, n, seed):
-    """Conversations of three pairs. A fifth of the audits go unlabelled. Returns how many pairs were deferred."""
+    """Send conversations of three pairs, label four audits in five, and return how many pairs were deferred."""
     pairs = [pair | {"group": f"{seed}-{number // 3}"} for number, pair in enumerate(panels.pairs(n, seed))]
     decisions = api.judge(pairs)
     audits = [pair for pair, decision in zip(pairs, decisions, strict=True) if decision["audit"]]
@@ -63,7 +63,7 @@ def agrees_with_status(prometheus, *leaders, **variables):
             "Risk": {panel: risk.get("estimate")},
             "95% interval": {f"{end}, {panel}": risk.get(end) for end in ("lower", "upper")},
             "α": {f"{status['guarantee']}, {panel}": status["alpha"]},
-            "Audits behind it": {panel: risk.get("labels", 0)},
+            "Audits counted": {panel: risk.get("labels", 0)},
             "Error among accepted pairs": {
                 f"error, {panel}": risk.get("accepted_error"),
                 **{f"{end}, {panel}": risk.get(f"accepted_error_{end}") for end in ("lower", "upper")},
@@ -73,20 +73,22 @@ def agrees_with_status(prometheus, *leaders, **variables):
             "Usable labels": {panel: labels["usable"]},
             "Chance of an audit": {panel: status["audit"]["probability"]},
             "Audits labelled": {f"{side}, {panel}": labels[f"{side}_coverage"] for side in ("accepted", "deferred")},
-            "Agreement with people": {f"{name}, {panel}": own["agreement"] for name, own in status["experts"].items()},
+            "Agreement with people": {
+                f"{name}, {panel}": expert["agreement"] for name, expert in status["experts"].items()
+            },
         }
-        for title, own in {"Ratio drift": status["drift"] or {}, "Risk drift": status["risk_drift"] or {}}.items():
-            figures[title] = {f"drift, {panel}": own.get("value"), f"alarm, {panel}": own.get("threshold")}
+        for title, drift in {"Ratio drift": status["drift"] or {}, "Risk drift": status["risk_drift"] or {}}.items():
+            figures[title] = {f"drift, {panel}": drift.get("value"), f"alarm, {panel}": drift.get("threshold")}
         for title, values in figures.items():
             expected.setdefault(title, {}).update({name: value for name, value in values.items() if value is not None})
     assert {title: shown(prometheus, title, **variables) for title in expected} == expected
 
 
 def marks_each_calibration(prometheus, began, api, **variables):
-    found = prometheus.since(began, filled(RECALIBRATIONS["expr"], **variables))
-    markers = sorted(marker for _, values in found for marker in set(values))
-    made = sorted(1000 * datetime.fromisoformat(own["created_at"]).timestamp() for own in api.history())
-    assert markers == pytest.approx(made, abs=1)
+    series = prometheus.since(began, filled(RECALIBRATIONS["expr"], **variables))
+    markers = sorted(marker for _, values in series for marker in set(values))
+    created = [datetime.fromisoformat(calibration["created_at"]) for calibration in api.history()]
+    assert markers == pytest.approx(sorted(1000 * moment.timestamp() for moment in created), abs=1)
 
 
 def selectors(query):
@@ -94,7 +96,7 @@ def selectors(query):
 
 
 def every_query_returns_data(prometheus, began, **variables):
-    """Each selector is tried alone too, since `or` and `unless` would hide one that matches nothing."""
+    """Assert that every query returns data, and each selector alone too: `or` and `unless` would hide an empty one."""
     queries = [RECALIBRATIONS["expr"], *(target["expr"] for panel in PANELS.values() for target in panel["targets"])]
     queries = [filled(query, **variables) for query in queries]
     assert [query for query in queries if not (prometheus.now(query) and prometheus.since(began, query))] == []
@@ -107,7 +109,7 @@ def every_query_returns_data(prometheus, began, **variables):
 
 
 def choices(prometheus, name, **variables):
-    (variable,) = (own for own in BOARD["templating"]["list"] if own["name"] == name)
+    (variable,) = (variable for variable in BOARD["templating"]["list"] if variable["name"] == name)
     series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", filled(variable["query"], **variables)).groups()
     return prometheus.get(f"label/{label}/values", **{"match[]": series})
 
@@ -157,7 +159,8 @@ def test_one_daemon_from_its_cold_start_through_a_restart_to_its_end(tmp_path, t
         @settled
         def nothing_is_left_on_show():
             figures = {title: shown(prometheus, title) for title, panel in PANELS.items() if panel["type"] == "stat"}
-            assert {title: own for title, own in figures.items() if own} == {"Replicas": {"ready": 0, "known": 1}}
+            with_values = {title: values for title, values in figures.items() if values}
+            assert with_values == {"Replicas": {"ready": 0, "known": 1}}
             assert "Mc3dDown" in alerts(prometheus)
 
 

@@ -1,3 +1,5 @@
+"""The systemd units and their sample settings, checked with systemd's own tools."""
+
 import re
 import secrets
 import shutil

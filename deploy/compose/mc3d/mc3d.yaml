@@ -1,6 +1,6 @@
 # After a change: docker compose exec mc3d mc3d reload
 
-# Three small judges for a CPU: 1.3 GB to download, and 3 GB of memory. They are of use on short everyday dialogue only.
+# Three small judges for a CPU: 1.3 GB to download, and 3 GB of memory. They are useful only on short everyday dialogue.
 experts:
   - {name: t5-compare, model: google/flan-t5-base, swap: true}
   - name: t5-sense

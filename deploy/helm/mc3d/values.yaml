@@ -6,10 +6,10 @@ image:
 
 replicas: 1             # More than one needs postgresql.secret.
 
-# mc3d's settings, as in docs/settings.md, less listen, store, tokens, tls and text.keys, which the chart sets.
+# mc3d's settings, as in docs/settings.md, except listen, store, tokens, tls and text.keys, which the chart sets.
 settings:
   log_format: json
-  # Three small judges for a CPU. They are of use on short everyday dialogue only.
+  # Three small judges for a CPU. They are useful only on short everyday dialogue.
   experts:
     - {name: t5-compare, model: google/flan-t5-base, swap: true}
     - name: t5-sense
@@ -49,7 +49,7 @@ models:
   persistent: true      # false keeps the cache on the node's disk, for the life of the pod.
   size: 10Gi
   storageClass: ""
-  accessMode: ReadWriteOnce   # Several replicas then get a volume each. They share one that is ReadWriteMany.
+  accessMode: ReadWriteOnce   # Each replica gets its own volume. With ReadWriteMany they share one.
   existingClaim: ""     # Set accessMode to match it.
   offline: false        # Never call the hub: the cache already holds the models.
   hubSecret: ""         # Your Secret with a Hugging Face token, for gated models.
@@ -75,10 +75,10 @@ networkPolicy:
   enabled: true
   clients:              # Who may connect. By default, the pods of this namespace.
     - podSelector: {}
-  prometheus:           # And these, with monitoring.serviceMonitor.
+  prometheus:           # Who else may connect, if monitoring.serviceMonitor is on.
     - namespaceSelector: {}
       podSelector: {matchLabels: {app.kubernetes.io/name: prometheus}}
-  # Where it may connect, besides DNS. Add `to` to narrow a rule.
+  # Where mc3d may connect, besides DNS. Add `to` to narrow a rule.
   database:             # With postgresql.secret.
     - ports: [{port: 5432}]
   hub:                  # When an expert has a model, unless models.offline.
@@ -93,7 +93,7 @@ monitoring:
   dashboard: false      # A ConfigMap for Grafana's sidecar.
   dashboardLabels: {grafana_dashboard: "1"}
 
-# These reach the migration job too.
+# These apply to the daemon's pods and to the migration job.
 podSecurityContext:
   runAsUser: 10001
   runAsGroup: 10001
@@ -109,7 +109,7 @@ nodeSelector: {}
 tolerations: []
 extraEnv: []
 
-# These do not.
+# These apply only to the daemon's pods.
 runtimeClassName: ""
 affinity: {}
 extraVolumes: []

@@ -1,4 +1,4 @@
-{{/* It always holds "mc3d": the Service's name is Prometheus's job label, which the rules match. */}}
+{{/* The name of the release's objects. It always contains "mc3d": the Service's name is Prometheus's job label, which the rules match. */}}
 {{- define "mc3d.name" -}}
 {{- $short := .Release.Name | replace "." "-" | trunc 48 | trimAll "-" -}}
 {{- if not (regexMatch "^[a-z]" $short) }}mc3d-{{ $short }}
@@ -17,7 +17,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/component: daemon
 {{- end }}
 
-{{/* Takes the root, a suffix for the name, and optionally more labels. */}}
+{{/* An object's name, namespace and labels. Takes the root, a suffix for the name, and optionally more labels. */}}
 {{- define "mc3d.metadata" -}}
 {{- $root := first . -}}
 name: {{ include "mc3d.name" $root }}{{ index . 1 }}
@@ -37,13 +37,13 @@ labels:
 
 {{- define "mc3d.tokensSecret" }}{{ .Values.tokensSecret | default (print (include "mc3d.name" .) "-tokens") }}{{ end }}
 
-{{/* Takes the root and a role. The name of the first token that has it, if any does. */}}
+{{/* The name of the first token that has a role, if any does. Takes the root and the role. */}}
 {{- define "mc3d.tokenFor" -}}
-{{- $found := "" }}
+{{- $first := "" }}
 {{- range $name, $roles := (first .).Values.tokens }}
-{{- if and (not $found) $roles (has (last $) $roles) }}{{ $found = $name }}{{ end }}
+{{- if and (not $first) $roles (has (last $) $roles) }}{{ $first = $name }}{{ end }}
 {{- end }}
-{{- $found }}
+{{- $first }}
 {{- end }}
 
 {{- define "mc3d.runsModels" }}{{ range .Values.settings.experts }}{{ if .model }}yes{{ end }}{{ end }}{{ end }}
@@ -58,10 +58,10 @@ labels:
 {{- end }}
 {{- end }}
 
-{{/* A claim's mode and class cannot change, so a change makes a new cache. */}}
+{{/* The end of the cache claim's name. A claim's mode and class are immutable, so changing either makes a new cache. */}}
 {{- define "mc3d.cacheSuffix" }}-models-{{ print .Values.models.accessMode .Values.models.storageClass | sha256sum | trunc 6 }}{{ end }}
 
-{{/* Takes `sqlite` or `models` of the values. */}}
+{{/* A volume claim's spec. Takes .Values.sqlite or .Values.models. */}}
 {{- define "mc3d.claimSpec" -}}
 accessModes: [{{ .accessMode | default "ReadWriteOnce" }}]
 resources: {requests: {storage: {{ .size }}}}
@@ -76,7 +76,7 @@ storageClassName: {{ . | quote }}
 {{- toYaml $resources }}
 {{- end }}
 
-{{/* A new pod must never wait for a volume, a lock or a GPU that an old one keeps until the new one is ready. */}}
+{{/* The update strategy. An old pod runs until the new one is ready, so the new one must never need its volume, lock or GPU. */}}
 {{- define "mc3d.strategy" -}}
 {{- $limits := (include "mc3d.resources" . | fromYaml).limits | default dict }}
 {{- $holdsDevice := and (keys $limits | join " " | contains "/") (not .Values.gpu.spare) }}
@@ -89,7 +89,7 @@ rollingUpdate: {{ if $holdsDevice }}{maxSurge: 0, maxUnavailable: 1}{{ else }}{m
 {{- end }}
 {{- end }}
 
-{{/* Paths are relative: the secrets are projected beside this file. */}}
+{{/* The daemon's settings file. Its paths are relative, since the secrets are projected beside it. */}}
 {{- define "mc3d.settings" -}}
 {{- $settings := deepCopy .Values.settings }}
 {{- $_ := set $settings "listen" "0.0.0.0:8750" }}
@@ -108,7 +108,7 @@ rollingUpdate: {{ if $holdsDevice }}{maxSurge: 0, maxUnavailable: 1}{{ else }}{m
 {{- toYaml $settings }}
 {{- end }}
 
-{{/* What the daemon and the migration may both reach. A cluster's resolver may be a pod or the node. */}}
+{{/* The egress rules of both the daemon and the migration. DNS is open to any address, since the resolver may be a pod or the node. */}}
 {{- define "mc3d.egress" -}}
 - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
 {{- range concat (ternary .Values.networkPolicy.database list (ne .Values.postgresql.secret "")) .Values.networkPolicy.extraEgress }}

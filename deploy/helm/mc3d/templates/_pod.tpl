@@ -2,7 +2,7 @@
 
 {{- define "mc3d.pod" -}}
 automountServiceAccountToken: false
-{{- /* Links would fill the environment with MC3D_PORT and the like. */}}
+{{- /* Service links would fill the environment with MC3D_PORT and the like. */}}
 enableServiceLinks: false
 securityContext: {{ toJson .Values.podSecurityContext }}
 {{- range $key := list "serviceAccountName" "priorityClassName" "nodeSelector" }}
@@ -22,7 +22,7 @@ tolerations: {{ toJson . }}
 {{- end }}
 {{- end }}
 
-{{/* It ends in the list `env`, for the caller to continue. */}}
+{{/* The container's shared fields. They end in the list `env`, for the caller to continue. */}}
 {{- define "mc3d.container" -}}
 {{- $repository := required "Set image.repository to where you pushed the image. See docs/kubernetes.md." .Values.image.repository -}}
 image: {{ print $repository ":" (.Values.image.tag | default .Chart.AppVersion) | quote }}

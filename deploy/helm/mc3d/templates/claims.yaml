@@ -4,7 +4,7 @@ kind: PersistentVolumeClaim
 metadata:
   {{- include "mc3d.metadata" (list . "-store") | nindent 2 }}
   annotations:
-    {{- /* People's labels cannot be made again. */}}
+    {{- /* Keep the store on uninstall: people's labels cannot be recreated. */}}
     helm.sh/resource-policy: keep
 spec:
   {{- include "mc3d.claimSpec" .Values.sqlite | nindent 2 }}

@@ -17,7 +17,7 @@ spec:
   template:
     metadata:
       labels: {{ merge (include "mc3d.selector" . | fromYaml) .Values.podLabels | toJson }}
-      {{- /* A reload would reach one replica, so new settings replace the pods. */}}
+      {{- /* A reload would reach only one replica, so new settings replace the pods. */}}
       annotations: {{ merge (dict "checksum/settings" (include "mc3d.settings" . | sha256sum)) .Values.podAnnotations | toJson }}
     spec:
       {{- include "mc3d.pod" . | nindent 6 }}
@@ -61,7 +61,7 @@ spec:
             httpGet: {path: /-/ready, port: api, scheme: {{ upper $scheme }}}
             periodSeconds: 10
             timeoutSeconds: 5
-          {{- /* Patient, since a restart loads the models again. */}}
+          {{- /* Allow a minute of failures, since a restart loads the models again. */}}
           livenessProbe:
             httpGet: {path: /-/healthy, port: api, scheme: {{ upper $scheme }}}
             periodSeconds: 10

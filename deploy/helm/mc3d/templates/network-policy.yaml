@@ -9,7 +9,7 @@ spec:
     matchLabels:
       {{- include "mc3d.selector" . | nindent 6 }}
   policyTypes: [Ingress, Egress]
-  {{- /* No peers, no rule: an empty `from` would admit everyone. */}}
+  {{- /* Without peers, leave the rule out: an empty `from` would admit everyone. */}}
   {{- with concat $policy.clients (ternary $policy.prometheus list .Values.monitoring.serviceMonitor) }}
   ingress:
     - from: {{ toJson . }}

@@ -64,11 +64,11 @@ def is_up(api):
     return api.metric("mc3d_expert_up", expert="far")
 
 
-def test_a_server_that_hangs_holds_up_no_other_expert_and_fails_no_probe(vllm, start, served, near):
+def test_a_server_that_hangs_holds_up_no_other_expert_and_fails_no_probe(vllm, start, served, near, monkeypatch):
     mock, released = vllm(), threading.Event()
     api = start(experts=[served(mock.url), near], limits={"expert_timeout": "1s"})
     [local_worker] = [worker for worker in api.runtime.snapshot.panel._workers if "near" in worker.costs]
-    local_worker.patience = math.inf  # On a busy machine the local model, too, may take a second.
+    monkeypatch.setattr(local_worker, "timeout", math.inf)  # On a busy machine it, too, may take a second.
     mock.intercept = lambda handler, _: released.wait(60) and handler.send(503)
     decision = decided(api)
     assert (decision["verdict"], decision["scores"]["far"]) == ("defer", None)

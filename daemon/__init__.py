@@ -1,1 +1,1 @@
-"""The service, its store, and its command line."""
+"""The server: `web` takes requests, `service` does the work, `store` keeps it, and `records` are their shared types."""

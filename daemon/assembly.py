@@ -1,4 +1,4 @@
-"""Settings into the panel that they describe."""
+"""Turning settings into the panel that they describe."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
@@ -21,19 +21,22 @@ from mc3d.judges.specs import ExpertSpec, LocalSpec, ModelSpec, ServedSpec, Serv
 
 
 def expert_specs(settings: Settings) -> list[ExpertSpec]:
-    """Checks all that can be checked without a model."""
+    """Return each expert's spec, after checking all that can be checked without a model."""
     return [_spec(expert, settings.criterion) for expert in settings.experts]
 
 
 def load_panel(settings: Settings, *, meet: bool = False) -> Panel:
-    """A daemon meets the servers itself, with what its store remembers of them. Anything else must pass `meet`."""
+    """Load the experts and return their panel.
+
+    With `meet`, ask the model servers what they run. A daemon does that itself, with what its store remembers of them.
+    """
     shadows, limits = [expert.name for expert in settings.experts if expert.shadow], settings.limits
     experts = load_experts(expert_specs(settings), limits.batch_tokens, limits.prefix_cache_bytes, meet=meet)
     return Panel(experts, shadows)
 
 
 def check_servers(settings: Settings) -> list[str]:
-    """Reads their keys and certificates, and asks them nothing. Returns warnings."""
+    """Check the model servers' keys and certificates without contacting them, and return any warnings."""
     from mc3d.judges.runners.servers.connection import trusted_certificates
 
     servers = {spec.server: spec.name for spec in expert_specs(settings) if isinstance(spec, ServedSpec)}
@@ -44,7 +47,7 @@ def check_servers(settings: Settings) -> list[str]:
                 server.key()
         except JudgeError as error:
             raise SettingsError(f"Expert {name}: {error}") from None
-    plain = [url for url in map(urlsplit, dict.fromkeys(own.url for own in servers)) if url.scheme == "http"]
+    plain = [url for url in map(urlsplit, dict.fromkeys(server.url for server in servers)) if url.scheme == "http"]
     return [
         f"Text crosses the network to {url.geturl()} unencrypted."
         for url in plain
@@ -53,7 +56,7 @@ def check_servers(settings: Settings) -> list[str]:
 
 
 def unmet_needs(experts: Sequence[ExpertSettings], pair: Pair, row: int | None) -> Iterator[Fault]:
-    """What these experts need of a pair, and it lacks."""
+    """Yield a fault for each field that these experts need and the pair lacks."""
     if any(expert.score != "supplied" for expert in experts):
         for field in ("context", "response_a", "response_b"):
             if getattr(pair, field) is None:
@@ -83,6 +86,8 @@ def _spec(expert: ExpertSettings, criterion: str) -> ExpertSpec:
 
 @dataclass(frozen=True)
 class _Key:
+    """A reader of a server's API key. Unlike a closure it compares by value, so a reload sees an unchanged spec."""
+
     source: SecretSource
 
     def __call__(self) -> bytes:

@@ -24,8 +24,9 @@ from mc3d.daemon import assembly
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.records.operations import Signed
 from mc3d.daemon.service.credentials import Credentials
-from mc3d.daemon.service.runtime import Runtime, Snapshot
+from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.service import Service
+from mc3d.daemon.service.snapshot import Snapshot
 from mc3d.daemon.store.database import Store
 from mc3d.daemon.systemd import Notifier
 from mc3d.daemon.telemetry.metrics import Metrics
@@ -35,13 +36,15 @@ from mc3d.judges.panel import Panel
 log = logging.getLogger(__name__)
 
 KEEP_ALIVE = 75
-"""Seconds. Longer than clients keep an idle connection, or one may be closed just as a request is sent on it."""
+"""Seconds. Clients drop an idle connection sooner, so the server never closes one just as a request is sent on it."""
 ALLOCATIONS_PER_COLLECTION = 20_000
-"""At Python's 700, the objects of the pairs in progress are searched for cycles again and again."""
+"""With Python's default of 700, the objects of the pairs in progress are searched for cycles again and again."""
 
 
 @dataclass(frozen=True)
 class Daemon:
+    """A running daemon."""
+
     url: str
     service: Service
     runtime: Runtime
@@ -52,21 +55,24 @@ class Daemon:
 def running(
     read_settings: Callable[[], Settings], load_panel: Callable[[Settings], Panel] = assembly.load_panel
 ) -> Iterator[Daemon]:
-    """What fails quickly comes first, and the models last. On the way out, requests finish first."""
+    """Run a daemon for the length of the block.
+
+    The steps that can fail quickly come first, and the models load last. On the way out, requests finish first.
+    """
     settings = read_settings()
-    assembly.expert_specs(settings)
+    assembly.expert_specs(settings)  # Refuses a bad prompt before anything is opened.
     credentials, address = Credentials(settings), parse_address(settings.listen)
     store = Store(settings.store, read_text_keys(settings), needs_text=settings.text.keep != "none")
-    with closing(store), ExitStack() as behind_the_server:
+    with closing(store), ExitStack() as after_the_server_stops:
         metrics = Metrics(settings.by_stream, [expert.name for expert in settings.experts])
         app = create_app(settings.limits, metrics, credentials)
         with serving(app, address, credentials.tls) as (url, server):
             runtime = Runtime(Snapshot(settings, load_panel(settings)), store, metrics)
             service = Service(runtime, credentials, read_settings, load_panel)
-            behind_the_server.callback(service.stop)
+            after_the_server_stops.callback(service.stop)
             service.start()
             app.state.service = service
-            log.info("The store is %s%s.", without_password(settings.store), ", and is new" * store.is_new)
+            log.info("The store is %s%s.", without_password(settings.store), ", and is new" if store.is_new else "")
             if not (credentials.tls or is_loopback(address.host)):
                 log.warning(
                     "Without `tls`, tokens and text cross the network unencrypted, unless a proxy encrypts them."
@@ -108,20 +114,28 @@ def serve(read_settings: Callable[[], Settings], load_panel: Callable[[Settings]
             if hung_up:
                 hung_up = False
                 reloader.submit(_reload, daemon.service, systemd)
-            if not (problems := daemon.service.problems()):
-                systemd.feed_watchdog()
-            failed = daemon.service.reloader.reload_error and "The last reload failed. See the log."
-            systemd.status(" ".join(problems) or failed or f"Serving at {daemon.url}")
+            _report_health(daemon, systemd)
             time.sleep(0.1)
         log.info("Stopping, once the requests in progress are answered.")
         systemd.send("STOPPING=1")
 
 
 def tune_interpreter() -> None:
-    """Call it before any model is loaded: what exists by then is never collected."""
+    """Make garbage collection rarer. Call it before loading a model: what exists by then is never collected."""
     gc.collect()
     gc.freeze()
     gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
+
+
+def _report_health(daemon: Daemon, systemd: Notifier) -> None:
+    if problems := daemon.service.problems():
+        systemd.status(" ".join(problems))
+        return
+    systemd.feed_watchdog()
+    if daemon.service.reloader.reload_error:
+        systemd.status("The last reload failed. See the log.")
+    else:
+        systemd.status(f"Serving at {daemon.url}")
 
 
 def _reload(service: Service, systemd: Notifier) -> None:
@@ -133,6 +147,7 @@ def _reload(service: Service, systemd: Notifier) -> None:
 
 @contextmanager
 def serving(app: FastAPI, address: Address, tls: ssl.SSLContext | None) -> Iterator[tuple[str, threading.Thread]]:
+    """Serve the application on a thread, and yield its URL and that thread."""
     try:
         listener = socket.create_server(address, family=socket.AF_INET6 if ":" in address.host else socket.AF_INET)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""A stream's settings into the monitor's terms."""
+"""Turning a stream's settings into the monitor's policy and audit terms."""
 
 from collections.abc import Sequence
 
@@ -8,22 +8,26 @@ from mc3d.monitor.audits import AuditTerms
 from mc3d.monitor.policy import Policy
 
 
-def policy_for(own: StreamSettings, experts: Sequence[str]) -> Policy:
-    window, refresh = own.calibration.window, own.calibration.refresh_every
+def policy_for(settings: StreamSettings, experts: Sequence[str]) -> Policy:
+    """Return the policy of a stream with these settings and voting experts."""
+    window, refresh = settings.calibration.window, settings.calibration.refresh_every
+    if refresh == "auto":
+        refresh = max(1, window // 2)
     return Policy(
         experts=tuple(experts),
-        terms=Terms.of(own),
+        terms=Terms.of(settings),
         window=window,
-        minimum=own.calibration.minimum,
-        drift_threshold=own.drift.threshold,
-        watches_risk=own.drift.risk,
-        refresh_every=None if refresh == "off" else max(1, window // 2) if refresh == "auto" else refresh,
-        expire_after=own.audit.expire_after,
-        stale_after=own.calibration.stale_after,
-        boost_for=own.audit.boost_for,
-        defers_in_doubt=own.in_doubt == "defer",
+        minimum=settings.calibration.minimum,
+        drift_threshold=settings.drift.threshold,
+        watches_risk=settings.drift.risk,
+        refresh_every=None if refresh == "off" else refresh,
+        expire_after=settings.audit.expire_after,
+        stale_after=settings.calibration.stale_after,
+        boost_for=settings.audit.boost_for,
+        defers_in_doubt=settings.in_doubt == "defer",
     )
 
 
-def audit_terms(own: StreamSettings) -> AuditTerms:
-    return AuditTerms(rate=own.audit.rate, per_day=own.audit.per_day, boost=own.audit.boost)
+def audit_terms(settings: StreamSettings) -> AuditTerms:
+    """Return the terms on which a stream draws audits."""
+    return AuditTerms(rate=settings.audit.rate, per_day=settings.audit.per_day, boost=settings.audit.boost)

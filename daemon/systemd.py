@@ -1,4 +1,4 @@
-"""Telling systemd how the daemon stands, by the protocol of sd_notify(3). Without systemd it does nothing."""
+"""Telling systemd the daemon's state, by the protocol of sd_notify(3)."""
 
 import math
 import os
@@ -8,6 +8,8 @@ from contextlib import suppress
 
 
 class Notifier:
+    """The channel to systemd. Without systemd its methods do nothing."""
+
     def __init__(self) -> None:
         address = os.environ.get("NOTIFY_SOCKET", "")
         self._address = f"\0{address[1:]}" if address.startswith("@") else address
@@ -16,21 +18,24 @@ class Notifier:
         self._status = ""
 
     def send(self, *assignments: str) -> None:
+        """Send assignments such as `READY=1`."""
         if self._address:
             with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel, suppress(OSError):
                 channel.settimeout(1)
                 channel.sendto("\n".join(assignments).encode(), self._address)
 
     def status(self, line: str) -> None:
+        """Set the line that `systemctl status` shows."""
         if line != self._status:
             self._status = line
             self.send(f"STATUS={line}")
 
     def reloading(self) -> None:
+        """Announce that a reload has begun."""
         self.send("RELOADING=1", f"MONOTONIC_USEC={time.monotonic_ns() // 1000}")
 
     def feed_watchdog(self) -> None:
-        """Call it often, and only while the daemon is healthy."""
+        """Feed the watchdog if that is due. Call it often, and only while the daemon is healthy."""
         if time.monotonic() - self._fed_at >= self._feed_every:
             self._fed_at = time.monotonic()
             self.send("WATCHDOG=1")

@@ -1,4 +1,7 @@
-"""From the experts' outcomes to a decision: one function for the daemon and for files."""
+"""Where a verdict is decided: from the experts' results and a calibration to a decision.
+
+The daemon and the commands for files both call `decide`. The arithmetic of margins and thresholds is in `mc3d.crc`.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -15,28 +18,34 @@ from mc3d.judges.expert import ExpertResult, Failure, Score
 from mc3d.monitor.state import StateName
 
 ExpertResults = Mapping[str, ExpertResult]
-"""By expert. One that was skipped is left out."""
+"""One pair's results, by the expert's name. An expert that was skipped is left out."""
 
 ABSTENTIONS: tuple[Reason, ...] = ("too_long", "unparsable", "own_reply")
-"""The failures that are no fault of an expert's, and so are reasons of their own."""
+"""The failures that are not an expert's fault. Each is a reason for deferral under its own name."""
 
 
-def value_of(outcome: ExpertResult | None) -> float | None:
-    return outcome.value if isinstance(outcome, Score) else None
+def value_of(result: ExpertResult | None) -> float | None:
+    """Return a result's score, or None for a failure."""
+    return result.value if isinstance(result, Score) else None
 
 
-def logit_of(outcome: ExpertResult | None) -> float | None:
-    return outcome.logit if isinstance(outcome, Score) else None
+def logit_of(result: ExpertResult | None) -> float | None:
+    """Return a result's logit, or None for a failure."""
+    return result.logit if isinstance(result, Score) else None
 
 
 def tie_draws(ids: Sequence[str]) -> Floats:
+    """Return each pair's draw for tie-breaking. It follows from the id, so a pair always gets the same one."""
     return draws(numbers_for(ids), Lottery.TIES)
 
 
-def are_settled(rule: Rule, ids: Sequence[str], outcomes: Sequence[ExpertResults]) -> list[bool]:
-    """Whether each pair's scores fix its verdict. A failure counts as unknown, so they fix its reason too."""
+def are_settled(rule: Rule, ids: Sequence[str], results: Sequence[ExpertResults]) -> list[bool]:
+    """Return for each pair whether its verdict is fixed, whatever the experts not yet asked would say.
+
+    A failure counts as an unknown score, so the decision's reason is fixed too.
+    """
     read = logit_of if rule.strategy in POOLING else value_of
-    scores = np.array([[read(row.get(name)) for name in rule.experts] for row in outcomes], dtype=np.float64)
+    scores = np.array([[read(row.get(name)) for name in rule.experts] for row in results], dtype=np.float64)
     settled: list[bool] = (~np.isnan(settled_sides(rule, scores, np.isnan(scores), tie_draws(ids)))).tolist()
     return settled
 
@@ -45,48 +54,60 @@ def decide(
     calibration: Calibration | None,
     stream: str,
     ids: Sequence[str],
-    outcomes: Sequence[ExpertResults],
+    results: Sequence[ExpertResults],
     audits: Sequence[bool],
     state: StateName = "calibrated",
 ) -> list[Decision]:
-    scores = [{name: value_of(outcome) for name, outcome in row.items()} for row in outcomes]
+    """Return a decision for each pair: A or B if its margin passes the threshold, and otherwise defer.
+
+    With no calibration, every pair is deferred.
+    """
     rule = calibration.rule if calibration else None
-    skipped = [[name for name in rule.experts if name not in row] if rule else [] for row in outcomes]
+    scores = [{name: value_of(result) for name, result in row.items()} for row in results]
+    rule_inputs = scores
+    pair_draws = tie_draws(ids) if rule and rule.tie_share else np.zeros(len(ids))
     verdicts: list[Verdict] = ["defer"] * len(ids)
-    margin_by_row = [math.nan] * len(ids)
-    read, drawn = scores, tie_draws(ids) if rule and rule.tie_share else np.zeros(len(ids))
+    pair_margins = [math.nan] * len(ids)
     if rule:
         if rule.strategy in POOLING:
-            read = [{name: logit_of(outcome) for name, outcome in row.items()} for row in outcomes]
-        found = rule.margin({name: [row.get(name) for row in read] for name in rule.experts})
-        verdicts = margins.verdicts(margins.sides_taken(found, rule.t, rule.tie_share, drawn))
-        margin_by_row = found.tolist()
-    return [
-        Decision(
-            id=ids[row],
-            stream=stream,
-            verdict=verdict,
-            reason=_reason(rule, verdict, outcomes[row], read[row], drawn[row]),
-            audit=audits[row],
-            needs_label=audits[row] or verdict == "defer",
-            # A settled vote has its side, but a further score could still move its margin.
-            margin=None if skipped[row] and rule and not rule.weights else finite_or_none(margin_by_row[row]),
-            scores=dict.fromkeys(rule.experts) | scores[row] if rule and skipped[row] else scores[row],
-            skipped=skipped[row],
-            calibration_id=calibration.id if calibration else None,
-            state=state,
+            rule_inputs = [{name: logit_of(result) for name, result in row.items()} for row in results]
+        margin_array = rule.margin({name: [row.get(name) for row in rule_inputs] for name in rule.experts})
+        verdicts = margins.verdicts(margins.sides_taken(margin_array, rule.t, rule.tie_share, pair_draws))
+        pair_margins = margin_array.tolist()
+
+    decisions = []
+    for row, verdict in enumerate(verdicts):
+        margin, shown_scores = finite_or_none(pair_margins[row]), scores[row]
+        skipped = [name for name in rule.experts if name not in results[row]] if rule else []
+        if rule and skipped:
+            shown_scores = dict.fromkeys(rule.experts) | shown_scores
+            if not rule.weights:
+                margin = None  # The vote is settled, but a skipped expert's score could still have moved the margin.
+        decisions.append(
+            Decision(
+                id=ids[row],
+                stream=stream,
+                verdict=verdict,
+                reason=_reason(rule, verdict, results[row], rule_inputs[row], pair_draws[row]),
+                audit=audits[row],
+                needs_label=audits[row] or verdict == "defer",
+                margin=margin,
+                scores=shown_scores,
+                skipped=skipped,
+                calibration_id=calibration.id if calibration else None,
+                state=state,
+            )
         )
-        for row, verdict in enumerate(verdicts)
-    ]
+    return decisions
 
 
 def withheld(decision: Decision) -> Decision:
-    """What a stream that defers every pair serves in place of the panel's decision."""
+    """Return what a stream that defers every pair serves in place of the panel's decision."""
     return decision.model_copy(update={"verdict": "defer", "reason": decision.state, "needs_label": True})
 
 
 def _reason(
-    rule: Rule | None, verdict: Verdict, outcomes: ExpertResults, read: Mapping[str, float | None], draw: float
+    rule: Rule | None, verdict: Verdict, results: ExpertResults, rule_inputs: Mapping[str, float | None], draw: float
 ) -> Reason:
     if rule is None:
         return "uncalibrated"
@@ -94,8 +115,11 @@ def _reason(
         return "confident"
     if math.isinf(rule.t):
         return "too_few_labels"
-    heard = {name: score for name, score in read.items() if score is not None}
-    if len(heard) == len(outcomes) or rule.settled(heard, draw=draw) == "defer":
+    scores = {name: score for name, score in rule_inputs.items() if score is not None}
+    # A failure is the reason only if a score in its place could have led to a verdict.
+    if len(scores) == len(results) or rule.settled(scores, draw=draw) == "defer":
         return "uncertain"
-    failures = {outcome.value for outcome in outcomes.values() if isinstance(outcome, Failure)}
-    return next(own for own in ABSTENTIONS if own in failures) if failures <= set(ABSTENTIONS) else "expert_failed"
+    failures = {result.value for result in results.values() if isinstance(result, Failure)}
+    if failures <= set(ABSTENTIONS):
+        return next(reason for reason in ABSTENTIONS if reason in failures)
+    return "expert_failed"

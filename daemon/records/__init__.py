@@ -1,1 +1,1 @@
-"""The types that the daemon's layers share, and that the HTTP API publishes."""
+"""The types that the daemon's layers and the client share, and the pure rules on them. One module for each subject."""

@@ -1,4 +1,4 @@
-"""A calibration's terms in plain words."""
+"""A calibration as it is stored and shown, and its promise in plain words."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -14,7 +14,7 @@ from mc3d.daemon.records.times import utc_datetime
 
 
 class Promise(BaseModel):
-    """The defaults are the terms of a calibration that names no others."""
+    """What a calibration promises, and by which strategy."""
 
     strategy: Strategy
     alpha: float
@@ -25,6 +25,8 @@ class Promise(BaseModel):
 
 
 class Calibration(Promise):
+    """A threshold fitted to labels, with all that is needed to decide pairs by it."""
+
     id: int | None = Field(default=None, description="Null for one that was made from a file.")
     stream: str
     trigger: str
@@ -32,42 +34,48 @@ class Calibration(Promise):
     n: int
     threshold_labels: int | None = Field(default=None, description="How many of the n labels set t, where not all did.")
     lambda0: dict[str, float]
-    weights: dict[str, float] = Field(default={}, description="Of each expert's logit, under `pooled` and `weighted`.")
-    t: float | None = Field(description="Null means that every pair is deferred.")
+    weights: dict[str, float] = Field(default={}, description="Each logit's weight, under `pooled` and `weighted`.")
+    t: float | None = Field(description="The threshold on the margin. Null means that every pair is deferred.")
     tie_share: float = Field(default=0, description="The share of margins of exactly ±t that is accepted, by lot.")
     thresholds: dict[str, float | None]
     floored: list[str] = Field(description="Experts whose λ⁽⁰⁾ was zero, and was replaced.")
-    fingerprints: dict[str, str] = Field(description="The experts that it may serve.")
+    fingerprints: dict[str, str] = Field(description="The experts for which it is valid.")
     drift: float | None = Field(default=None, description="The drift that triggered it.")
     drift_threshold: float | None = None
     picked: bool = Field(
         default=False, description="An operator chose it or its labels, which the promise does not cover."
     )
-    since: datetime | None = Field(default=None, description="Where the operator had its labels start.")
+    since: datetime | None = Field(default=None, description="The operator's choice of where its labels start.")
     restores: int | None = Field(default=None, description="The calibration that a rollback copied.")
 
     @classmethod
-    def of(cls, rule: Rule, now: float, fingerprints: Mapping[str, str], **facts: Any) -> Self:
-        return cls(**rule.to_dict(), created_at=utc_datetime(now), fingerprints=dict(fingerprints), **facts)
+    def of(cls, rule: Rule, now: float, fingerprints: Mapping[str, str], **fields: Any) -> Self:
+        """Return the record of a rule that was fitted `now`, for the experts with these fingerprints."""
+        return cls(**rule.to_dict(), created_at=utc_datetime(now), fingerprints=dict(fingerprints), **fields)
 
     @cached_property
     def rule(self) -> Rule:
+        """The rule that turns scores into verdicts."""
         return Rule.from_dict(self.model_dump())
 
 
 class Trial(BaseModel):
+    """How a calibration does on a set of labels."""
+
     calibration: Calibration
     acceptance: float
-    risk: float = Field(description="On the new calibration's own labels, so it flatters that one.")
+    risk: float = Field(description="Measured on the new calibration's labels, which flatters that one.")
 
 
 class Preview(BaseModel):
+    """The active calibration and the one that would replace it, tried on the same labels."""
+
     old: Trial | None
     new: Trial
 
 
 def promise_of(terms: Terms) -> str:
-    """Without a full stop."""
+    """Return the promise as a sentence, without its full stop."""
     level = f"at most {100 * terms.alpha:g}%"
     among = "the accepted pairs" if terms.among_accepted else "all pairs"
     how = "On average" if terms.delta is None else f"With {100 * (1 - terms.delta):g}% confidence,"
@@ -75,7 +83,9 @@ def promise_of(terms: Terms) -> str:
 
 
 def short_form(terms: Terms) -> str:
-    parts = [f"{terms.strategy}{' with tie-breaking' * terms.tie_break} at α = {terms.alpha:g}"]
+    """Return the terms in a few words, such as "mc3 at α = 0.1"."""
+    strategy = f"{terms.strategy} with tie-breaking" if terms.tie_break else terms.strategy
+    parts = [f"{strategy} at α = {terms.alpha:g}"]
     if terms.guarantee != "expected":
         parts.append(terms.guarantee)
         parts.append(f"a deferral at {terms.deferral_cost:g}" if terms.delta is None else f"δ = {terms.delta:g}")
@@ -83,18 +93,20 @@ def short_form(terms: Terms) -> str:
 
 
 def labels_needed(terms: Terms) -> str:
-    return f"{fewest_labels(terms)} labels{' from as many conversations' * (terms.delta is not None)}"
+    """Return the fewest labels with which a pair can be accepted, such as "9 labels"."""
+    labels = f"{fewest_labels(terms)} labels"
+    return labels if terms.delta is None else f"{labels} from as many conversations"
 
 
-def why_all_deferred(made: Calibration) -> str:
-    """For a calibration with no threshold."""
-    terms, had = Terms.of(made), made.threshold_labels or made.n
-    if terms.among_accepted and had >= fewest_labels(terms):
+def why_all_deferred(calibration: Calibration) -> str:
+    """Return why a calibration has no threshold."""
+    terms, usable = Terms.of(calibration), calibration.threshold_labels or calibration.n
+    if terms.among_accepted and usable >= fewest_labels(terms):
         return (
-            f"Every pair is deferred: on {had} independent labels, no threshold can be shown to keep the error among "
-            f"accepted pairs under {terms.alpha:g}. That takes better experts, more labels or a higher α."
+            f"Every pair is deferred: on {usable} independent labels, no threshold can be shown to keep the error "
+            f"among accepted pairs under {terms.alpha:g}. That takes better experts, more labels or a higher α."
         )
-    counted = f", of which {had} could set the threshold" * (had < made.n)
-    return (
-        f"Every pair is deferred: α = {terms.alpha:g} takes {labels_needed(terms)}, and there were {made.n}{counted}."
-    )
+    available = str(calibration.n)
+    if usable < calibration.n:
+        available += f", of which {usable} could set the threshold"
+    return f"Every pair is deferred: α = {terms.alpha:g} takes {labels_needed(terms)}, and there were {available}."

@@ -1,4 +1,4 @@
-"""What the daemon answers."""
+"""What the daemon answers for a pair."""
 
 from typing import Literal, Self
 
@@ -25,12 +25,14 @@ Reason = Literal[
 
 
 class Decision(BaseModel):
+    """The answer for one pair: its verdict, the reason, and whether a person should label it."""
+
     id: str
     stream: str
     verdict: Verdict
     reason: Reason
     audit: bool = Field(description="Drawn at random for a human label, whatever the verdict.")
-    needs_label: bool = Field(description="An audit, or deferred.")
+    needs_label: bool = Field(description="True for an audit, and for a deferred pair.")
     margin: float | None
     scores: dict[str, float | None] = Field(
         description="Positive prefers A; null where an expert abstained or was skipped."
@@ -39,18 +41,19 @@ class Decision(BaseModel):
         default_factory=list, description="Experts not asked, since they could not change the verdict."
     )
     calibration_id: int | None
-    state: StateName = Field(description="The stream's, when the pair was decided.")
+    state: StateName = Field(description="The stream's state when the pair was decided.")
 
     def as_not_audited(self) -> Self:
+        """Return the decision with its audit cancelled."""
         return self.model_copy(update={"audit": False, "needs_label": self.verdict == "defer"})
 
 
 class PairHistory(Decision):
-    """A pair that was only imported has no verdict, reason or state."""
+    """A pair's decision, labels and outcome. A pair that was only imported has no verdict, reason or state."""
 
     verdict: Verdict | None  # type: ignore[assignment]
     reason: Reason | None  # type: ignore[assignment]
     state: StateName | None  # type: ignore[assignment]
     label: Label | None = Field(description="The label that counts.")
     labels: list[StoredLabel] = Field(description="Every label given, oldest first.")
-    outcome: FinalOutcome | None = Field(description="The newest. Null until it has one.")
+    outcome: FinalOutcome | None = Field(description="The newest final outcome. Null until the pair has one.")

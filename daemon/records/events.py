@@ -25,6 +25,8 @@ EventKind = Literal[
 
 
 class Event(BaseModel):
+    """One entry in the log of changes."""
+
     id: int
     at: datetime
     by: str = Field(description="The token's name. Without tokens, the name that was given.")

@@ -1,4 +1,4 @@
-"""Evidence for an auditor. Counts, fingerprints and operators' own words, and nothing that came with a pair."""
+"""Evidence for an auditor: counts, fingerprints and operators' reasons, and nothing that came with a pair."""
 
 from datetime import datetime
 
@@ -11,6 +11,8 @@ from mc3d.daemon.records.status import RiskStatus
 
 
 class Coverage(BaseModel):
+    """How many audits there were, and how many have a label."""
+
     audits: int
     labelled: int
 
@@ -23,11 +25,13 @@ class PromiseReport(BaseModel):
     pairs: int
     accepted: int
     risk: RiskStatus | None = Field(description="Each label weighted by the pairs that it stands for.")
-    audits_left_out: int = Field(description="They lie in stretches where accepted or deferred audits have no label.")
-    pairs_beyond_audit: int = Field(description="They had no chance of an audit, so the risk does not speak for them.")
+    audits_left_out: int = Field(description="Audits from stretches where the accepted or the deferred have no label.")
+    pairs_beyond_audit: int = Field(description="Pairs with no chance of an audit, which the risk does not cover.")
 
 
 class StreamReport(BaseModel):
+    """What one stream did in the period."""
+
     pairs: int
     by_reason: dict[str, int]
     promises: list[PromiseReport]
@@ -38,24 +42,30 @@ class StreamReport(BaseModel):
 
 
 class PanelReport(BaseModel):
+    """A panel that was in use in the period."""
+
     since: datetime
     fingerprints: dict[str, str]
 
 
 class Report(BaseModel):
+    """An account of a period."""
+
     start: datetime
     end: datetime
     written_at: datetime
     streams: dict[str, StreamReport]
     panels: list[PanelReport]
-    alarms: list[Event] = Field(description="And warnings.")
+    alarms: list[Event] = Field(description="Alarms and warnings.")
     operator_changes: list[Event]
 
 
 class Verification(BaseModel):
+    """A stored calibration, compared with one recomputed from its labels."""
+
     matches: bool
     differences: list[str]
     stored: Calibration
     recomputed: Calibration | None
-    corrected_since: int = Field(description="Its labels that have changed since. They are recomputed as they stood.")
+    corrected_since: int = Field(description="Its labels that have changed since. Their old values are used.")
     withdrawn_since: int

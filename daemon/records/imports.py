@@ -8,18 +8,24 @@ from mc3d.daemon.records.calibrations import Calibration
 
 
 class ImportReceipt(BaseModel):
+    """What became of one batch of an import."""
+
     added: int = 0
     known: int = Field(default=0, description="Pairs that were stored before.")
-    overruled: int = Field(default=0, description="Labels that had been given before and replaced. They stay so.")
+    overruled: int = Field(default=0, description="Labels that someone has corrected since. The corrections stay.")
 
 
 class ImportResult(BaseModel):
+    """What finishing an import did."""
+
     id: int
     sampled: int = Field(description="Pairs that joined the calibration sample, ties included.")
     calibrations: list[Calibration]
 
 
 class ImportSummary(BaseModel):
+    """One import, for a list."""
+
     id: int
     random: bool
     pairs: int
@@ -29,6 +35,8 @@ class ImportSummary(BaseModel):
 
 
 class Withdrawal(BaseModel):
+    """What withdrawing an import did."""
+
     removed: int = Field(description="Pairs that left the calibration sample.")
-    retired: list[int] = Field(description="Active calibrations that rested on it.")
-    calibrations: list[Calibration] = Field(description="Those that replace them, where enough labels are left.")
+    retired: list[int] = Field(description="The active calibrations that used its labels.")
+    calibrations: list[Calibration] = Field(description="Their replacements, where enough labels are left.")

@@ -1,15 +1,11 @@
-"""From a pair's labels to the one that counts."""
+"""People's labels, and the rules that pick the one that counts for a pair."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple, Self
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-)
+from pydantic import BaseModel, ConfigDict, Field
 
 from mc3d.config.review import Dimension
 from mc3d.crc import Label
@@ -17,6 +13,8 @@ from mc3d.daemon.records.pairs import OPPOSITE, Identifier, LabelValue, Note
 
 
 class NewLabel(BaseModel):
+    """A person's label for a pair."""
+
     model_config = ConfigDict(hide_input_in_errors=True)
 
     id: Identifier
@@ -28,18 +26,20 @@ class NewLabel(BaseModel):
     dimensions: dict[Dimension, LabelValue] = {}
     note: Note | None = Field(default=None, repr=False)
 
-    def turned(self) -> Self:
-        """For replies that were shown the other way round."""
+    def with_sides_swapped(self) -> Self:
+        """Return the label with A and B exchanged, for replies that were shown the other way round."""
         dimensions = {name: OPPOSITE[label] for name, label in self.dimensions.items()}
         return self.model_copy(update={"label": OPPOSITE[self.label], "dimensions": dimensions})
 
 
 def last_of_each(labels: Iterable[NewLabel]) -> list[NewLabel]:
-    """One label per pair and reviewer. Storing those that it replaces would add them again at every retry."""
+    """Return the last label of each pair and reviewer. Earlier ones would be stored again at every retry."""
     return list({(label.id, label.reviewer): label for label in labels}.values())
 
 
 class StoredLabel(BaseModel):
+    """A label as it was stored."""
+
     label: Label
     reviewer: str | None
     by: str | None = Field(description="The name of the token that sent it.")
@@ -52,8 +52,10 @@ class StoredLabel(BaseModel):
 
 
 class LabelReceipt(BaseModel):
+    """What became of a batch of labels."""
+
     stored: int = 0
-    unchanged: int = Field(default=0, description="Repeats of a standing label, and rows that a later row replaces.")
+    unchanged: int = Field(default=0, description="Repeats of a stored label, and rows that a later row replaces.")
     unknown: list[str] = Field(default=[], description="Ids that no pair has. Their labels are not stored.")
     replaced: list[str] = Field(default=[], description="Ids for which the same reviewer had given another label.")
     disputed: list[str] = Field(default=[], description="Ids whose reviewers now disagree, with no majority.")
@@ -61,7 +63,7 @@ class LabelReceipt(BaseModel):
 
 
 class PendingAudit(BaseModel):
-    """It says nothing of the verdict, so that a reviewer can be blind to it."""
+    """An audit that waits for a label. Its verdict is left out, so that a reviewer stays blind to it."""
 
     id: str
     stream: str
@@ -69,6 +71,8 @@ class PendingAudit(BaseModel):
 
 
 class LabelRow(NamedTuple):
+    """One row of a pair's label history."""
+
     id: int
     label: Label
     reviewer: str | None
@@ -76,6 +80,7 @@ class LabelRow(NamedTuple):
     imported: bool
     withdrawn: bool
     picked: bool
+    """It labels an audit, but came only with an import that is not random or not finished, so it does not count."""
     token: str | None
     ruling: bool
     both_bad: bool
@@ -84,28 +89,34 @@ class LabelRow(NamedTuple):
 
 
 def votes_in(history: Sequence[LabelRow]) -> list[LabelRow]:
-    """Each reviewer's newest label, the first reviewer's first. A ruling is no vote."""
+    """Return each reviewer's newest label, in the order in which the reviewers came. A ruling is not a vote."""
     votes: dict[str | None, LabelRow] = {}
-    for entry in (own for own in history if not own.ruling):
-        if entry.token and entry.reviewer == entry.token and None in votes:
-            # It named no reviewer, so it corrects a label that has none, as it would without tokens.
-            votes = {reviewer or entry.reviewer: vote for reviewer, vote in votes.items()}
-        votes[entry.reviewer] = entry
+    for row in history:
+        if row.ruling:
+            continue
+        if row.token and row.reviewer == row.token and None in votes:
+            # The label got its name from the token, so it corrects an unnamed label, as it would without tokens.
+            votes = {reviewer or row.reviewer: vote for reviewer, vote in votes.items()}
+        votes[row.reviewer] = row
     return list(votes.values())
 
 
 def label_by(history: Sequence[LabelRow], reviewer: str | None, token: str | None) -> Label | None:
-    """The vote that a new label by this reviewer would replace."""
+    """Return the vote that a new label by this reviewer would replace."""
     names = {reviewer, None} if reviewer == token else {reviewer}
     return next((vote.label for vote in votes_in(history) if vote.reviewer in names), None)
 
 
 def ruling_in(history: Sequence[LabelRow]) -> LabelRow | None:
-    return next((entry for entry in reversed(history) if entry.ruling), None)
+    """Return the newest ruling, which settles a dispute."""
+    return next((row for row in reversed(history) if row.ruling), None)
 
 
 def resolve(history: Sequence[LabelRow]) -> tuple[LabelRow, bool]:
-    """The label that counts, and whether it is disputed. With no ruling or majority, the first reviewer's stands."""
+    """Return the label that counts, and whether it is disputed.
+
+    A ruling counts first, and then a majority. With neither, the first reviewer's label counts and is disputed.
+    """
     if ruling := ruling_in(history):
         return ruling, False
     votes = votes_in(history)

@@ -12,6 +12,8 @@ OutcomeSource = Literal["panel", "person", "unresolved", "pending"]
 
 
 class FinalOutcome(BaseModel):
+    """The last word on a pair: the panel's verdict, a person's label, or neither."""
+
     id: str
     stream: str
     source: OutcomeSource = Field(description="`pending` takes an earlier outcome back, and another will follow.")
@@ -22,18 +24,22 @@ class FinalOutcome(BaseModel):
 
 
 class OutcomePage(BaseModel):
+    """One page of final outcomes."""
+
     outcomes: list[FinalOutcome] = Field(description="Oldest first. A later one replaces an earlier with its id.")
-    cursor: int = Field(description="Pass it as `after` to go on.")
+    cursor: int = Field(description="Pass it as `after` to get the next page.")
     more: bool
 
 
 class ReviewerNote(BaseModel):
+    """A reviewer's note on a pair."""
+
     reviewer: str | None
     note: str
 
 
 class OutcomeWithText(FinalOutcome):
-    """The text is null where it is not kept."""
+    """A final outcome with its pair's text, which is null where it is not kept."""
 
     model_a: str | None = None
     model_b: str | None = None
@@ -44,4 +50,6 @@ class OutcomeWithText(FinalOutcome):
 
 
 class OutcomePageWithText(OutcomePage):
+    """One page of final outcomes, with their text."""
+
     outcomes: list[OutcomeWithText]  # type: ignore[assignment]

@@ -1,4 +1,4 @@
-"""A pair and a label, as they come in a request or a file."""
+"""A pair, as it comes in a request or a file, and as the daemon admits it."""
 
 import json
 from collections.abc import Iterable
@@ -25,7 +25,7 @@ LARGEST_SCORE = 1e30
 LABELS: dict[str, Label] = {"a": "A", "b": "B", "tie": "tie"}
 OPPOSITE: dict[Label, Label] = {"A": "B", "B": "A", "tie": "tie"}
 CANONICAL = json.JSONEncoder(sort_keys=True, check_circular=False)
-"""Stored hashes rest on the very bytes that it writes."""
+"""The encoder for content hashes. Stored hashes depend on the exact bytes that it writes."""
 
 
 def _whole_number_as_text(value: object) -> object:
@@ -56,6 +56,8 @@ Probability = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=0, le=
 
 
 class Turn(BaseModel):
+    """One message of a conversation."""
+
     role: str
     content: str
 
@@ -101,41 +103,48 @@ class Pair(BaseModel):
         return self
 
     def __repr_args__(self) -> list[tuple[str, Any]]:
-        return []
+        return []  # A repr may end up in a log, where users' text must not.
 
     @property
     def stream_name(self) -> str:
+        """The pair's stream, or the default one."""
         return self.stream or DEFAULT_STREAM
 
     def suppliers(self) -> list[str]:
-        """The case-folded names of the experts whose outcomes came with it."""
+        """Return the case-folded names of the experts whose results came with the pair."""
         given = (self.scores, self.probabilities, self.abstentions)
         return [name.casefold() for field in given if field for name, value in field.items() if value is not None]
 
     def supplied_results(self) -> dict[str, expert.ExpertResult]:
-        found: dict[str, expert.ExpertResult] = {}
+        """Return the results that came with the pair, under the experts' names as they were written."""
+        results: dict[str, expert.ExpertResult] = {}
         for given, read in ((self.scores, expert.Score.of), (self.probabilities, expert.Score.of_probability)):
             if given:
-                found |= {name: read(value) for name, value in given.items() if value is not None}
+                results |= {name: read(value) for name, value in given.items() if value is not None}
         if self.abstentions:
-            found |= {name: expert.Failure(reason) for name, reason in self.abstentions.items()}
-        return found
+            results |= {name: expert.Failure(reason) for name, reason in self.abstentions.items()}
+        return results
 
     def for_experts(self) -> expert.Pair:
+        """Return the pair as the experts take it."""
         context = self.context or ""
         return expert.Pair(
             context if isinstance(context, str) else tuple(expert.Turn(t.role, t.content) for t in context),
             self.response_a or "",
             self.response_b or "",
-            {name.casefold(): outcome for name, outcome in self.supplied_results().items()},
+            {name.casefold(): result for name, result in self.supplied_results().items()},
             tuple(name for name in (self.model_a, self.model_b) if name),
         )
 
     def context_content(self) -> bytes:
+        """Return the bytes whose hash identifies the pair's conversation, where it has no `group`."""
         return CANONICAL.encode(self._plain_context()).encode()
 
     def content(self) -> bytes:
-        """What makes two pairs the same pair. Not the id, a label or metadata, which a retry may change."""
+        """Return the bytes whose hash tells whether two pairs are the same.
+
+        They leave out the id, any label and the metadata, which a retry may change.
+        """
         supplied: dict[str, float | str] = {}
         if self.scores:
             supplied |= {name.casefold(): score for name, score in self.scores.items() if score is not None}
@@ -154,6 +163,8 @@ class Pair(BaseModel):
 
 
 class LabelledPair(Pair):
+    """A pair with a person's label, for an import."""
+
     id: Identifier
     label: LabelValue
 
@@ -163,12 +174,15 @@ SampleKind = Literal["audit", "cold_start", "import"]
 
 @dataclass(slots=True)
 class Arrival:
+    """A pair that the daemon has admitted, with its id, its hash and its audit draw."""
+
     id: str
     pair: Pair
     group: str
     content_hash: str
     arrived_at: float
     draw: float
+    """Uniform in [0, 1). The pair is an audit if this is below `audit_probability`."""
     audit_probability: float = 0.0
     base_rate: float | None = None
     """For an audit outside a cold start, the rate before any boost."""
@@ -180,7 +194,8 @@ ScoresByFingerprint = dict[str, ExpertResult]
 
 
 def by_stream(arrivals: Iterable[Arrival]) -> dict[str, list[Arrival]]:
-    found: dict[str, list[Arrival]] = {}
+    """Group arrivals by stream, in their order."""
+    batches: dict[str, list[Arrival]] = {}
     for arrival in arrivals:
-        found.setdefault(arrival.pair.stream_name, []).append(arrival)
-    return found
+        batches.setdefault(arrival.pair.stream_name, []).append(arrival)
+    return batches

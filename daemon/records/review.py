@@ -1,4 +1,4 @@
-"""What reviewers send and are shown. Nothing that they are shown tells of a verdict, a model or an audit."""
+"""What reviewers send and are shown. Nothing that they are shown reveals a verdict, a model or an audit."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -17,15 +17,19 @@ class _Request(BaseModel):
 
 
 class Claim(_Request):
+    """A reviewer's request for pairs."""
+
     reviewer: Identifier | None = Field(default=None, description="By default the token's name.")
     stream: Identifier | None = None
     count: int = Field(default=1, ge=0, le=100)
     renew: Tickets = Field(default=[], description="Tickets whose leases should go on.")
     disputes: bool = Field(default=False, description="Pairs to adjudicate, in place of pairs to label.")
-    skipped_too: bool = Field(default=False, description="Also those that this reviewer has just skipped.")
+    skipped_too: bool = Field(default=False, description="Also pairs that this reviewer has just skipped.")
 
 
 class Opinion(_Request):
+    """What a reviewer thinks of a pair."""
+
     choice: Choice
     both_bad: bool = False
     dimensions: dict[Dimension, Choice] = {}
@@ -33,23 +37,33 @@ class Opinion(_Request):
 
 
 class Answer(Opinion):
+    """A reviewer's answer to one ticket."""
+
     ticket: Identifier
 
 
 class Vote(Opinion):
+    """An earlier reviewer's opinion, shown in a dispute."""
+
     reviewer: str | None
-    mirrored: bool = Field(description="The desk showed them the other way round, which only their note may reflect.")
+    mirrored: bool = Field(description="This reviewer saw the sides swapped. Only the note may still reflect that.")
 
 
 class OneTicket(_Request):
+    """A request that names one ticket."""
+
     ticket: Identifier
 
 
 class Release(_Request):
+    """The tickets whose leases should end."""
+
     tickets: Tickets
 
 
 class Card(BaseModel):
+    """One pair as a reviewer sees it."""
+
     ticket: str = Field(description="Stands for the pair, and for which reply is on the left.")
     criterion: str
     dimensions: list[Dimension]
@@ -60,18 +74,24 @@ class Card(BaseModel):
 
 
 class Hand(BaseModel):
+    """The pairs dealt to a reviewer, and how many more wait."""
+
     cards: list[Card]
-    renewed: list[str] = Field(description="The others have been labelled, or are with another reviewer.")
+    renewed: list[str] = Field(description="The tickets renewed. The others are labelled, or with another reviewer.")
     lease_seconds: float
-    waiting: int = Field(description="For this reviewer, leased or not. It counts up to 1,000.")
-    skipped: int = Field(description="Left out of that, since this reviewer skipped them within the hour.")
+    waiting: int = Field(description="Pairs that wait for this reviewer, leased or not, counted up to 1,000.")
+    skipped: int = Field(description="Further pairs, which this reviewer skipped within the last hour.")
 
 
 class AnswerReceipt(BaseModel):
+    """What became of an answer."""
+
     stored: bool = Field(description="False if the ticket had been answered or undone.")
 
 
 class ExportOrder(_Request):
+    """A request for the pairs that wait for a label."""
+
     stream: Identifier | None = None
     limit: int = Field(default=1000, gt=0, le=10_000)
     reviewer: Identifier | None = Field(default=None, description="Leave out what this reviewer has labelled.")
@@ -79,7 +99,7 @@ class ExportOrder(_Request):
 
 
 class PendingPair(BaseModel):
-    """The text is null where it is not kept."""
+    """A pair that waits for a label. Its text is null where it is not kept."""
 
     id: str
     context: Context | None = None
@@ -88,35 +108,47 @@ class PendingPair(BaseModel):
 
 
 class PendingPairs(BaseModel):
+    """Pairs that wait for a label, with the questions to answer."""
+
     criterion: str
     dimensions: list[Dimension]
     pairs: list[PendingPair]
 
 
 class Backlog(BaseModel):
+    """How many pairs wait for review."""
+
     audits: int = 0
-    deferred: int = Field(default=0, description="Those that are no audits.")
+    deferred: int = Field(default=0, description="Deferred pairs that are not audits.")
     disputes: int = 0
-    without_text: int = Field(default=0, description="Those of all three that the desk cannot show.")
+    without_text: int = Field(default=0, description="Those of the above that have no text to show.")
     oldest_at: datetime | None = None
 
 
 class Agreement(BaseModel):
+    """How far reviewers agree on one question."""
+
     pairs: int
     share: float = Field(description="How often two reviewers of a pair gave the same answer.")
     alpha: float | None = Field(description="Krippendorff's: 0 is chance, 1 is perfect. Null if no answer differs.")
 
 
 class ReviewerAgreement(BaseModel):
+    """How far one reviewer agrees with the others."""
+
     pairs: int
     share: float = Field(description="How often another reviewer of the pair gave the same label.")
 
 
 class StreamReview(BaseModel):
+    """One stream's backlog and agreement."""
+
     backlog: Backlog
     agreement: dict[str, Agreement] = Field(description="`overall`, and each dimension that two have answered.")
     reviewers: dict[str, ReviewerAgreement]
 
 
 class ReviewStatus(BaseModel):
+    """The state of review in every stream."""
+
     streams: dict[str, StreamReview]

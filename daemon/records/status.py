@@ -1,4 +1,4 @@
-"""How a stream stands. The status route, the CLI and the gauges all show this one record."""
+"""A stream's status. The status route, the CLI, the overview and the gauges all show this one record."""
 
 from datetime import datetime
 
@@ -10,21 +10,25 @@ from mc3d.monitor.state import Cause, StateName, WarningKind
 
 
 class TrafficStatus(BaseModel):
-    pairs: int = Field(description="The newest decisions, as many as the window is long, up to 5,000.")
+    """What became of the newest pairs."""
+
+    pairs: int = Field(description="How many decisions are counted: the window's size, up to 5,000.")
     acceptance: float
     deferral: float
     abstentions: dict[str, int] = Field(description="On how many of them each expert gave no score, if on any.")
 
 
 class RiskStatus(BaseModel):
+    """The measured risk, with its 95% confidence interval."""
+
     estimate: float = Field(
-        description="Wrong verdicts served, over the labelled non-tie audits; under `accepted_error`, the accepted."
+        description="The share of labelled non-tie audits that were wrong; under `accepted_error`, of the accepted."
     )
     lower: float
     upper: float
     errors: int
     labels: int
-    accepted_error: float | None = Field(description="The same errors over the accepted pairs alone.")
+    accepted_error: float | None = Field(description="The same errors as a share of the accepted pairs alone.")
     accepted_error_lower: float | None
     accepted_error_upper: float | None
     oldest_at: datetime = Field(description="When the oldest of those pairs arrived.")
@@ -32,21 +36,25 @@ class RiskStatus(BaseModel):
 
 
 class LabelStatus(BaseModel):
+    """The labels in a stream's window, and the audits that wait for one."""
+
     usable: int
     minimum: int
     window: int
     ties: int
     held_back: int = Field(description="Labels that are thinned out, to keep the sample fair.")
-    unscored: int = Field(description="Labels whose pair lacks a score from today's panel.")
+    unscored: int = Field(description="Labels whose pair lacks a score from the current panel.")
     rescoring: int = Field(description="Those of them that are being rescored. The rest cannot be.")
     pending: int = Field(description="Audits that wait for a label.")
     oldest_pending_at: datetime | None
-    coverage: float | None = Field(description="The labelled share of the newest audits, a window's worth.")
+    coverage: float | None = Field(description="The share of the newest audits that have a label.")
     accepted_coverage: float | None
     deferred_coverage: float | None
 
 
 class DriftStatus(BaseModel):
+    """The ratio drift: how far the experts' scales have moved against each other."""
+
     value: float
     threshold: float
     ratios: dict[str, float]
@@ -54,65 +62,85 @@ class DriftStatus(BaseModel):
 
 
 class RiskDriftStatus(BaseModel):
+    """The risk drift: a CUSUM of the panel's errors on audits."""
+
     value: float
     threshold: float
 
 
 class ChangeStatus(BaseModel):
+    """A change of traffic."""
+
     cause: Cause
     at: datetime = Field(description="When it was noticed or announced.")
     labels_after: int = Field(description="Usable labels that count towards the recovery.")
 
 
 class WarningStatus(BaseModel):
+    """A sign of change that was found in the scores, without labels."""
+
     kind: WarningKind
     subject: str | None = Field(description="The expert, or the model that is new.")
     at: datetime
 
 
 class AuditStatus(BaseModel):
+    """How audits are being drawn."""
+
     probability: float = Field(description="The next pair's chance of an audit.")
     today: int = Field(description="Audits since midnight, UTC.")
     per_day: int | None
 
 
 class ExpertStatus(BaseModel):
+    """How one expert does against people's labels."""
+
     labels: int = Field(description="Usable labels on which it took a side.")
     agreement: float = Field(description="The share of them on which people took the same side.")
     position_bias: float = Field(description="The share on which it prefers A, less the share on which people do.")
 
 
 class GainStatus(BaseModel):
+    """What a shadow would add to the panel's acceptance."""
+
     labels: int
-    acceptance: float = Field(description="The share of those labels that today's panel accepts.")
+    acceptance: float = Field(description="The share of those labels that the current panel accepts.")
     added: float = Field(description="How that share would change with the shadow in the panel, at the same α.")
     added_lower: float
     added_upper: float
-    in_place_of: dict[str, float] = Field(description="The same, were it to replace an expert.")
+    in_place_of: dict[str, float] = Field(description="The same, if the shadow replaced each expert.")
 
 
 class ShadowStatus(BaseModel):
+    """How an expert that does not vote is doing."""
+
     labels: int = Field(description="Usable labels that it has scored.")
     record: ExpertStatus | None
     gain: GainStatus | None = Field(description="Null until it has scored `calibration.minimum` labels.")
 
 
 class Summary(BaseModel):
+    """A stream's status in sentences."""
+
     promise: str
     standing: list[str]
     next_steps: list[str]
 
 
 class StreamFacts(Promise):
+    """A stream's status in figures."""
+
     state: StateName
     unpaused_state: StateName
     withholds: bool = Field(description="Whether it defers every pair, whatever the panel says.")
-    obstacle: Obstacle | None = Field(description="Why the window cannot be calibrated on, where that is so.")
-    audit_rate: float = Field(description="Before any boost.")
+    obstacle: Obstacle | None = Field(description="Why the window cannot be calibrated on, if it cannot.")
+    audit_rate: float = Field(description="The audit rate before any boost.")
     audit: AuditStatus
     calibration: Calibration | None
-    changed_experts: list[str] = Field(description="Why an earlier calibration cannot serve, where that is so.")
-    other_promise: bool = Field(description="Whether this panel's calibration was made on other terms.")
+    changed_experts: list[str] = Field(description="The experts whose change keeps the last calibration from serving.")
+    other_promise: bool = Field(
+        description="Whether this panel's calibration was made for another promise or strategy."
+    )
     traffic: TrafficStatus | None
     risk: RiskStatus | None = Field(description="Null until an audit of a served verdict has a label.")
     labels: LabelStatus
@@ -120,23 +148,29 @@ class StreamFacts(Promise):
     risk_drift: RiskDriftStatus | None
     change: ChangeStatus | None = Field(description="The last change of traffic.")
     warnings: list[WarningStatus]
-    risk_by_model: dict[str, RiskStatus] = Field(description="On the pairs in which a model wrote either reply.")
+    risk_by_model: dict[str, RiskStatus] = Field(description="The risk on the pairs in which a model wrote a reply.")
     experts: dict[str, ExpertStatus]
-    constant_experts: list[str] = Field(description="Those whose score never varies in the window.")
+    constant_experts: list[str] = Field(description="Experts whose score never varies in the window.")
     shadows: dict[str, ShadowStatus]
 
 
 class StreamStatus(StreamFacts):
+    """A stream's status, in figures and in sentences."""
+
     summary: Summary
 
 
 class Limits(BaseModel):
+    """The largest requests that the daemon takes."""
+
     body_bytes: int
     batch_pairs: int
     queue_pairs: int
 
 
 class ReplicaStatus(BaseModel):
+    """One of the daemons that share the store."""
+
     id: str
     host: str
     panel: str = Field(description="The fingerprint of its panel.")
@@ -146,10 +180,12 @@ class ReplicaStatus(BaseModel):
 
 
 class Status(BaseModel):
+    """The status of a daemon and all its streams."""
+
     streams: dict[str, StreamStatus]
     experts: dict[str, str] = Field(description="Each expert's fingerprint.")
     runs_models: bool
-    replicas: list[ReplicaStatus] = Field(description="The one that answers, then any others that share its store.")
+    replicas: list[ReplicaStatus] = Field(description="This daemon, and then the others that share its store.")
     reload_error: str | None = Field(description="Why the last reload failed, leaving the old settings in force.")
     limits: Limits
     problems: list[str] = Field(description="Why the daemon is unhealthy; empty when it is well.")

@@ -1,1 +1,4 @@
-"""What the daemon does, with no knowledge of HTTP or SQL."""
+"""What the daemon does, one module for each subject. `service.py` puts them together.
+
+A pair is decided in `decisions.py`. A label is stored by `labels.py`, and `monitor.py` then recalibrates if it is due.
+"""

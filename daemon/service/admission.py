@@ -1,4 +1,4 @@
-"""Letting pairs in: are they complete, are they new, and is there room?"""
+"""Letting pairs in: checking their fields and ids, finding room for them, and scoring them."""
 
 import asyncio
 import hmac
@@ -11,26 +11,29 @@ from mc3d.config.settings import Settings
 from mc3d.daemon.assembly import unmet_needs
 from mc3d.daemon.records.errors import Busy, Conflict, Fault, Invalid, Unavailable
 from mc3d.daemon.records.pairs import Arrival, Pair, ScoresByFingerprint
-from mc3d.daemon.service.runtime import Runtime, Snapshot, unknown_stream
+from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.skipped_experts import score_as_needed
+from mc3d.daemon.service.snapshot import Snapshot, unknown_stream
 from mc3d.daemon.store import pairs as pair_store
 from mc3d.daemon.store.database import Transaction
 from mc3d.daemon.store.pairs import KnownPair
 from mc3d.daemon.verdicts import ExpertResults
 
 ClientGone = Callable[[], Awaitable[None]]
-"""Returns when nobody waits for the answer any longer."""
+"""A coroutine function that returns when the client has disconnected."""
 
 
 class Admission:
+    """The steps that live pairs and imported pairs have in common."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._keyed = hmac.new(runtime.store.hash_key, digestmod="sha256")
-        self._in_progress = 0
-        self._claims: dict[str, asyncio.Event] = {}
+        self._hasher = hmac.new(runtime.store.hash_key, digestmod="sha256")
+        self._pairs_in_progress = 0
+        self._locked_ids: dict[str, asyncio.Event] = {}
 
     def arrivals(self, settings: Settings, pairs: Sequence[Pair], now: float) -> list[Arrival]:
-        """Refuses all of the pairs if any cannot be judged."""
+        """Give each pair its id, conversation, hash and audit draw. Refuse all of them if one cannot be judged."""
         faults, voters = [], settings.voters
         for row, pair in enumerate(pairs):
             if pair.stream_name not in settings.by_stream:
@@ -41,51 +44,60 @@ class Admission:
         return [self._arrival(pair, now) for pair in pairs]
 
     @contextmanager
-    def queued(self, settings: Settings, pairs: Sequence[Pair]) -> Iterator[None]:
-        """Hold places in the queue. An empty queue takes any batch, or a large one could never get in."""
-        metrics = self._runtime.metrics
-        by_stream = Counter(pair.stream_name for pair in pairs)
-        if self._in_progress and self._in_progress + len(pairs) > settings.queue_pairs:
-            for stream, count in by_stream.items():
-                metrics.rejections.labels(stream).inc(count)
+    def places_in_queue(self, settings: Settings, pairs: Sequence[Pair]) -> Iterator[None]:
+        """Hold a place in the request queue for each pair, or refuse them if it is full.
+
+        An empty queue takes any batch. Otherwise one larger than the queue could never get in.
+        """
+        counts = Counter(pair.stream_name for pair in pairs)
+        if self._pairs_in_progress and self._pairs_in_progress + len(pairs) > settings.queue_pairs:
+            for stream, count in counts.items():
+                self._runtime.metrics.rejections.labels(stream).inc(count)
             raise Busy("The queue is full. Nothing was stored; try again shortly.")
-        self._count(by_stream, +1)
+        self._change_queue_depth(counts, +1)
         try:
             yield
         finally:
-            self._count(by_stream, -1)
+            self._change_queue_depth(counts, -1)
 
     @asynccontextmanager
-    async def sole_claim(self, arrivals: Sequence[Arrival]) -> AsyncIterator[None]:
-        """Wait for any request with one of these ids. A repeat then costs neither an audit draw nor a model's time."""
+    async def lock_ids(self, arrivals: Sequence[Arrival]) -> AsyncIterator[None]:
+        """Wait until no other request has one of these ids, and hold them.
+
+        A repeat of a pair in progress then costs neither an audit draw nor a model's time.
+        """
         ids, released = {arrival.id for arrival in arrivals}, asyncio.Event()
-        while taken := self._claims.keys() & ids:
-            await self._claims[taken.pop()].wait()
-        self._claims.update(dict.fromkeys(ids, released))
+        while taken := self._locked_ids.keys() & ids:
+            await self._locked_ids[taken.pop()].wait()
+        self._locked_ids.update(dict.fromkeys(ids, released))
         try:
             yield
         finally:
             for pair_id in ids:
-                del self._claims[pair_id]
+                del self._locked_ids[pair_id]
             released.set()
 
     async def score(
         self, snapshot: Snapshot, arrivals: Sequence[Arrival], gone: ClientGone, *, background: bool = False
     ) -> list[ExpertResults]:
-        """The panel's outcomes, in full for background work. Work for a client that has left is dropped."""
-        work: Awaitable[Sequence[ExpertResults]]
-        if snapshot.settings.skip_experts and snapshot.settings.runs_models and not background:
-            work = score_as_needed(snapshot, arrivals)
-        else:
-            work = snapshot.panel.score([new.pair.for_experts() for new in arrivals], background=background)
-        outcomes = await (_unless(gone, work) if snapshot.settings.runs_models else work)
-        for arrival, row in zip(arrivals, outcomes, strict=True):
-            self._runtime.metrics.count_failures(arrival.pair.stream_name, row)
-        return list(outcomes)
+        """Return the experts' results for each pair, or drop the work if the client leaves.
 
-    def _count(self, by_stream: Counter[str], sign: int) -> None:
-        self._in_progress += sign * by_stream.total()
-        for stream, count in by_stream.items():
+        `background` work waits behind live pairs, and skips no expert.
+        """
+        settings = snapshot.settings
+        scoring: Awaitable[Sequence[ExpertResults]]
+        if settings.skip_experts and settings.runs_models and not background:
+            scoring = score_as_needed(snapshot, arrivals)
+        else:
+            scoring = snapshot.panel.score([arrival.pair.for_experts() for arrival in arrivals], background=background)
+        results = await (_unless_client_leaves(scoring, gone) if settings.runs_models else scoring)
+        for arrival, row in zip(arrivals, results, strict=True):
+            self._runtime.metrics.count_failures(arrival.pair.stream_name, row)
+        return list(results)
+
+    def _change_queue_depth(self, counts: Counter[str], sign: int) -> None:
+        self._pairs_in_progress += sign * counts.total()
+        for stream, count in counts.items():
             self._runtime.metrics.queue_depth.labels(stream).inc(sign * count)
 
     def _arrival(self, pair: Pair, now: float) -> Arrival:
@@ -94,21 +106,21 @@ class Admission:
         return Arrival(pair_id, pair, group, self._hash(pair.content()), now, self._runtime.auditor.random.random())
 
     def _hash(self, content: bytes) -> str:
-        """Keyed, so that a hash seen outside the store confirms no guess at the text."""
-        keyed = self._keyed.copy()
-        keyed.update(content)
-        return keyed.hexdigest()[:32]
+        """Hash with the store's key, so that a hash seen outside the store confirms no guess at the text."""
+        hasher = self._hasher.copy()
+        hasher.update(content)
+        return hasher.hexdigest()[:32]
 
 
 def find_known(transaction: Transaction, arrivals: Sequence[Arrival]) -> dict[str, KnownPair]:
-    """The arrivals that are stored already. Refuses those in conflict."""
+    """Return the arrivals that are stored already, by id. Refuse an id that is stored with other content."""
     known = pair_store.find(transaction, [arrival.id for arrival in arrivals])
     refuse_conflicts(known, arrivals)
     return known
 
 
 def refuse_conflicts(known: Mapping[str, KnownPair], arrivals: Sequence[Arrival]) -> None:
-    """Refuses an id that stands for other content, stored or beside it."""
+    """Refuse an id that has other content in the store, or earlier in the same request."""
     hashes = {arrival.id: known[arrival.id].content_hash for arrival in arrivals if arrival.id in known}
     faults = [
         Fault(field="id", row=row, message="is taken by a pair with other text, scores, stream, group or models.")
@@ -120,17 +132,19 @@ def refuse_conflicts(known: Mapping[str, KnownPair], arrivals: Sequence[Arrival]
 
 
 def first_of_each(arrivals: Sequence[Arrival]) -> list[Arrival]:
+    """Return the first arrival with each id."""
     first: dict[str, Arrival] = {}
     for arrival in arrivals:
         first.setdefault(arrival.id, arrival)
     return list(first.values())
 
 
-def by_fingerprint(outcomes: ExpertResults, fingerprints: Mapping[str, str]) -> ScoresByFingerprint:
-    return {fingerprints[name]: outcome for name, outcome in outcomes.items()}
+def by_fingerprint(results: ExpertResults, fingerprints: Mapping[str, str]) -> ScoresByFingerprint:
+    """Return the results under their experts' fingerprints, as the store keeps them, in place of their names."""
+    return {fingerprints[name]: result for name, result in results.items()}
 
 
-async def _unless(gone: ClientGone, work: Awaitable[Sequence[ExpertResults]]) -> Sequence[ExpertResults]:
+async def _unless_client_leaves(work: Awaitable[Sequence[ExpertResults]], gone: ClientGone) -> Sequence[ExpertResults]:
     scoring, leaving = asyncio.ensure_future(work), asyncio.ensure_future(gone())
     try:
         await asyncio.wait([scoring, leaving], return_when=asyncio.FIRST_COMPLETED)

@@ -1,4 +1,4 @@
-"""The audit draw for live pairs: each stream's ledger, and what the monitor has asked for."""
+"""Drawing audits among live pairs, at each stream's rate and within its budget."""
 
 import random
 import threading
@@ -19,7 +19,7 @@ from mc3d.monitor.audits import DAY, Demand, Ledger, day_of
 
 
 class _SecretDraws(random.SystemRandom):
-    """Fetched many at a time, since each call to the system gives up the interpreter lock."""
+    """Unpredictable draws, fetched many at a time, since each system call gives up the interpreter lock."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -27,66 +27,76 @@ class _SecretDraws(random.SystemRandom):
 
     def random(self) -> float:
         while (draw := next(self._unused, None)) is None:
-            self._unused = iter((np.frombuffer(self.randbytes(8 * 1024), np.uint64) // 2**11 / 2**53).tolist())
+            top_53_bits = np.frombuffer(self.randbytes(8 * 1024), np.uint64) // 2**11
+            self._unused = iter((top_53_bits / 2**53).tolist())
         return draw
 
 
 class Auditor:
-    """Counts the audits drawn on demand as running totals, so that a check need not stop the requests."""
+    """The audit draw of every stream.
+
+    In a cold start or a boost the monitor demands a number of extra audits. They are counted as running totals, so that
+    requests can go on drawing while the monitor works out its next demand.
+    """
 
     def __init__(self) -> None:
         self.random: random.Random = _SecretDraws()
         self._lock = threading.Lock()
         self._ledgers: dict[str, Ledger] = {}
-        self._stored: dict[str, ledgers.StoredLedger] = {}
-        self._begun = Counter[str]()
-        self._ended = Counter[str]()
-        self._limit = defaultdict[str, Demand](Demand)
+        self._stored_ledgers: dict[str, ledgers.StoredLedger] = {}
+        self._extras_drawn = Counter[str]()
+        self._extras_finished = Counter[str]()
+        self._extras_limit = defaultdict[str, Demand](Demand)
 
-    def open_ledger(self, stream: str, now: float, transaction: Transaction, *, shared: bool) -> None:
-        """From the store, so that a restart does not renew a budget. In a `shared` one, also what others have spent."""
+    def load_ledger(self, stream: str, now: float, transaction: Transaction, *, shared: bool) -> None:
+        """Read a stream's counts of pairs and audits from the store, so that a restart does not renew its budget.
+
+        A `shared` store is read at each call, to count what other replicas have spent. Any other is read once.
+        """
         if stream in self._ledgers and not shared:
             return
-        if known := self._stored.get(stream):
-            self._stored[stream] = ledgers.follow(transaction, stream, known)
+        if known := self._stored_ledgers.get(stream):
+            self._stored_ledgers[stream] = ledgers.follow(transaction, stream, known)
         else:
-            self._stored[stream] = ledgers.load(transaction, stream, now)
+            self._stored_ledgers[stream] = ledgers.load(transaction, stream, now)
         with self._lock:
-            self._ledgers[stream] = deepcopy(self._stored[stream].counts)
+            self._ledgers[stream] = deepcopy(self._stored_ledgers[stream].counts)
 
     @contextmanager
-    def drawing(self, arrivals: Sequence[Arrival], streams: Mapping[str, StreamSettings]) -> Iterator[None]:
-        """Mark the audits among `arrivals`. Stay inside until they are stored or given up."""
-        on_demand = {stream: self._draw(stream, own, streams[stream]) for stream, own in by_stream(arrivals).items()}
+    def draw(self, arrivals: Sequence[Arrival], settings: Mapping[str, StreamSettings]) -> Iterator[None]:
+        """Mark the audits among `arrivals`. Stay inside the block until they are stored or given up."""
+        extras = {stream: self._draw(stream, batch, settings[stream]) for stream, batch in by_stream(arrivals).items()}
         try:
             yield
         finally:
-            self._ended.update(on_demand)
+            self._extras_finished.update(extras)
 
-    def mark(self, stream: str) -> int:
-        """Take this before reading the store: every audit that it counts is there to be seen."""
-        return self._ended[stream]
+    def extra_audits_finished(self, stream: str) -> int:
+        """Return how many extra audits have been stored or given up. A later read of the store reflects them all."""
+        return self._extras_finished[stream]
 
-    def allow(self, stream: str, mark: int, demand: Demand) -> None:
-        self._limit[stream] = demand._replace(audits=mark + demand.audits)
+    def set_demand(self, stream: str, extra_audits_seen: int, demand: Demand) -> None:
+        """Allow `demand.audits` extra audits beyond those that the monitor had seen when it worked that out."""
+        self._extras_limit[stream] = demand._replace(audits=extra_audits_seen + demand.audits)
 
-    def standing(self, stream: str, own: StreamSettings, now: float) -> tuple[float, AuditStatus]:
-        """Also returns the base rate."""
-        ledger, terms = self._ledgers[stream], audit_terms(own)
+    def status(self, stream: str, settings: StreamSettings, now: float) -> tuple[float, AuditStatus]:
+        """Return the stream's audit rate before any boost, and its audit status."""
+        ledger, terms = self._ledgers[stream], audit_terms(settings)
         with self._lock:
-            chance = ledger.next_probability(terms, self._demand(stream), now)
-            status = AuditStatus(probability=chance, today=ledger.audits[day_of(now)], per_day=terms.per_day)
+            probability = ledger.next_probability(terms, self._unmet_demand(stream), now)
+            status = AuditStatus(probability=probability, today=ledger.audits[day_of(now)], per_day=terms.per_day)
             return ledger.base_rate(terms, now), status
 
-    def _demand(self, stream: str) -> Demand:
-        limit = self._limit[stream]
-        return limit._replace(audits=limit.audits - self._begun[stream])
+    def _unmet_demand(self, stream: str) -> Demand:
+        limit = self._extras_limit[stream]
+        return limit._replace(audits=limit.audits - self._extras_drawn[stream])
 
-    def _draw(self, stream: str, arrivals: Sequence[Arrival], own: StreamSettings) -> int:
-        draws = np.array([arrival.draw for arrival in arrivals])
+    def _draw(self, stream: str, arrivals: Sequence[Arrival], settings: StreamSettings) -> int:
+        """Mark the audits among one stream's arrivals, and return how many of them meet the monitor's demand."""
+        draws, now = np.array([arrival.draw for arrival in arrivals]), arrivals[0].arrived_at
         with self._lock:
-            drawn = self._ledgers[stream].draw(audit_terms(own), self._demand(stream), draws, arrivals[0].arrived_at)
-            self._begun[stream] += drawn.on_demand
+            drawn = self._ledgers[stream].draw(audit_terms(settings), self._unmet_demand(stream), draws, now)
+            self._extras_drawn[stream] += drawn.on_demand
         for arrival, probability, cold in zip(arrivals, drawn.probability.tolist(), drawn.cold.tolist(), strict=True):
             arrival.audit_probability = probability
             if arrival.draw < probability:
@@ -94,17 +104,22 @@ class Auditor:
         return drawn.on_demand
 
 
-def hold_to_budgets(
-    transaction: Transaction, arrivals: Sequence[Arrival], streams: Mapping[str, StreamSettings]
+def enforce_budgets(
+    transaction: Transaction, arrivals: Sequence[Arrival], settings: Mapping[str, StreamSettings]
 ) -> None:
-    """A ledger trails other replicas' draws by a second, so a budget's last audits are given out at the commit."""
-    by_budget = defaultdict[tuple[str, int], list[Arrival]](list)
+    """Cancel the audits that would exceed a daily budget.
+
+    A replica's ledger is a second behind the others' draws, so only the commit can give out a budget's last audits.
+    """
+    by_stream_and_day = defaultdict[tuple[str, int], list[Arrival]](list)
     for arrival in arrivals:
-        by_budget[arrival.pair.stream_name, day_of(arrival.arrived_at)].append(arrival)
-    for (stream, day), own in by_budget.items():
-        if (budget := streams[stream].audit.per_day) and any(arrival.sample for arrival in own):
+        by_stream_and_day[arrival.pair.stream_name, day_of(arrival.arrived_at)].append(arrival)
+    for (stream, day), batch in by_stream_and_day.items():
+        budget = settings[stream].audit.per_day
+        if budget and any(arrival.sample for arrival in batch):
             spent, _ = samples.audits_since(transaction, stream, day * DAY)
-            for arrival in own:
+            for arrival in batch:
                 if spent >= budget:
                     arrival.audit_probability, arrival.sample, arrival.base_rate = 0.0, None, None
-                spent += arrival.sample is not None
+                elif arrival.sample:
+                    spent += 1

@@ -1,4 +1,4 @@
-"""Deciding and storing the pairs of many requests in one set of statements."""
+"""Storing the decisions of many requests with one set of statements."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 from mc3d.daemon import verdicts
 from mc3d.daemon.records.decisions import Decision
-from mc3d.daemon.records.pairs import Arrival, by_stream
+from mc3d.daemon.records.pairs import Arrival
 from mc3d.daemon.service.admission import by_fingerprint, refuse_conflicts
-from mc3d.daemon.service.audits import hold_to_budgets
-from mc3d.daemon.service.runtime import Snapshot
+from mc3d.daemon.service.audits import enforce_budgets
+from mc3d.daemon.service.snapshot import Snapshot
 from mc3d.daemon.store import decisions as decision_store
-from mc3d.daemon.store import labels, models, review_queue, texts
-from mc3d.daemon.store import outcomes as finals
+from mc3d.daemon.store import labels, models, outcomes, review_queue, texts
 from mc3d.daemon.store import pairs as pair_store
 from mc3d.daemon.store.database import Store, Transaction
 from mc3d.daemon.store.pairs import KnownPair
@@ -21,114 +20,113 @@ from mc3d.daemon.verdicts import ExpertResults
 
 @dataclass(frozen=True)
 class ScoredRequest:
+    """A request whose pairs the panel has scored."""
+
     snapshot: Snapshot
     arrivals: Sequence[Arrival]
-    """All that it holds, so that a refusal names the right row."""
+    """All of its pairs, so that a refusal names the right row."""
     undecided: Sequence[Arrival]
-    outcomes: Sequence[ExpertResults]
-    """Of the undecided."""
+    results: Mapping[str, ExpertResults]
+    """The experts' results for the undecided pairs, by id."""
 
     def __len__(self) -> int:
         return len(self.arrivals)
 
 
-class Past(NamedTuple):
-    """What the store holds of some ids."""
+class Known(NamedTuple):
+    """The stored pairs and decisions among some ids."""
 
     pairs: dict[str, KnownPair]
     decisions: dict[str, Decision]
 
 
-class Recorded(NamedTuple):
-    """By id, for a whole group."""
+class Written(NamedTuple):
+    """The decisions that a write stored, and those that it found stored already, by id."""
 
     new: dict[str, Decision]
     earlier: dict[str, Decision]
 
 
-def past_of(transaction: Transaction, requests: Sequence[Sequence[Arrival]]) -> Past:
-    known = pair_store.find(transaction, [arrival.id for arrivals in requests for arrival in arrivals])
-    return Past(known, decision_store.find(transaction, [pair.seq for pair in known.values()]))
+def look_up(transaction: Transaction, requests: Sequence[Sequence[Arrival]]) -> Known:
+    """Return what the store holds under the ids of these requests."""
+    pairs = pair_store.find(transaction, [arrival.id for arrivals in requests for arrival in arrivals])
+    return Known(pairs, decision_store.find(transaction, [pair.seq for pair in pairs.values()]))
 
 
 class DecisionWriter:
-    """Requests under one snapshot, no two of which share an id, with the panel's decisions on their pairs."""
+    """The writes for requests that share a snapshot and have no id in common."""
 
-    def __init__(self, requests: Sequence[ScoredRequest]) -> None:
-        self._requests, self._snapshot = requests, requests[0].snapshot
+    def __init__(self, requests: Sequence[ScoredRequest], panel_decisions: Mapping[str, Decision]) -> None:
+        self._requests, self._panel_decisions = requests, panel_decisions
+        self._snapshot = requests[0].snapshot
         self._arrivals = [arrival for request in requests for arrival in request.undecided]
-        self._outcomes = {
-            arrival.id: row
-            for request in requests
-            for arrival, row in zip(request.undecided, request.outcomes, strict=True)
-        }
-        self._decisions = _panels_decisions(self._snapshot, self._arrivals, self._outcomes)
+        self._results = {pair_id: row for request in requests for pair_id, row in request.results.items()}
 
-    def record(self, store: Store, now: float, transaction: Transaction) -> Recorded:
-        """An import or another replica may have got to an id since it was looked up, and then wins."""
-        snapshot, past = self._snapshot, past_of(transaction, [request.arrivals for request in self._requests])
-        if past.pairs:
+    def write(self, store: Store, now: float, transaction: Transaction) -> Written:
+        """Store the pairs with their scores, decisions and text, and send each to review or to its final outcome."""
+        snapshot = self._snapshot
+        # An import or another replica may have stored one of the ids since the first lookup, and then it wins.
+        known = look_up(transaction, [request.arrivals for request in self._requests])
+        if known.pairs:
             for request in self._requests:
-                refuse_conflicts(past.pairs, request.arrivals)
-        undecided = [arrival for arrival in self._arrivals if arrival.id not in past.decisions]
-        unseen = [arrival for arrival in undecided if arrival.id not in past.pairs]
+                refuse_conflicts(known.pairs, request.arrivals)
+        undecided = [arrival for arrival in self._arrivals if arrival.id not in known.decisions]
+        unseen = [arrival for arrival in undecided if arrival.id not in known.pairs]
         if store.shared:
-            hold_to_budgets(transaction, unseen, snapshot.settings.by_stream)
-        seqs = pair_store.add(transaction, unseen, "live") | {key: pair.seq for key, pair in past.pairs.items()}
-        models.note(transaction, unseen, [name for name, serving in snapshot.streams.items() if serving.calibration])
-        audits = {seqs[arrival.id] for arrival in unseen if arrival.sample}
-        new = {own.id: self._as_served(self._decisions[own.id], audited=seqs[own.id] in audits) for own in undecided}
+            enforce_budgets(transaction, unseen, snapshot.settings.by_stream)
 
-        fingerprints, fresh = snapshot.panel.fingerprints, {seqs[arrival.id] for arrival in unseen}
-        scores = {seqs[pair_id]: by_fingerprint(self._outcomes[pair_id], fingerprints) for pair_id in new}
-        pair_store.add_scores(transaction, scores, audits, fresh)
-        panel_verdicts = {pair_id: self._decisions[pair_id].verdict for pair_id in new}
-        by_pair = {seqs[pair_id]: decision for pair_id, decision in new.items()}
-        decision_store.add(transaction, by_pair, panel_verdicts, snapshot.panel.fingerprint, now)
-        kept = [own for own in undecided if snapshot.settings.text.keeps(needed=new[own.id].needs_label)]
-        texts.add(transaction, store.cipher, {seqs[own.id]: own.pair for own in kept}, now, fresh)
-        self._route(transaction, [(seqs[own.id], own, new[own.id]) for own in undecided], now)
-        if imported := [seq for seq in by_pair if seq not in fresh]:
+        seqs = pair_store.add(transaction, unseen, "live") | {key: pair.seq for key, pair in known.pairs.items()}
+        models.note(transaction, unseen, [name for name, stream in snapshot.streams.items() if stream.calibration])
+        unseen_seqs = {seqs[arrival.id] for arrival in unseen}
+        audit_seqs = {seqs[arrival.id] for arrival in unseen if arrival.sample}
+        new = {arrival.id: self._as_served(arrival.id, audited=seqs[arrival.id] in audit_seqs) for arrival in undecided}
+
+        fingerprints = snapshot.panel.fingerprints
+        scores = {seqs[pair_id]: by_fingerprint(self._results[pair_id], fingerprints) for pair_id in new}
+        pair_store.add_scores(transaction, scores, audit_seqs, unseen_seqs)
+        panel_verdicts = {pair_id: self._panel_decisions[pair_id].verdict for pair_id in new}
+        decisions = {seqs[pair_id]: decision for pair_id, decision in new.items()}
+        decision_store.add(transaction, decisions, panel_verdicts, snapshot.panel.fingerprint, now)
+
+        keeps = snapshot.settings.text.keeps
+        kept = {seqs[arrival.id]: arrival.pair for arrival in undecided if keeps(needed=new[arrival.id].needs_label)}
+        texts.add(transaction, store.cipher, kept, now, unseen_seqs)
+        self._queue_or_finish(transaction, [(seqs[arrival.id], arrival, new[arrival.id]) for arrival in undecided], now)
+        if imported := [seq for seq in decisions if seq not in unseen_seqs]:
             labels.resolve_and_settle(transaction, imported, now)
-        return Recorded(new, past.decisions)
+        return Written(new, known.decisions)
 
-    def _route(self, transaction: Transaction, decided: Sequence[tuple[int, Arrival, Decision]], now: float) -> None:
-        """Each pair goes to review, or gets its final outcome. An accepted audit does both."""
-        settings, queued, ended = self._snapshot.settings, [], {}
+    def _queue_or_finish(
+        self, transaction: Transaction, decided: Sequence[tuple[int, Arrival, Decision]], now: float
+    ) -> None:
+        """Give each pair a review task or a final outcome. An accepted audit gets both."""
+        settings, tasks, finished = self._snapshot.settings, [], {}
         streams, keeps_text = settings.by_stream, settings.text.keeps(needed=True)
         for seq, arrival, decision in decided:
             review, pair = streams[decision.stream].review, arrival.pair
-            # The draw's low digits are independent of what made the pair an audit or not.
-            if sent := decision.audit or (decision.verdict == "defer" and arrival.draw * 2**30 % 1 < review.deferred):
+            sampled = decision.verdict == "defer" and _independent_draw(arrival.draw) < review.deferred
+            needs_review = decision.audit or sampled
+            if needs_review:
                 readable = keeps_text and pair.response_a is not None and pair.response_b is not None
-                queued.append(
+                tasks.append(
                     review_queue.NewTask(
                         seq, "open", decision.stream, readable, decision.audit, False, now, review.reviewers
                     )
                 )
-            if (final := finals.without_people(decision.verdict, queued=sent)) is not finals.PENDING:
-                ended[seq] = final
-        review_queue.add(transaction, queued)
-        finals.add(transaction, ended, now)
+            outcome = outcomes.without_people(decision.verdict, queued=needs_review)
+            if outcome is not outcomes.PENDING:
+                finished[seq] = outcome
+        review_queue.add(transaction, tasks)
+        outcomes.add(transaction, finished, now)
 
-    def _as_served(self, decision: Decision, *, audited: bool) -> Decision:
+    def _as_served(self, pair_id: str, *, audited: bool) -> Decision:
+        """Return the panel's decision as the client gets it: an audit may be cancelled, and a verdict withheld."""
+        decision = self._panel_decisions[pair_id]
         if decision.audit and not audited:
             decision = decision.as_not_audited()
         return verdicts.withheld(decision) if self._snapshot.streams[decision.stream].mode.withholds else decision
 
 
-def _panels_decisions(
-    snapshot: Snapshot, arrivals: Sequence[Arrival], outcomes: Mapping[str, ExpertResults]
-) -> dict[str, Decision]:
-    return {
-        decision.id: decision
-        for stream, own in by_stream(arrivals).items()
-        for decision in verdicts.decide(
-            snapshot.streams[stream].calibration,
-            stream,
-            [arrival.id for arrival in own],
-            [outcomes[arrival.id] for arrival in own],
-            [arrival.sample is not None for arrival in own],
-            snapshot.streams[stream].mode.state,
-        )
-    }
+def _independent_draw(draw: float) -> float:
+    """Return a second uniform draw from the low bits of the first. They have no bearing on the choice of audits."""
+    return draw * 2**30 % 1

@@ -1,9 +1,10 @@
-"""An account of a period, from the store alone."""
+"""What an auditor asks for: the event log, and a report on a period. Both come from the store alone."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 from typing import get_args
 
 import numpy as np
@@ -14,10 +15,12 @@ from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Fault, Invalid
 from mc3d.daemon.records.events import Event, EventKind
-from mc3d.daemon.records.evidence import Coverage, PanelReport, PromiseReport, Report, StreamReport
+from mc3d.daemon.records.evidence import Coverage, PanelReport, PromiseReport, Report, StreamReport, Verification
 from mc3d.daemon.records.operations import DAEMON
 from mc3d.daemon.records.status import RiskStatus
 from mc3d.daemon.records.times import utc_datetime
+from mc3d.daemon.service.runtime import Runtime
+from mc3d.daemon.service.verification import verify
 from mc3d.daemon.store import calibrations, decisions, events, replicas, samples
 from mc3d.daemon.store.database import Transaction
 from mc3d.daemon.store.decisions import Tally
@@ -26,6 +29,31 @@ from mc3d.monitor.risk import risk_over_period
 from mc3d.monitor.sample import Sample
 
 STOPPED = "stopped"
+
+Timeline = list[tuple[float, str]]
+"""Each state of a stream, after the time at which it began."""
+
+
+class Evidence:
+    """A running daemon's evidence. The commands call `report` and `verify` directly, since they need no daemon."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+
+    def events(self, stream: str | None, limit: int, before: int | None) -> list[Event]:
+        """Return events, newest first. A stream is refused only if neither the store nor the settings know it."""
+        newest = self._runtime.store.read(partial(events.newest, stream=stream, limit=limit, before=before))
+        if stream and not before and all(event.stream is None for event in newest):
+            self._runtime.snapshot.stream_named(stream)
+        return newest
+
+    def report(self, since: datetime | None, until: datetime | None, stream: str | None) -> Report:
+        """Return the report on a period."""
+        return self._runtime.store.read(partial(report, since, until, stream, self._runtime.clock(), True))
+
+    def verify(self, calibration_id: int) -> Verification:
+        """Recompute a calibration from its labels, and compare it with the stored one."""
+        return self._runtime.store.read(partial(verify, calibration_id))
 
 
 def report(
@@ -36,68 +64,76 @@ def report(
     running: bool,
     transaction: Transaction,
 ) -> Report:
-    """`running` says whether a daemon has the store now, which the last recorded state cannot."""
+    """Return the report on a period, by default from the first event until now.
+
+    `running` says whether a daemon has the store now. The events cannot tell, since a crash records nothing.
+    """
     history = events.in_order(transaction, get_args(EventKind))
-    end = min(until.timestamp() if until else now, now)
-    start = since.timestamp() if since else min([end - 1, *(event.at.timestamp() for event in history[:1])])
+    end = min(until.timestamp(), now) if until else now
+    first_event_at = history[0].at.timestamp() if history else end
+    start = since.timestamp() if since else min(first_event_at, end - 1)
     if start >= end:
         raise Invalid(Fault(field="from", message="must lie before `to`, and in the past."))
-    shown = _as_one_daemon(history, replicas.ever(transaction), now)
-    names = sorted({event.stream for event in history if event.stream})
-    if stream and stream not in names:
-        raise Invalid(Fault(field="stream", message=f"is not a stream in the store, which has {', '.join(names)}."))
-    within = [e for e in history if start <= e.at.timestamp() < end and (stream is None or e.stream in (stream, None))]
+    streams = sorted({event.stream for event in history if event.stream})
+    if stream and stream not in streams:
+        raise Invalid(Fault(field="stream", message=f"is not a stream in the store, which has {', '.join(streams)}."))
+
+    merged = _as_one_daemon(history, replicas.ever(transaction), now)
+    in_period = [
+        event
+        for event in history
+        if start <= event.at.timestamp() < end and (stream is None or event.stream in (stream, None))
+    ]
     return Report(
         start=utc_datetime(start),
         end=utc_datetime(end),
         written_at=utc_datetime(now),
         streams={
-            name: _stream_report(transaction, name, start, end, _spans(transaction, name, shown, now, running))
-            for name in ([stream] if stream else names)
+            name: _stream_report(transaction, name, start, end, _timeline(transaction, name, merged, now, running))
+            for name in ([stream] if stream else streams)
         },
         panels=_panels(history, start, end),
-        alarms=[event for event in within if event.kind in ("alarm", "warning")],
-        operator_changes=[event for event in within if event.by != DAEMON],
+        alarms=[event for event in in_period if event.kind in ("alarm", "warning")],
+        operator_changes=[event for event in in_period if event.by != DAEMON],
     )
 
 
-def _stream_report(
-    transaction: Transaction, stream: str, start: float, end: float, spans: list[tuple[float, str]]
-) -> StreamReport:
+def _stream_report(transaction: Transaction, stream: str, start: float, end: float, timeline: Timeline) -> StreamReport:
     tallies = decisions.tallies(transaction, stream, start, end)
-    used = {tally.calibration for tally in tallies}
-    made = [
-        own
-        for own in calibrations.history(transaction, stream, None, None)
-        if own.id in used or start <= own.created_at.timestamp() < end
-    ]
-    audits = samples.audits_between(transaction, stream, start, end)
-    by_reason, by_promise = Counter[str](), defaultdict[tuple[float, Guarantee], list[Calibration]](list)
+    by_reason = Counter[str]()
     for tally in tallies:
         by_reason[tally.reason] += tally.pairs
-    for own in made:
-        by_promise[own.alpha, own.guarantee].append(own)
-    seconds = dict[str, float]()
-    for (began, state), ended in zip(spans, [*(at for at, _ in spans[1:]), end], strict=True):
-        if (length := min(ended, end) - max(began, start)) > 0:
-            seconds[state] = seconds.get(state, 0) + length
+
+    used = {tally.calibration for tally in tallies}
+    made_or_used = [
+        calibration
+        for calibration in calibrations.history(transaction, stream, None, None)
+        if calibration.id in used or start <= calibration.created_at.timestamp() < end
+    ]
+    by_promise = defaultdict[tuple[float, Guarantee], list[Calibration]](list)
+    for calibration in made_or_used:
+        by_promise[calibration.alpha, calibration.guarantee].append(calibration)
+
+    audits = samples.audits_between(transaction, stream, start, end)
+    promises = [_promise_report(alike, tallies, audits) for alike in by_promise.values()]
     accepted = (audits.verdict != 0) & ~audits.withheld
     return StreamReport(
         pairs=by_reason.total(),
         by_reason=by_reason,
-        promises=[found for alike in by_promise.values() if (found := _promise(alike, tallies, audits)).pairs],
+        promises=[promise for promise in promises if promise.pairs],
         accepted_coverage=_coverage(audits.take(accepted)),
         deferred_coverage=_coverage(audits.take(~accepted)),
-        seconds_in_state=seconds,
-        calibrations=made[::-1],
+        seconds_in_state=_seconds_in_state(timeline, start, end),
+        calibrations=made_or_used[::-1],
     )
 
 
-def _promise(made: Sequence[Calibration], tallies: Sequence[Tally], audits: Sample) -> PromiseReport:
-    terms, own = Terms.of(made[0]), {calibration.id or 0 for calibration in made}
-    served = [tally for tally in tallies if tally.calibration in own and tally.reason not in samples.WITHHOLDING]
+def _promise_report(alike: Sequence[Calibration], tallies: Sequence[Tally], audits: Sample) -> PromiseReport:
+    """Return the counts and the risk of the pairs that were served under calibrations with one α and guarantee."""
+    terms, ids = Terms.of(alike[0]), {calibration.id or 0 for calibration in alike}
+    served = [tally for tally in tallies if tally.calibration in ids and tally.reason not in samples.WITHHOLDING]
     risk, left_out = risk_over_period(
-        audits.take(np.isin(audits.calibration, list(own))),
+        audits.take(np.isin(audits.calibration, list(ids))),
         CalibrationSettings().window,
         accepted_only=terms.among_accepted,
     )
@@ -116,43 +152,54 @@ def _coverage(audits: Sample) -> Coverage:
     return Coverage(audits=len(audits), labelled=int(np.isfinite(audits.labelled_at).sum()))
 
 
+def _seconds_in_state(timeline: Timeline, start: float, end: float) -> dict[str, float]:
+    seconds: dict[str, float] = {}
+    ends = [*(began for began, _ in timeline[1:]), end]
+    for (began, state), ended in zip(timeline, ends, strict=True):
+        length = min(ended, end) - max(began, start)
+        if length > 0:
+            seconds[state] = seconds.get(state, 0) + length
+    return seconds
+
+
 def _as_one_daemon(history: Sequence[Event], runs: Sequence[Replica], now: float) -> list[Event]:
-    """Without the starts and stops of replicas during which another was serving."""
-    ids, began = np.array([run.id for run in runs], dtype=str), np.array([run.started_at for run in runs])
+    """Drop the starts and stops of a replica that happened while another was serving, since they were no downtime."""
+    ids = np.array([run.id for run in runs], dtype=str)
+    began = np.array([run.started_at for run in runs])
     ended = np.array([now if run.alive(now) else run.seen_at for run in runs])
 
-    def covered(event: Event) -> bool:
+    def another_was_serving(event: Event) -> bool:
         at = event.at.timestamp()
         return bool(((began <= at) & (at <= ended) & (ids != event.detail["replica"])).any())
 
-    return [event for event in history if "replica" not in event.detail or not covered(event)]
+    return [event for event in history if "replica" not in event.detail or not another_was_serving(event)]
 
 
-def _spans(
-    transaction: Transaction, stream: str, history: Sequence[Event], now: float, running: bool
-) -> list[tuple[float, str]]:
-    """When each state began. After a crash, the stream counts as stopped from its last sign of life."""
-    spans, alive = [(-float("inf"), STOPPED)], 0.0
+def _timeline(transaction: Transaction, stream: str, history: Sequence[Event], now: float, running: bool) -> Timeline:
+    """Return when each of a stream's states began. After a crash it counts as stopped from its last sign of life."""
+    timeline, last_event_at = [(-float("inf"), STOPPED)], 0.0
 
-    def crashed_before(moment: float) -> None:
-        if spans[-1][1] != STOPPED:
-            spans.append((max(alive, decisions.last_before(transaction, stream, moment) or 0), STOPPED))
+    def add_crash_before(at: float) -> None:
+        if timeline[-1][1] != STOPPED:
+            last_decision_at = decisions.last_before(transaction, stream, at) or 0
+            timeline.append((max(last_event_at, last_decision_at), STOPPED))
 
     for event in history:
         at = event.at.timestamp()
         if event.kind == "start":
-            crashed_before(at)
+            add_crash_before(at)
         elif event.kind == "stop" or (event.kind == "reload" and stream not in event.detail["streams"]):
-            spans.append((at, STOPPED))
+            timeline.append((at, STOPPED))
         elif event.kind == "state" and event.stream == stream:
-            spans.append((at, event.detail["state"]))
-        alive = max(alive, at)
+            timeline.append((at, event.detail["state"]))
+        last_event_at = max(last_event_at, at)
     if not running:
-        crashed_before(now)
-    return spans
+        add_crash_before(now)
+    return timeline
 
 
 def _panels(history: Sequence[Event], start: float, end: float) -> list[PanelReport]:
+    """Return the panel that was in use at `start`, and each that replaced it before `end`."""
     panels: list[PanelReport] = []
     for event in history:
         if event.kind in events.SETTING_UP and event.at.timestamp() < end:

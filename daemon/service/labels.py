@@ -1,93 +1,88 @@
-"""Taking labels, and telling what has become of a pair."""
+"""Storing people's labels.
+
+A label starts no recalibration here. It marks its stream as changed, and `Monitor.check` in `monitor.py` acts on it.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from mc3d.daemon.records.decisions import Decision, PairHistory
-from mc3d.daemon.records.errors import Invalid, NotFound
-from mc3d.daemon.records.labels import LabelReceipt, NewLabel, StoredLabel, last_of_each, resolve
-from mc3d.daemon.records.times import utc_datetime
+from mc3d.daemon.records.errors import Invalid
+from mc3d.daemon.records.labels import LabelReceipt, NewLabel, last_of_each
 from mc3d.daemon.service.runtime import Runtime
-from mc3d.daemon.store import decisions, labels, outcomes, pairs, review_tickets, texts
+from mc3d.daemon.store import labels as label_store
+from mc3d.daemon.store import pairs, review_tickets, texts
 from mc3d.daemon.store.database import Transaction
+from mc3d.daemon.store.review_tickets import Ticket
 
 
 class Labels:
+    """The way in for labels, from the API and from the review desk."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
 
-    def label(self, new: Sequence[NewLabel], token: str | None) -> LabelReceipt:
+    def add(self, labels: Sequence[NewLabel], token: str | None) -> LabelReceipt:
+        """Store labels. One that names no reviewer gets the token's name."""
         if token:
-            new = [label if label.reviewer else label.model_copy(update={"reviewer": token}) for label in new]
-        self._require_names(new)
-        receipt, by_stream = self._runtime.store.write(partial(self.store, new, token)).result()
-        self.announce(by_stream)
+            labels = [label if label.reviewer else label.model_copy(update={"reviewer": token}) for label in labels]
+        self._require_reviewers(labels)
+        receipt, counts = self._runtime.store.write(partial(self.write, labels, token)).result()
+        self.announce(counts)
         return receipt
 
-    def store(
-        self, new: Sequence[NewLabel], token: str | None, transaction: Transaction, *, ruling: bool = False
+    def write(
+        self, labels: Sequence[NewLabel], token: str | None, transaction: Transaction, *, ruling: bool = False
     ) -> tuple[LabelReceipt, Counter[str]]:
-        """A label may name its pair by a ticket. Once it is committed, `announce` the counts by stream."""
-        shown = review_tickets.find(transaction, [label.id for label in new])
-        new = [_of_its_pair(label, shown[label.id]) if label.id in shown else label for label in new]
-        receipt, by_stream = labels.add(transaction, new, self._runtime.clock(), token, ruling=ruling)
-        if noted := [label for label in last_of_each(new) if label.note]:
-            seqs = {key: pair.seq for key, pair in pairs.find(transaction, [label.id for label in noted]).items()}
-            ids = labels.newest_by(transaction, list(seqs.values()))
-            notes = [(seq, ids[seq, own.reviewer], own.note or "") for own in noted if (seq := seqs.get(own.id))]
-            receipt.notes_dropped = texts.add_notes(transaction, self._runtime.store.cipher, notes)
-        return receipt, by_stream
+        """Write labels and their notes in a transaction. A label may name its pair by a ticket.
 
-    def announce(self, by_stream: Counter[str]) -> None:
-        self._runtime.metrics.count_labels(by_stream)
-        self._runtime.changed.update(by_stream)
+        Returns the receipt, and how many labels each stream gained. Pass those counts to `announce` after the commit.
+        """
+        tickets = review_tickets.find(transaction, [label.id for label in labels])
+        labels = [_under_pair_id(label, tickets[label.id]) if label.id in tickets else label for label in labels]
+        receipt, counts = label_store.add(transaction, labels, self._runtime.clock(), token, ruling=ruling)
+        if with_notes := [label for label in last_of_each(labels) if label.note]:
+            receipt.notes_dropped = self._write_notes(transaction, with_notes)
+        return receipt, counts
 
-    def history(self, pair_id: str) -> PairHistory:
-        return self._runtime.store.read(partial(_history, pair_id))
+    def announce(self, counts: Counter[str]) -> None:
+        """Count committed labels in the metrics, and tell the monitor which streams have gained some."""
+        self._runtime.metrics.count_labels(counts)
+        self._runtime.check_queue.mark_changed(*counts)
 
-    def _require_names(self, new: Sequence[NewLabel]) -> None:
-        """Or one person, who sends a file without their name and then with it, would pass for two."""
+    def _write_notes(self, transaction: Transaction, labels: Sequence[NewLabel]) -> int:
+        """Store the notes of labels that were just written, and return how many were dropped with their pair's text."""
+        seqs = {pair_id: pair.seq for pair_id, pair in pairs.find(transaction, [label.id for label in labels]).items()}
+        label_ids = label_store.newest_by(transaction, list(seqs.values()))
+        notes = [
+            (seqs[label.id], label_ids[seqs[label.id], label.reviewer], label.note or "")
+            for label in labels
+            if label.id in seqs
+        ]
+        return texts.add_notes(transaction, self._runtime.store.cipher, notes)
+
+    def _require_reviewers(self, labels: Sequence[NewLabel]) -> None:
+        """Refuse unnamed labels where a pair needs several reviewers.
+
+        One person who sent a file without their name, and then with it, would otherwise pass for two.
+        """
         streams = self._runtime.snapshot.settings.by_stream
-        shared = {name for name, own in streams.items() if own.review.reviewers > 1}
-        unnamed = [label.id for label in new if not label.reviewer]
-        if shared and unnamed and shared & self._runtime.store.read(partial(_streams_of, unnamed)):
+        needing_names = {name for name, settings in streams.items() if settings.review.reviewers > 1}
+        unnamed = [label.id for label in labels if not label.reviewer]
+        if needing_names and unnamed and needing_names & self._runtime.store.read(partial(_streams_of, unnamed)):
             raise Invalid(
                 "Each label needs its `reviewer`, or `mc3d label --reviewer NAME`, since `review.reviewers` is above 1."
             )
 
 
 def _streams_of(ids: Sequence[str], transaction: Transaction) -> set[str]:
-    return {own.stream for find in (pairs.find, review_tickets.find) for own in find(transaction, ids).values()}
+    """Return the streams of the pairs that these ids or tickets name."""
+    of_pairs = {pair.stream for pair in pairs.find(transaction, ids).values()}
+    return of_pairs | {ticket.stream for ticket in review_tickets.find(transaction, ids).values()}
 
 
-def _of_its_pair(label: NewLabel, ticket: review_tickets.Ticket) -> NewLabel:
-    return (label.turned() if ticket.swapped else label).model_copy(update={"id": ticket.pair_id})
-
-
-def _history(pair_id: str, transaction: Transaction) -> PairHistory:
-    pair = pairs.find(transaction, [pair_id]).get(pair_id)
-    if pair is None:
-        raise NotFound("No pair has that id.")
-    decision = decisions.find(transaction, [pair.seq]).get(pair_id)
-    entries = labels.histories(transaction, [pair.seq], whole=True)[pair.seq]
-    standing = [entry for entry in entries if not (entry.withdrawn or entry.undone)]
-    undecided = {
-        "id": pair_id,
-        "stream": pair.stream,
-        "audit": False,
-        "needs_label": False,
-        "scores": {},
-        "skipped": [],
-    }
-    return PairHistory(
-        **(decision.model_dump() if decision else dict.fromkeys(Decision.model_fields) | undecided),
-        label=resolve(standing)[0].label if standing else None,
-        labels=[
-            StoredLabel.model_validate(
-                entry._asdict() | {"by": entry.token, "created_at": utc_datetime(entry.created_at)}
-            )
-            for entry in entries
-        ],
-        outcome=outcomes.of_pair(transaction, pair.seq),
-    )
+def _under_pair_id(label: NewLabel, ticket: Ticket) -> NewLabel:
+    """Return a ticket's label under its pair's id, and with the sides as the pair has them."""
+    if ticket.swapped:
+        label = label.with_sides_swapped()
+    return label.model_copy(update={"id": ticket.pair_id})

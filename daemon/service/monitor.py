@@ -1,22 +1,30 @@
-"""The monitor's dealings with the world: it reads the store, asks the policy, and publishes the answer."""
+"""The owner of every stream's state. This is where labels lead to alarms and recalibrations.
+
+A label is only stored when it arrives. The scheduler later calls `Monitor.check`, which reads the stream's window, asks
+the policy (`mc3d.monitor.policy`) what is due, commits that, and publishes the result in a new snapshot.
+"""
 
 import logging
 import threading
+from collections.abc import Collection, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
 from mc3d.daemon.records.calibrations import Calibration
-from mc3d.daemon.records.errors import Outdated
+from mc3d.daemon.records.errors import Outdated, StoreDown
+from mc3d.daemon.records.labels import PendingAudit
 from mc3d.daemon.records.operations import Signed
-from mc3d.daemon.records.status import StreamFacts
+from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.service.drift_history import DriftHistory
-from mc3d.daemon.service.monitor_actions import carry_out, retried
 from mc3d.daemon.service.rescorer import Rescorer
-from mc3d.daemon.service.runtime import ActiveStream, Runtime, Snapshot
-from mc3d.daemon.service.status import ShadowFacts, serving_calibration, stream_facts
+from mc3d.daemon.service.runtime import Runtime
+from mc3d.daemon.service.snapshot import ActiveStream, Snapshot
+from mc3d.daemon.service.status import ShadowStatuses, stream_facts
+from mc3d.daemon.service.stream_editor import StreamEditor, retry_if_outdated
 from mc3d.daemon.service.stream_view import StreamReader, StreamView
-from mc3d.daemon.store import events
+from mc3d.daemon.store import events, pairs
 from mc3d.monitor.actions import Recalibrate, Trigger
 from mc3d.monitor.state import StateName
 
@@ -24,116 +32,219 @@ log = logging.getLogger(__name__)
 
 
 class Monitor:
-    """Pairs and labels never wait for its lock: they read the snapshot that it publishes."""
+    """The one part that reads, changes and publishes streams, for one caller at a time.
 
-    def __init__(self, runtime: Runtime, rescorer: Rescorer) -> None:
-        self._runtime = runtime
-        self._shadows, self._drift_log = ShadowFacts(), DriftHistory(runtime)
-        self._recorded: dict[str, StateName] = {}
-        self.observer = StreamReader(runtime, rescorer)
-        self.lock = threading.RLock()
+    Pairs and labels never wait for it: they use the snapshot that it last published.
+    """
+
+    def __init__(self, runtime: Runtime, rescorer: Rescorer, drift_history: DriftHistory) -> None:
+        self._runtime, self._rescorer, self._drift_history = runtime, rescorer, drift_history
+        self._reader = StreamReader(runtime)
+        self._shadows = ShadowStatuses()
+        self._recorded_states: dict[str, StateName] = {}
+        self._lock = threading.RLock()
+
+    @retry_if_outdated
+    def check(self, stream: str, force: Trigger | None = None, signed: Signed | None = None) -> Calibration | None:
+        """Do what the policy finds due in a stream, and return the new calibration if there is one.
+
+        With `force`, recalibrate under that trigger instead, if the labels allow it.
+        """
+        with self._lock:
+            snapshot = self._runtime.snapshot
+            if stream not in snapshot.settings.by_stream:
+                return None
+            before = self._read_changes(snapshot, stream)
+            try:
+                after = self._run_policy(before, force, signed)
+            except Exception:
+                self._publish_and_follow_up(before)
+                raise
+            self._publish_and_follow_up(after, checked=[stream])
+            if self._runtime.is_primary(snapshot.panel):
+                self._drift_history.record_check(before, after)
+            calibration = after.stored.calibration
+            return None if calibration is before.stored.calibration else calibration
+
+    def check_all(self, forced: Collection[str], trigger: Trigger, signed: Signed) -> list[Calibration]:
+        """Check every stream, force those in `forced` to recalibrate, and return the new calibrations."""
+        queue, streams = self._runtime.check_queue, list(self._runtime.snapshot.settings.by_stream)
+        queue.request_check(*streams)  # If one check fails, the scheduler makes up for the rest.
+        calibrations = [self.check(stream, trigger if stream in forced else None, signed) for stream in streams]
+        for stream in streams:
+            queue.take_request(stream)
+        return [calibration for calibration in calibrations if calibration]
 
     def refresh(self, stream: str) -> None:
-        """Bring the stream's facts up to date, and leave its calibration alone."""
-        with self.lock:
-            if stream in (snapshot := self._runtime.snapshot).settings.by_stream:
-                self.publish(self.observer.look(snapshot, stream))
+        """Bring a stream's status up to date without running the policy, and record any change of state."""
+        with self._lock:
+            snapshot = self._runtime.snapshot
+            if stream in snapshot.settings.by_stream:
+                self._publish_and_follow_up(self._read_changes(snapshot, stream))
 
-    @retried
-    def check(self, stream: str, force: Trigger | None = None, signed: Signed | None = None) -> Calibration | None:
-        """Do what the policy says or, if the labels allow it, recalibrate for `force`. Returns a new calibration."""
-        with self.lock:
-            if stream not in (snapshot := self._runtime.snapshot).settings.by_stream:
-                return None
-            before = self.observer.look(snapshot, stream)
-            after = before
-            try:
-                after = self._step(before, force, signed)
-            finally:
-                self.publish(after)
-            self._runtime.metrics.gauges.checked_at[stream] = after.at
-            if self._runtime.is_primary(snapshot.panel):
-                self._drift_log.note(before, after)
-            made = after.standing.calibration
-            return made if made is not before.standing.calibration else None
+    def catch_up(self, timeout: float) -> None:
+        """Bring the status of the changed streams up to date, unless the monitor stays busy for `timeout` seconds.
+
+        It serves GET requests, so it writes nothing. The streams stay marked for the scheduler, which does.
+        """
+        if not self._lock.acquire(timeout=timeout):
+            return
+        try:
+            for stream in self._runtime.snapshot.settings.by_stream:
+                if self._runtime.check_queue.has_changed(stream):
+                    self._publish(self._reader.read(self._runtime.snapshot, stream))
+        finally:
+            self._lock.release()
 
     def adopt(self, snapshot: Snapshot) -> None:
-        """Put new settings in force. Each stream is checked under them first, so that none is without a calibration."""
-        with self.lock:
-            looks = []
+        """Put new settings in force. Each stream is checked under them first, so that none lacks a calibration."""
+        with self._lock:
+            views, checked = [], []
             for stream in snapshot.settings.by_stream:
-                seen = self.observer.look(snapshot, stream)
+                view = self._read_changes(snapshot, stream)
                 try:
-                    seen = self._step(seen, None, None)
-                    self._runtime.metrics.gauges.checked_at[stream] = seen.at
+                    view = self._run_policy(view)
+                    checked.append(stream)
                 except Outdated:
-                    self._runtime.due.add(stream)
+                    self._runtime.check_queue.request_check(stream)
                 except Exception:
                     log.exception("Stream %s could not be checked. Its calibration stays as it is.", stream)
                     self._runtime.metrics.monitor_failures.labels(stream).inc()
-                looks.append(seen)
-            self._recorded = {name: own for name, own in self._recorded.items() if name in snapshot.settings.by_stream}
-            self.publish(*looks)
+                views.append(view)
+            for stream in set(self._recorded_states).difference(snapshot.settings.by_stream):
+                self._recorded_states.pop(stream, None)
+            self._publish_and_follow_up(*views, checked=checked)
 
-    def publish(self, *looks: StreamView) -> None:
-        runtime, snapshot = self._runtime, looks[0].snapshot
-        before = runtime.snapshot.streams
-        serving, facts = dict(before), dict(runtime.metrics.gauges.facts)
-        for seen in looks:
-            serving[seen.stream], facts[seen.stream] = self._conclude(seen)
-        current = snapshot.settings.by_stream
-        # In this order: a new panel's gauges are hidden until its snapshot serves, and must not be the old one's then.
-        runtime.metrics.gauges.facts = {name: facts[name] for name in current}
-        runtime.snapshot = replace(snapshot, streams={name: serving[name] for name in current})
-        for seen in looks:
-            state = serving[seen.stream].mode.state
-            if seen.stream not in before or before[seen.stream].mode.state != state:
-                level = logging.WARNING if state in ("recovering", "stale") else logging.INFO
-                log.log(level, "Stream %s is %s.", seen.stream, state)
-            if runtime.is_primary(snapshot.panel):
-                self._record_state(seen.stream, state, seen.at)
-            else:
-                self._recorded.pop(seen.stream, None)
-            if runtime.leads(snapshot.panel):
-                self.observer.ask_for_scores(seen)
+    @contextmanager
+    def editing(self, stream: str | None) -> Iterator[StreamEditor]:
+        """Yield an editor for an operator's change to a stream, and afterwards publish what it committed."""
+        with self._lock:
+            snapshot = self._runtime.snapshot
+            before = self._reader.read(snapshot, snapshot.stream_named(stream))
+            editor = StreamEditor(self._runtime, before)
+            try:
+                yield editor
+            finally:
+                if editor.view is not before:
+                    self._runtime.check_queue.mark_changed(before.stream)
+                    self._publish_and_follow_up(editor.view)
 
-    def _step(self, seen: StreamView, force: Trigger | None, signed: Signed | None) -> StreamView:
-        policy, calibration, state = seen.policy, seen.standing.calibration, seen.standing.state
-        rule = calibration.rule if calibration else None
-        if policy.obstacle(seen.window) or (rule is None and seen.window.awaiting):
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Keep other threads from checking or changing any stream until the block ends."""
+        with self._lock:
+            yield
+
+    def pending_audits(self, stream: str | None, limit: int) -> list[PendingAudit]:
+        """Return the audits that wait for a label, oldest first. Skipping one at the desk does not remove it."""
+        pending: list[tuple[float, int, str]] = []
+        with self._lock:
+            snapshot = self._runtime.snapshot
+            for name in snapshot.one_or_all_streams(stream):
+                view = self._reader.read(snapshot, name)
+                audits = view.window.pending.take(slice(limit))
+                arrivals = zip(audits.arrived_at.tolist(), view.pair_seqs(audits), strict=True)
+                pending += [(arrived_at, seq, name) for arrived_at, seq in arrivals]
+        oldest = sorted(pending)[:limit]
+        ids = self._runtime.store.read(partial(pairs.ids_of, seqs=[seq for _, seq, _ in oldest]))
+        return [
+            PendingAudit(id=ids[seq], stream=name, arrived_at=utc_datetime(arrived_at))
+            for arrived_at, seq, name in oldest
+        ]
+
+    def pairs_needing_text(self) -> set[int]:
+        """Return the pairs whose text must be kept: pending audits, and labelled pairs that may need rescoring."""
+        needed: set[int] = set()
+        with self._lock:
+            snapshot = self._runtime.snapshot
+            for stream in snapshot.settings.by_stream:
+                view = self._reader.read(snapshot, stream)
+                needed.update(view.pair_seqs(view.window.pending), view.pair_seqs(view.window.within_reach))
+        return needed
+
+    def _read_changes(self, snapshot: Snapshot, stream: str) -> StreamView:
+        """Read a stream, and clear its mark in the check queue."""
+        self._runtime.check_queue.clear_changed(stream)
+        try:
+            return self._reader.read(snapshot, stream)
+        except StoreDown:
+            self._runtime.check_queue.mark_changed(stream)
+            raise
+
+    def _run_policy(self, view: StreamView, force: Trigger | None = None, signed: Signed | None = None) -> StreamView:
+        """Ask the policy what is due, commit that, and return the stream as it then is."""
+        runtime, policy, panel = self._runtime, view.policy, view.snapshot.panel
+        rule = view.stored.calibration.rule if view.stored.calibration else None
+        awaits_rescoring = rule is None and view.window.awaiting
+        if policy.obstacle(view.window) or awaits_rescoring:
             force = None
-        if not (force or self._runtime.leads(seen.snapshot.panel)):
-            return seen
-        traffic = seen.traffic if self._runtime.is_primary(seen.snapshot.panel) else None
+        if not (force or runtime.leads(panel)):
+            return view
+        traffic = view.traffic if runtime.is_primary(panel) else None  # Without it, the policy raises no warning.
         try:
             if force:
-                state, actions = policy.recalibrate(seen.window, state, force, seen.at)
+                state, actions = policy.recalibrate(view.window, view.stored.state, force, view.at)
             else:
-                state, actions = policy.step(seen.window, rule, state, seen.at, traffic)
+                state, actions = policy.step(view.window, rule, view.stored.state, view.at, traffic)
         except Exception:
-            self._runtime.metrics.recalibration_failures.labels(seen.stream).inc()
+            runtime.metrics.recalibration_failures.labels(view.stream).inc()
             raise
-        if seen.changed_experts and not force:
-            actions = [replace(new, trigger="panel") if isinstance(new, Recalibrate) else new for new in actions]
-        return carry_out(self._runtime, seen, (state, actions), signed if force else None)
+        if view.changed_experts and not force:
+            # The policy takes a new panel's first calibration for the stream's first.
+            actions = [
+                replace(action, trigger="panel") if isinstance(action, Recalibrate) else action for action in actions
+            ]
+        editor = StreamEditor(runtime, view)
+        editor.apply(state, actions, signed if force else None)
+        return editor.view
 
-    def _conclude(self, seen: StreamView) -> tuple[ActiveStream, StreamFacts]:
-        auditor, active = self._runtime.auditor, serving_calibration(seen)
-        mode = seen.policy.serving_mode(seen.window, active.rule if active else None, seen.standing.state, seen.at)
-        auditor.allow(seen.stream, seen.audit_mark, mode.demand)
-        base_rate, audit = auditor.standing(seen.stream, seen.snapshot.settings.by_stream[seen.stream], seen.at)
-        serving = ActiveStream(active, mode, (seen.standing.version, seen.standing.epoch))
-        return serving, stream_facts(seen, mode, base_rate, audit, self._shadows.of(seen))
+    def _publish(self, *views: StreamView, checked: Collection[str] = ()) -> None:
+        """Replace the snapshot by one that shows these views. Nothing is written to the store."""
+        snapshot, previous = views[0].snapshot, self._runtime.snapshot.streams
+        streams = dict(previous)
+        for view in views:
+            last_checked_at = previous[view.stream].checked_at if view.stream in previous else None
+            streams[view.stream] = self._activate(view, view.at if view.stream in checked else last_checked_at)
+        self._runtime.snapshot = replace(
+            snapshot, streams={name: streams[name] for name in snapshot.settings.by_stream}
+        )
+        for view in views:
+            state = streams[view.stream].mode.state
+            if view.stream not in previous or previous[view.stream].mode.state != state:
+                level = logging.WARNING if state in ("recovering", "stale") else logging.INFO
+                log.log(level, "Stream %s is %s.", view.stream, state)
+
+    def _publish_and_follow_up(self, *views: StreamView, checked: Collection[str] = ()) -> None:
+        """Publish the views, record each change of state, and have missing scores filled in."""
+        self._publish(*views, checked=checked)
+        runtime = self._runtime
+        for view in views:
+            if runtime.is_primary(view.snapshot.panel):
+                self._record_state(view.stream, runtime.snapshot.streams[view.stream].mode.state, view.at)
+            else:
+                self._recorded_states.pop(view.stream, None)
+            if runtime.leads(view.snapshot.panel):
+                self._rescorer.offer(view)
+
+    def _activate(self, view: StreamView, checked_at: float | None) -> ActiveStream:
+        """Work out how the stream treats pairs from now on, and tell the auditor how many audits it needs."""
+        auditor, calibration = self._runtime.auditor, view.calibration
+        rule = calibration.rule if calibration else None
+        mode = view.policy.serving_mode(view.window, rule, view.stored.state, view.at)
+        auditor.set_demand(view.stream, view.extra_audits_seen, mode.demand)
+        base_rate, audit = auditor.status(view.stream, view.settings, view.at)
+        facts = stream_facts(view, mode, base_rate, audit, self._shadows.of(view))
+        return ActiveStream(calibration, mode, facts, checked_at, (view.stored.version, view.stored.epoch))
 
     def _record_state(self, stream: str, state: StateName, now: float) -> None:
-        """Nobody waits for it. If it fails, the next look records it again."""
-        if self._recorded.get(stream) == state:
+        """Store an event if the state has changed, without waiting. If the write fails, the next call tries again."""
+        if self._recorded_states.get(stream) == state:
             return
-        self._recorded[stream] = state
+        self._recorded_states[stream] = state
 
         def forget_if_failed(write: Future[None]) -> None:
             if write.exception():
-                self._recorded.pop(stream, None)
+                self._recorded_states.pop(stream, None)
 
         record = partial(events.record, now=now, kind="state", detail={"state": state}, stream=stream)
         self._runtime.store.write(record).add_done_callback(forget_if_failed)

@@ -1,4 +1,4 @@
-"""This daemon among those that share its store: whether it runs the monitor, and what the others have written."""
+"""This daemon among the replicas that share its store: whether it leads, and what the others have written."""
 
 import logging
 import socket
@@ -17,102 +17,107 @@ from mc3d.judges.text_caches import forget_text
 
 log = logging.getLogger(__name__)
 
-REPORT_EVERY = 5.0
+REPORT_EVERY_SECONDS = 5.0
 
 
 class Replicas:
+    """This daemon's dealings with the other replicas. On SQLite there are none, and it always leads."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         self._lock = threading.Lock()
         now = runtime.clock()
-        self._own = Replica(uuid.uuid4().hex[:8], socket.gethostname(), now, "", now, leads=False, seen_at=now)
-        self._rows: object = None
-        self._erasure: int | None = None
+        self._this = Replica(uuid.uuid4().hex[:8], socket.gethostname(), now, "", now, leads=False, seen_at=now)
+        self._last_rows: object = None
+        self._last_erasure: int | None = None
 
     @property
-    def in_events(self) -> dict[str, str]:
-        """What tells its start and stop from those of other replicas."""
-        return {"replica": self._own.id} if self._runtime.store.shared else {}
+    def event_detail(self) -> dict[str, str]:
+        """What tells this replica's start and stop events from those of the others."""
+        return {"replica": self._this.id} if self._runtime.store.shared else {}
 
-    def serve(self, panel: str) -> None:
-        """From now on, contend for this panel's monitor."""
+    def switch_to(self, panel: str) -> None:
+        """Announce that this replica serves the panel with this fingerprint, and try to become its leader."""
         with self._lock:
-            if panel != self._own.panel:
-                self._own = self._own._replace(panel=panel, panel_since=self._runtime.clock())
-            self._contend()
+            if panel != self._this.panel:
+                self._this = self._this._replace(panel=panel, panel_since=self._runtime.clock())
+            self._try_to_lead()
             self._report()
-        self.listen()
+        self.notice_changes()
 
-    def beat(self) -> None:
-        """Call it every second."""
+    def heartbeat(self) -> None:
+        """Renew or try to take the lead, show a sign of life, and notice the others' changes. Call it every second."""
         with suppress(StoreDown):
             with self._lock:
-                if self._contend() or self._runtime.clock() > self._own.seen_at + REPORT_EVERY:
+                lead_changed = self._try_to_lead()
+                if lead_changed or self._runtime.clock() > self._this.seen_at + REPORT_EVERY_SECONDS:
                     self._report()
-            self.listen()
+            self.notice_changes()
 
-    def listen(self) -> None:
-        """Mark the streams that other replicas have changed."""
+    def notice_changes(self) -> None:
+        """Mark the streams that other replicas have changed, and drop cached text if one of them has erased any."""
         runtime = self._runtime
         if not runtime.store.shared:
             return
-        known = runtime.snapshot.streams
+        streams = runtime.snapshot.streams
         pulse, live = runtime.store.read(lambda db: (replicas.pulse(db), replicas.live(db, runtime.clock())))
-        if pulse.erasure != self._erasure:
-            self._erasure = pulse.erasure
+        if pulse.erasure != self._last_erasure:
+            self._last_erasure = pulse.erasure
             forget_text()
-        newest = max([*live, self._own], key=lambda replica: (replica.panel_since, replica.id)).panel
-        if (pulse.rows, newest) != (self._rows, runtime.newest_panel):
-            self._rows, runtime.newest_panel = pulse.rows, newest
-            runtime.changed.update(known)
-        behind = [name for name, own in known.items() if own.version != (pulse.versions.get(name, 0), pulse.epoch)]
-        runtime.changed.update(behind)
-        runtime.due.update(behind)
+        newest_panel = max([*live, self._this], key=lambda replica: (replica.panel_since, replica.id)).panel
+        if (pulse.rows, newest_panel) != (self._last_rows, runtime.newest_panel):
+            self._last_rows, runtime.newest_panel = pulse.rows, newest_panel
+            runtime.check_queue.mark_changed(*streams)
+        for name, stream in streams.items():
+            if stream.version != (pulse.versions.get(name, 0), pulse.epoch):
+                runtime.check_queue.mark_changed(name)
+                runtime.check_queue.request_check(name)
 
     def leave(self) -> None:
+        """Give up the lead, and record that this replica has stopped."""
         with self._lock, suppress(StoreDown):
             self._runtime.led_panel = None
             self._runtime.store.lead.release()
-            self._own = self._own._replace(leads=False, stopped=True)
+            self._this = self._this._replace(leads=False, stopped=True)
             self._report()
 
-    def replicas(self) -> list[ReplicaStatus]:
-        store, own = self._runtime.store, self._own
-        live = store.read(partial(replicas.live, now=self._runtime.clock())) if store.shared else []
+    def status(self) -> list[ReplicaStatus]:
+        """Return this replica, and then the other live ones."""
+        store, now = self._runtime.store, self._runtime.clock()
+        live = store.read(partial(replicas.live, now=now)) if store.shared else []
+        this = self._this._replace(seen_at=now)
+        others = [replica for replica in live if replica.id != this.id]
         return [
             ReplicaStatus(
                 id=replica.id,
                 host=replica.host,
                 panel=replica.panel,
-                # One that was killed could not say that it no longer leads.
-                leads=replica.leads and not any(_succeeds(other, replica) for other in live),
+                # A leader that was killed could not record that it no longer leads.
+                leads=replica.leads and not any(_took_over(other, replica) for other in live),
                 started_at=utc_datetime(replica.started_at),
                 seen_at=utc_datetime(replica.seen_at),
             )
-            for replica in [
-                own._replace(seen_at=self._runtime.clock()),
-                *(other for other in live if other.id != own.id),
-            ]
+            for replica in [this, *others]
         ]
 
-    def _contend(self) -> bool:
-        """Returns whether its part has changed."""
-        runtime, panel = self._runtime, self._own.panel
-        led = panel if runtime.store.lead.hold(panel) else None
-        before, runtime.led_panel = runtime.led_panel, led
-        self._own = self._own._replace(leads=bool(led))
-        if led != before and runtime.store.shared:
-            part = "runs" if led else "no longer runs"
-            log.info("This replica, %s, %s the monitor of panel %s.", self._own.id, part, led or before)
-            runtime.due.update(runtime.snapshot.streams)
-        return led != before
+    def _try_to_lead(self) -> bool:
+        """Take or keep the lead of this replica's panel if it is free. Return whether the lead was won or lost."""
+        runtime, panel = self._runtime, self._this.panel
+        led_now = panel if runtime.store.lead.hold(panel) else None
+        led_before, runtime.led_panel = runtime.led_panel, led_now
+        self._this = self._this._replace(leads=bool(led_now))
+        if led_now != led_before and runtime.store.shared:
+            verb = "runs" if led_now else "no longer runs"
+            log.info("This replica, %s, %s the monitor of panel %s.", self._this.id, verb, led_now or led_before)
+            runtime.check_queue.request_check(*runtime.snapshot.streams)
+        return led_now != led_before
 
     def _report(self) -> None:
-        """Nobody waits for it: the lead would lapse behind a long write."""
-        self._own = self._own._replace(seen_at=self._runtime.clock())
+        """Store this replica's row without waiting, since the lead would lapse behind a long write."""
+        self._this = self._this._replace(seen_at=self._runtime.clock())
         if self._runtime.store.shared:
-            self._runtime.store.write(partial(replicas.report, replica=self._own))
+            self._runtime.store.write(partial(replicas.report, replica=self._this))
 
 
-def _succeeds(other: Replica, replica: Replica) -> bool:
-    return other.leads and other.panel == replica.panel and other.seen_at > replica.seen_at
+def _took_over(other: Replica, leader: Replica) -> bool:
+    return other.leads and other.panel == leader.panel and other.seen_at > leader.seen_at

@@ -1,4 +1,4 @@
-"""Scoring stored pairs anew: for a new expert, for a shadow, and after an outage."""
+"""Scoring stored pairs again: for a new expert, for a shadow, and after an outage."""
 
 import asyncio
 import logging
@@ -16,12 +16,13 @@ from mc3d.daemon.assembly import unmet_needs
 from mc3d.daemon.records.errors import StoreDown
 from mc3d.daemon.records.pairs import ScoresByFingerprint
 from mc3d.daemon.service.admission import by_fingerprint
-from mc3d.daemon.service.runtime import Runtime, Snapshot
+from mc3d.daemon.service.runtime import Runtime
+from mc3d.daemon.service.snapshot import Snapshot
+from mc3d.daemon.service.stream_view import StreamView
 from mc3d.daemon.store import pairs as pair_store
 from mc3d.daemon.store import rescorings, texts
 from mc3d.daemon.store.cipher import Cipher
 from mc3d.daemon.store.database import Transaction
-from mc3d.daemon.store.samples import SampleRows
 from mc3d.judges.expert import Failure
 from mc3d.judges.panel import Panel
 
@@ -29,160 +30,173 @@ log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 600
 MOST_LOST = 0.1
-"""The share of a stretch of the window that may be beyond rescoring. What is left of more may be no fair sample."""
+"""The largest share of a stretch of the window that may be impossible to rescore. Beyond it, the rest may be biased."""
 MODEL_CHUNK, SUPPLIED_CHUNK = 8, 1000
 SHADOW_CHUNKS = 4
-"""How many chunks a shadow gets before other work is looked for."""
+"""How many chunks are scored for a shadow before the rescorer looks for other work."""
+
+MissingScores = dict[int, tuple[str, ...]]
+"""For each pair, the experts whose scores it lacks."""
 
 
-class Backlog(NamedTuple):
-    """The window as it would be with every score, oldest first. Who is in it does not depend on any score."""
+class RescoreJob(NamedTuple):
+    """The pairs that the window would hold if none lacked a score, oldest first. No score affects which they are."""
 
     panel: Panel
     pairs: Integers
     missing: Flags
-    """By voter and then by shadow."""
-
-
-def lost_rows(snapshot: Snapshot, rows: SampleRows) -> Flags:
-    """The rows that lack a voter's score, and are not about to get it."""
-    lost = rows.sample.lost.copy()
-    for column, name in enumerate(snapshot.panel.names):
-        trusted_from = snapshot.panel_history.supplied_since.get(name, -math.inf)
-        lost |= rows.missing[:, column] & (rows.sample.arrived_at < trusted_from)
-    return lost & ~rows.sample.scored
+    """Which scores each pair lacks: a column for each voting expert, and then one for each shadow."""
 
 
 class Rescorer:
+    """The thread that fills in the scores which a window lacks. Its work waits behind live pairs."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._offers: dict[str, Backlog] = {}
+        self._jobs: dict[str, RescoreJob] = {}
         self._retry_at: dict[tuple[str, str], dict[int, float]] = {}
-        """By stream and by the fingerprint of a panel or a shadow, the pairs that could not be scored."""
+        """By stream and by the fingerprint of a panel or a shadow: when to try each failed pair again."""
         self._wake = threading.Event()
         self._stopping = False
-        self._thread = threading.Thread(target=self._serve, name="rescorer", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="rescorer", daemon=True)
 
     def start(self) -> None:
+        """Start the thread."""
         self._thread.start()
 
     def stop(self) -> None:
+        """Stop the thread, and wait for the chunk that it is scoring."""
         self._stopping = True
         self._wake.set()
         if self._thread.is_alive():
             self._thread.join()
 
-    def offer(self, stream: str, backlog: Backlog) -> None:
-        self._offers[stream] = backlog
-        self._wake.set()
+    def offer(self, view: StreamView) -> None:
+        """Have the scores that a stream's window lacks filled in. This replaces the stream's earlier job."""
+        if view.rows.missing.any():
+            panel, rows = view.snapshot.panel, view.rows.at(view.window.once_rescored.position)
+            missing = _without_unavailable_experts(panel, view.rows.missing[rows])
+            self._jobs[view.stream] = RescoreJob(panel, view.rows.pair[rows], missing)
+            self._wake.set()
 
-    def _serve(self) -> None:
+    def _run(self) -> None:
         while self._wake.wait() and not self._stopping:
             self._wake.clear()
-            for stream in list(self._offers):
+            for stream in list(self._jobs):
                 try:
-                    with self._runtime.holding() as snapshot:
-                        self._attend(snapshot, stream, self._offers.pop(stream))
+                    with self._runtime.hold_snapshot() as snapshot:
+                        self._do_job(snapshot, stream, self._jobs.pop(stream))
                 except StoreDown:
                     pass  # The next check offers the work again.
                 except Exception:
                     log.exception("Stream %s could not be rescored. It is tried again at the next check.", stream)
                     self._runtime.metrics.monitor_failures.labels(stream).inc()
 
-    def _attend(self, snapshot: Snapshot, stream: str, backlog: Backlog) -> None:
+    def _do_job(self, snapshot: Snapshot, stream: str, job: RescoreJob) -> None:
         panel = snapshot.panel
-        if backlog.panel is not panel or stream not in snapshot.settings.by_stream:
+        if job.panel is not panel or stream not in snapshot.settings.by_stream:
             return
         voters = len(panel.names)
-        if self._fill(snapshot, stream, backlog, panel.names, backlog.missing[:, :voters], panel.fingerprint):
-            self._runtime.due.add(stream)
+        if self._fill(snapshot, stream, job.pairs, panel.names, job.missing[:, :voters], panel.fingerprint):
+            self._runtime.check_queue.request_check(stream)
         for column, (name, fingerprint) in enumerate(panel.shadows.items(), voters):
-            self._fill(snapshot, stream, backlog, [name], backlog.missing[:, [column]], fingerprint, SHADOW_CHUNKS)
+            self._fill(snapshot, stream, job.pairs, [name], job.missing[:, [column]], fingerprint, SHADOW_CHUNKS)
 
     def _fill(
         self,
         snapshot: Snapshot,
         stream: str,
-        backlog: Backlog,
-        names: Sequence[str],
+        window: Integers,
+        experts: Sequence[str],
         missing: Flags,
-        key: str,
+        scorer: str,
         most_chunks: int | None = None,
     ) -> bool:
-        """Score the newest first. Returns whether there was anything to try."""
+        """Fill in these experts' missing scores, newest pairs first. Return whether any pair was due for a try.
+
+        `scorer` is the fingerprint of the panel or the shadow, under which the attempts are stored.
+        """
         runtime, now = self._runtime, self._runtime.clock()
-        lacking = {
-            int(backlog.pairs[row]): tuple(name for name, absent in zip(names, missing[row], strict=True) if absent)
+        lacking: MissingScores = {
+            int(window[row]): tuple(name for name, absent in zip(experts, missing[row], strict=True) if absent)
             for row in np.flatnonzero(missing.any(axis=1))
         }
-        waiting = {seq: at for seq, at in self._retry_at.get((stream, key), {}).items() if seq in lacking}
-        if not (due := {seq for seq in lacking if waiting.get(seq, now) <= now}):
+        retry_at = {seq: at for seq, at in self._retry_at.get((stream, scorer), {}).items() if seq in lacking}
+        due = {seq for seq in lacking if retry_at.get(seq, now) <= now}
+        if not due:
             return False
-        possible = runtime.store.read(
-            partial(_within_reach, snapshot, runtime.store.cipher, backlog.pairs.tolist(), lacking)
-        )
-        if beyond := due.difference(possible, waiting):
-            runtime.store.write(partial(rescorings.record, scorer=key, seqs=sorted(beyond), lost=beyond)).result()
-        waiting |= dict.fromkeys(due.difference(possible), now + RETRY_SECONDS)
-        self._retry_at[stream, key] = waiting
 
-        quick = all(name in snapshot.panel_history.supplied_since for seq in due for name in lacking[seq])
-        size, todo = SUPPLIED_CHUNK if quick else MODEL_CHUNK, [seq for seq in reversed(possible) if seq in due]
-        for start in range(0, len(todo), size)[:most_chunks]:
+        possible = runtime.store.read(partial(_rescorable, snapshot, runtime.store.cipher, window.tolist(), lacking))
+        if lost := due.difference(possible, retry_at):
+            runtime.store.write(partial(rescorings.record, scorer=scorer, seqs=sorted(lost), lost=lost)).result()
+        retry_at |= dict.fromkeys(due.difference(possible), now + RETRY_SECONDS)
+        self._retry_at[stream, scorer] = retry_at
+
+        all_supplied = all(name in snapshot.panel_history.supplied_since for seq in due for name in lacking[seq])
+        chunk_size = SUPPLIED_CHUNK if all_supplied else MODEL_CHUNK
+        newest_first = [seq for seq in reversed(possible) if seq in due]
+        for start in range(0, len(newest_first), chunk_size)[:most_chunks]:
             if self._stopping or runtime.snapshot.panel is not snapshot.panel or not runtime.leads(snapshot.panel):
                 break
-            chunk = todo[start : start + size]
-            failed = self._score(snapshot, stream, key, {seq: lacking[seq] for seq in chunk})
-            waiting |= dict.fromkeys(failed, runtime.clock() + RETRY_SECONDS)
-            runtime.changed.add(stream)
-        self._offers.pop(stream, None)  # It was made halfway through this work.
-        runtime.changed.add(stream)
+            chunk = newest_first[start : start + chunk_size]
+            failed = self._score(snapshot, stream, scorer, {seq: lacking[seq] for seq in chunk})
+            retry_at |= dict.fromkeys(failed, runtime.clock() + RETRY_SECONDS)
+            runtime.check_queue.mark_changed(stream)
+        self._jobs.pop(stream, None)  # A job that was offered during this work is out of date.
+        runtime.check_queue.mark_changed(stream)
         return True
 
-    def _score(self, snapshot: Snapshot, stream: str, key: str, lacking: dict[int, tuple[str, ...]]) -> set[int]:
-        """Returns the pairs that still lack a score."""
+    def _score(self, snapshot: Snapshot, stream: str, scorer: str, lacking: MissingScores) -> set[int]:
+        """Score one chunk and store the results. Return the pairs that still lack a score."""
         store, panel = self._runtime.store, snapshot.panel
         fingerprints = panel.fingerprints | panel.shadows
-        contents = store.read(
-            lambda db: {seq: pair for seq, _, pair in texts.contents(db, store.cipher, list(lacking))}
-        )
-        standing = store.read(partial(pair_store.valid_scores, seqs=list(contents)))
-        by_need = defaultdict[tuple[str, ...], list[int]](list)
-        for seq in contents:
-            by_need[tuple(name for name in lacking[seq] if (seq, fingerprints[name]) not in standing)].append(seq)
-        scores: dict[int, ScoresByFingerprint] = {seq: {} for seq in by_need.pop((), [])}
-        for names, seqs in by_need.items():
-            rows = asyncio.run(panel.score([contents[seq].for_experts() for seq in seqs], names, background=True))
+        pairs = store.read(lambda db: {seq: pair for seq, _, pair in texts.contents(db, store.cipher, list(lacking))})
+        stored = store.read(partial(pair_store.valid_scores, seqs=list(pairs)))
+        by_experts = defaultdict[tuple[str, ...], list[int]](list)
+        for seq in pairs:
+            by_experts[tuple(name for name in lacking[seq] if (seq, fingerprints[name]) not in stored)].append(seq)
+        # A pair that needs no expert has its scores stored already, and they only need to be confirmed.
+        scores: dict[int, ScoresByFingerprint] = {seq: {} for seq in by_experts.pop((), [])}
+        for experts, seqs in by_experts.items():
+            rows = asyncio.run(panel.score([pairs[seq].for_experts() for seq in seqs], experts, background=True))
             for seq, row in zip(seqs, rows, strict=True):
                 self._runtime.metrics.count_failures(stream, row)
                 scores[seq] = by_fingerprint(row, fingerprints)
         failed = {seq for seq in lacking if seq not in scores or Failure.ERROR in scores[seq].values()}
 
-        def commit(transaction: Transaction) -> None:
-            pair_store.add_scores(transaction, scores, audits=set())
+        def write(transaction: Transaction) -> None:
+            pair_store.add_scores(transaction, scores, set())
             pair_store.confirm_scores(
                 transaction, [(seq, fingerprints[name]) for seq in scores for name in lacking[seq]]
             )
-            rescorings.record(transaction, key, list(lacking), failed)
+            rescorings.record(transaction, scorer, list(lacking), failed)
 
-        store.write(commit).result()
+        store.write(write).result()
         return failed
 
 
-def _within_reach(
-    snapshot: Snapshot, cipher: Cipher, window: list[int], lacking: dict[int, tuple[str, ...]], transaction: Transaction
+def _without_unavailable_experts(panel: Panel, missing: Flags) -> Flags:
+    """Leave out work that needs a server which is down. If tried now, those pairs would count as lost for minutes."""
+    unavailable = {expert.name for expert in panel.served if not expert.available}
+    blocked = missing & [name in unavailable for name in (*panel.names, *panel.shadows)]
+    possible, voters = missing & ~blocked, len(panel.names)
+    possible[blocked[:, :voters].any(axis=1), :voters] = False  # A pair is rescored by all its voting experts at once.
+    return possible
+
+
+def _rescorable(
+    snapshot: Snapshot, cipher: Cipher, window: list[int], lacking: MissingScores, transaction: Transaction
 ) -> list[int]:
-    """The pairs to rescore: those that can be, in the longest newest stretch of the window that is nearly whole."""
-    experts, trusted = (
-        {expert.name: expert for expert in snapshot.settings.experts},
-        snapshot.panel_history.supplied_since,
-    )
+    """Return the pairs that can be rescored, within the longest newest stretch that has lost at most `MOST_LOST`."""
+    experts = {expert.name: expert for expert in snapshot.settings.experts}
+    trusted_from = snapshot.panel_history.supplied_since
     possible = {
         seq
         for seq, arrived_at, pair in texts.contents(transaction, cipher, list(lacking))
-        if all(arrived_at >= trusted.get(name, -math.inf) for name in lacking[seq])
+        if all(arrived_at >= trusted_from.get(name, -math.inf) for name in lacking[seq])
         and not any(unmet_needs([experts[name] for name in lacking[seq]], pair, None))
     }
-    lost = np.cumsum([seq in lacking and seq not in possible for seq in reversed(window)])
-    whole = np.flatnonzero(lost <= MOST_LOST * np.arange(1, len(window) + 1)).max(initial=-1) + 1
-    return [seq for seq in window[len(window) - whole :] if seq in possible]
+    lost_among_newest = np.cumsum([seq in lacking and seq not in possible for seq in reversed(window)])
+    nearly_whole = lost_among_newest <= MOST_LOST * np.arange(1, len(window) + 1)
+    stretch = np.flatnonzero(nearly_whole).max(initial=-1) + 1
+    return [seq for seq in window[len(window) - stretch :] if seq in possible]

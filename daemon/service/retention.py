@@ -1,4 +1,4 @@
-"""How long text stays: what is stored at all, what expires, and erasure."""
+"""Deleting pairs' text: when an operator erases it, and when it expires."""
 
 import logging
 import math
@@ -17,63 +17,58 @@ log = logging.getLogger(__name__)
 
 
 class Retention:
+    """The rules for how long text stays in the store."""
+
     def __init__(self, runtime: Runtime, monitor: Monitor) -> None:
         self._runtime = runtime
         self._monitor = monitor
         self.stopping = False
+        """Set it to end a sweep after its current step."""
 
     def erase(self, order: ErasureOrder) -> Erasure:
-        """Repeating it is harmless, and finishes one that failed halfway."""
+        """Remove the text of pairs for good. Repeating it is harmless, and finishes an erasure that failed halfway."""
         store, now = self._runtime.store, self._runtime.clock()
-        known = store.read(partial(pairs.find, ids=order.ids))
-        groups = [*order.groups, *(pair.group for pair in known.values() if order.whole_conversations)]
+        named = store.read(partial(pairs.find, ids=order.ids))
+        groups = list(order.groups)
+        if order.whole_conversations:
+            groups += [pair.group for pair in named.values()]
         members = store.read(partial(pairs.in_groups, groups=groups))
-        seqs = sorted({*members, *(pair.seq for pair in known.values())})
+        seqs = sorted({*members, *(pair.seq for pair in named.values())})
 
-        def commit(transaction: Transaction) -> int:
+        def write(transaction: Transaction) -> int:
             events.record(transaction, now, "erasure", {"pairs": len(seqs)}, signed=order)
             return texts.erase(transaction, seqs, now)
 
         forget_text()
-        removed = 0
+        had_text = 0
         if seqs:
-            removed = store.write(commit).result()
+            had_text = store.write(write).result()
             store.scrub(thoroughly=True)
         return Erasure(
             pairs=len(seqs),
-            had_text=removed,
-            unknown_ids=sorted(set(order.ids).difference(known)),
+            had_text=had_text,
+            unknown_ids=sorted(set(order.ids).difference(named)),
             unknown_groups=sorted(set(order.groups).difference(members.values())),
         )
 
     def sweep(self) -> None:
-        """Delete the text that the settings no longer keep, and put the rest under the current key."""
+        """Delete the text that the settings no longer keep, and encrypt the rest with the current key."""
         runtime, store = self._runtime, self._runtime.store
-        rules = runtime.snapshot.settings.text
-        before = {"all": -math.inf, "needed": runtime.clock() - rules.keep_for, "none": math.inf}[rules.keep]
-        expired = store.read(partial(texts.stored_before, moment=before))
-        if expired and rules.keep == "needed":
+        settings = runtime.snapshot.settings.text
+        cutoff = {"all": -math.inf, "needed": runtime.clock() - settings.keep_for, "none": math.inf}[settings.keep]
+        expired = store.read(lambda transaction: texts.stored_before(transaction, cutoff))
+        if expired and settings.keep == "needed":
             in_review = store.read(partial(review_queue.waiting_among, seqs=expired))
-            expired = sorted(set(expired).difference(self._still_needed(), in_review))
-        self._in_steps(expired, partial(texts.expire, before=before))
-        resealed = store.read(partial(texts.under_other_keys, cipher=store.cipher))
-        self._in_steps(resealed, partial(texts.reseal, cipher=store.cipher))
-        if (expired or resealed) and not self.stopping:
-            store.scrub(thoroughly=bool(resealed) or rules.keep == "none")
-            log.info("Deleted the text of %d pairs, and encrypted that of %d anew.", len(expired), len(resealed))
+            expired = sorted(set(expired).difference(self._monitor.pairs_needing_text(), in_review))
+        self._write_in_steps(expired, partial(texts.expire, before=cutoff))
+        under_old_keys = store.read(partial(texts.under_other_keys, cipher=store.cipher))
+        self._write_in_steps(under_old_keys, partial(texts.reseal, cipher=store.cipher))
+        if (expired or under_old_keys) and not self.stopping:
+            store.scrub(thoroughly=bool(under_old_keys) or settings.keep == "none")
+            log.info("Deleted the text of %d pairs, and re-encrypted that of %d.", len(expired), len(under_old_keys))
 
-    def _still_needed(self) -> set[int]:
-        needed = set()
-        with self._monitor.lock:
-            snapshot = self._runtime.snapshot
-            for stream in snapshot.settings.by_stream:
-                self._monitor.publish(seen := self._monitor.observer.look(snapshot, stream))
-                for part in (seen.window.pending, seen.window.within_reach):
-                    needed.update(seen.rows.pair[seen.rows.at(part.position)].tolist())
-        return needed
-
-    def _in_steps(self, seqs: Sequence[int], work: Callable[..., None]) -> None:
-        """Requests get their turn to write between the steps."""
+    def _write_in_steps(self, seqs: Sequence[int], write: Callable[..., None]) -> None:
+        """Commit a chunk of pairs at a time, so that requests can write in between."""
         for chunk in in_chunks(seqs):
             if not self.stopping:
-                self._runtime.store.write(partial(work, seqs=chunk)).result()
+                self._runtime.store.write(partial(write, seqs=chunk)).result()

@@ -1,4 +1,8 @@
-"""Dealing pairs to reviewers, blind, and taking their answers."""
+"""Dealing pairs to reviewers, blind, and taking their answers.
+
+A reviewer is dealt a card: a pair's text, with its sides in random order, under a ticket that hides the pair's id. The
+ticket holds a lease on the pair for a while, so that no other reviewer is dealt it.
+"""
 
 import random
 from collections import Counter
@@ -14,13 +18,14 @@ from mc3d.daemon.records.pairs import OPPOSITE
 from mc3d.daemon.records.review import Answer, AnswerReceipt, Card, Choice, Claim, Hand, Vote
 from mc3d.daemon.service.labels import Labels
 from mc3d.daemon.service.runtime import Runtime
-from mc3d.daemon.store import labels, review_queue, review_tickets, texts
+from mc3d.daemon.store import labels as label_store
+from mc3d.daemon.store import review_queue, review_tickets, texts
 from mc3d.daemon.store.database import Transaction
 from mc3d.daemon.store.review_queue import Lane
 from mc3d.daemon.store.review_tickets import Ticket
 
 AUDIT_SHARE = 0.75
-"""While both kinds wait. With audits strictly first, a reviewer could tell them by their place."""
+"""The share of cards that are audits, while deferred pairs wait too. If audits came first, a reviewer could tell."""
 SKIP_SECONDS = 3600
 MOST_COUNTED = 1000
 AS_LABEL: dict[Choice, Label] = {"left": "A", "right": "B", "tie": "tie"}
@@ -28,59 +33,66 @@ AS_CHOICE = {label: choice for choice, label in AS_LABEL.items()}
 
 
 class ReviewDesk:
-    def __init__(self, runtime: Runtime, labelling: Labels) -> None:
-        self._runtime, self._labelling = runtime, labelling
+    """What a reviewer can do: claim pairs, and answer, skip, release or undo them."""
+
+    def __init__(self, runtime: Runtime, labels: Labels) -> None:
+        self._runtime, self._labels = runtime, labels
         self.random: random.Random = random.SystemRandom()
 
     def claim(self, claim: Claim, token: str | None) -> Hand:
-        if not (reviewer := claim.reviewer or token):
+        """Renew a reviewer's leases, deal them new cards, and count the pairs that still wait for them."""
+        reviewer = claim.reviewer or token
+        if not reviewer:
             raise Invalid(Fault(field="reviewer", message="is required, since the daemon has no tokens."))
-        snapshot, store = self._runtime.snapshot, self._runtime.store
-        streams = [snapshot.stream_named(claim.stream)] if claim.stream else list(snapshot.settings.by_stream)
+        store, now = self._runtime.store, self._runtime.clock()
+        streams = self._runtime.snapshot.one_or_all_streams(claim.stream)
         state: review_queue.State = "disputed" if claim.disputes else "open"
         lanes = [Lane(state, stream, True, audit) for stream in streams for audit in (True, False)]
-        # Those who disagreed may settle it together, as in the paper.
-        unseen = [] if claim.disputes else [review_tickets.new_to(reviewer)]
-        skipped = review_tickets.skipped_by(reviewer, (now := self._runtime.clock()) - SKIP_SECONDS)
-        wanted = [*unseen, review_queue.unleased(now), *([] if claim.skipped_too else [~skipped])]
+        # The reviewers who disagreed may settle their dispute together, as in the paper.
+        eligible = [] if claim.disputes else [review_tickets.new_to(reviewer)]
+        skipped = review_tickets.skipped_by(reviewer, now - SKIP_SECONDS)
+        dealable = [*eligible, review_queue.unleased(now)]
+        if not claim.skipped_too:
+            dealable.append(~skipped)
 
         def deal(transaction: Transaction) -> tuple[list[str], list[Card]]:
-            renewed = [
-                own.id
-                for own in review_tickets.find(transaction, claim.renew).values()
-                if review_queue.renew(transaction, own.pair, own.id, state, now + self._terms(own.stream).lease)
-            ]
+            renewed = []
+            for ticket in review_tickets.find(transaction, claim.renew).values():
+                if review_queue.renew(
+                    transaction, ticket.pair, ticket.id, state, now + self._settings(ticket.stream).lease
+                ):
+                    renewed.append(ticket.id)
             cards: list[Card] = []
-            while len(cards) < claim.count:
-                found = (
-                    seq for lane in self._in_turn(lanes) for seq in review_queue.next_in(transaction, lane, 1, *wanted)
-                )
-                if (seq := next(found, None)) is None:
-                    break
+            while len(cards) < claim.count and (seq := self._next_pair(transaction, lanes, dealable)) is not None:
                 swapped = self.random.random() < 0.5
-                if card := self._show(transaction, seq, reviewer, swapped=swapped, ruling=claim.disputes)[0]:
+                card, _ = self._deal_card(transaction, seq, reviewer, swapped=swapped, ruling=claim.disputes)
+                if card:
                     cards.append(card)
             return renewed, cards
 
-        def count(transaction: Transaction) -> list[int]:
-            def among(*conditions: Any, started: bool) -> int:
+        def count_waiting_and_skipped(transaction: Transaction) -> tuple[int, int]:
+            def count(*conditions: Any, started: bool) -> int:
                 return sum(
-                    review_queue.count_in(transaction, own, MOST_COUNTED, *conditions, started=started) for own in lanes
+                    review_queue.count_in(transaction, lane, MOST_COUNTED, *conditions, started=started)
+                    for lane in lanes
                 )
 
-            untouched = among(started=False)
-            return [untouched + among(*unseen, ~skipped, started=True), among(*unseen, skipped, started=True)]
+            waiting = count(started=False) + count(*eligible, ~skipped, started=True)
+            return min(waiting, MOST_COUNTED), min(count(*eligible, skipped, started=True), MOST_COUNTED)
 
         renewed, cards = store.write(deal).result()
-        waiting, put_off = (min(own, MOST_COUNTED) for own in store.read(count))
-        lease = min(self._terms(stream).lease for stream in streams)
-        return Hand(cards=cards, renewed=renewed, lease_seconds=lease, waiting=waiting, skipped=put_off)
+        waiting, skipped_count = store.read(count_waiting_and_skipped)
+        lease = min(self._settings(stream).lease for stream in streams)
+        return Hand(cards=cards, renewed=renewed, lease_seconds=lease, waiting=waiting, skipped=skipped_count)
 
     def answer(self, answer: Answer, token: str | None) -> AnswerReceipt:
-        """It counts also after the lease has run out: a second opinion does no harm, and a lost one does."""
+        """Store a ticket's first answer as a label.
 
-        def store(transaction: Transaction) -> Counter[str] | None:
-            ticket = _known(transaction, answer.ticket)
+        It counts even after the lease has run out: a second opinion does no harm, and a lost one does.
+        """
+
+        def write(transaction: Transaction) -> Counter[str] | None:
+            ticket = _dealt_ticket(transaction, answer.ticket)
             if ticket.state in ("answered", "undone"):
                 return None
             label = NewLabel(
@@ -91,41 +103,52 @@ class ReviewDesk:
                 dimensions={name: AS_LABEL[choice] for name, choice in answer.dimensions.items()},
                 note=answer.note,
             )
-            _, by_stream = self._labelling.store([label], token, transaction, ruling=ticket.ruling)
-            label_id = labels.newest_by(transaction, [ticket.pair])[ticket.pair, ticket.reviewer] if by_stream else None
+            _, counts = self._labels.write([label], token, transaction, ruling=ticket.ruling)
+            label_id = None  # A repeat of the reviewer's earlier label stores none.
+            if counts:
+                label_id = label_store.newest_by(transaction, [ticket.pair])[ticket.pair, ticket.reviewer]
             self._close(transaction, ticket, "answered", label_id)
-            return by_stream
+            return counts
 
-        by_stream = self._runtime.store.write(store).result()
-        self._labelling.announce(by_stream or Counter())
-        return AnswerReceipt(stored=by_stream is not None)
+        counts = self._runtime.store.write(write).result()
+        if counts:
+            self._labels.announce(counts)
+        return AnswerReceipt(stored=counts is not None)
 
     def skip(self, ticket_id: str) -> None:
-        def store(transaction: Transaction) -> None:
-            if (ticket := _known(transaction, ticket_id)).state == "out":
+        """Pass a pair on to the other reviewers. It returns to this one after `SKIP_SECONDS`."""
+
+        def write(transaction: Transaction) -> None:
+            ticket = _dealt_ticket(transaction, ticket_id)
+            if ticket.state == "out":
                 self._close(transaction, ticket, "skipped")
 
-        self._runtime.store.write(store).result()
+        self._runtime.store.write(write).result()
 
     def release(self, ticket_ids: Sequence[str]) -> None:
-        def store(transaction: Transaction) -> None:
+        """End these tickets' leases."""
+
+        def write(transaction: Transaction) -> None:
             for ticket in review_tickets.find(transaction, ticket_ids).values():
                 review_queue.release(transaction, ticket.pair, ticket.id)
 
-        self._runtime.store.write(store).result()
+        self._runtime.store.write(write).result()
 
     def undo(self, ticket_id: str, token: str | None) -> Card:
-        """The pair comes back under a new ticket, so that a late copy of the old answer changes nothing."""
+        """Take back an answer or a skip, and deal the pair again.
+
+        The card has a new ticket, so that a late copy of the old answer changes nothing.
+        """
         card, stream = self._runtime.store.write(partial(self._undo, ticket_id, token)).result()
-        self._runtime.changed.add(stream)
+        self._runtime.check_queue.mark_changed(stream)
         return card
 
     def _undo(self, ticket_id: str, token: str | None, transaction: Transaction) -> tuple[Card, str]:
-        ticket = _known(transaction, ticket_id)
+        ticket = _dealt_ticket(transaction, ticket_id)
         if ticket.label_id:
-            labels.undo(transaction, ticket.label_id, self._runtime.clock(), token)
+            label_store.undo(transaction, ticket.label_id, self._runtime.clock(), token)
         self._close(transaction, ticket, "undone")
-        card, leased = self._show(
+        card, leased = self._deal_card(
             transaction, ticket.pair, ticket.reviewer, swapped=ticket.swapped, ruling=ticket.ruling
         )
         if card is None:
@@ -135,62 +158,70 @@ class ReviewDesk:
         return card, ticket.stream
 
     def _close(
-        self, transaction: Transaction, ticket: Ticket, state: review_tickets.State, label: int | None = None
+        self, transaction: Transaction, ticket: Ticket, state: review_tickets.State, label_id: int | None = None
     ) -> None:
-        review_tickets.mark(transaction, ticket.id, state, self._runtime.clock(), label)
+        review_tickets.mark(transaction, ticket.id, state, self._runtime.clock(), label_id)
         review_queue.release(transaction, ticket.pair, ticket.id)
 
-    def _in_turn(self, lanes: Sequence[Lane]) -> list[Lane]:
-        """Streams take turns by lot, so that a busy one does not starve another's monitor."""
+    def _next_pair(self, transaction: Transaction, lanes: Sequence[Lane], conditions: Sequence[Any]) -> int | None:
+        """Return the next pair to deal. Lanes are tried in random order, so a busy stream cannot starve another."""
         audits_first = self.random.random() < AUDIT_SHARE
-        return sorted(lanes, key=lambda lane: (lane.audit != audits_first, self.random.random()))
+        for lane in sorted(lanes, key=lambda lane: (lane.audit != audits_first, self.random.random())):
+            if seqs := review_queue.next_in(transaction, lane, 1, *conditions):
+                return seqs[0]
+        return None
 
-    def _show(
+    def _deal_card(
         self, transaction: Transaction, seq: int, reviewer: str | None, *, swapped: bool, ruling: bool
     ) -> tuple[Card | None, bool]:
-        """Also returns whether the card holds the lease."""
+        """Issue a ticket for a pair. Return its card, or None if the text is gone, and whether it got the lease."""
         runtime, now = self._runtime, self._runtime.clock()
-        pair = next((own for _, _, own in texts.contents(transaction, runtime.store.cipher, [seq])), None)
+        pair = next((pair for _, _, pair in texts.contents(transaction, runtime.store.cipher, [seq])), None)
         if pair is None or pair.response_a is None or pair.response_b is None:
             review_queue.hide(transaction, [seq])
             return None, False
-        [ticket] = review_tickets.issue(transaction, {seq: swapped}, reviewer, now, ruling=ruling).values()
-        terms = self._terms(_known(transaction, ticket).stream)
+        [ticket_id] = review_tickets.issue(transaction, {seq: swapped}, reviewer, now, ruling=ruling).values()
+        settings = self._settings(_dealt_ticket(transaction, ticket_id).stream)
         card = Card(
-            ticket=ticket,
+            ticket=ticket_id,
             criterion=runtime.snapshot.settings.criterion,
-            dimensions=[] if ruling else terms.dimensions,
+            dimensions=[] if ruling else settings.dimensions,
             context=pair.context,
             left=pair.response_b if swapped else pair.response_a,
             right=pair.response_a if swapped else pair.response_b,
             votes=self._votes(transaction, seq, swapped=swapped) if ruling else [],
         )
-        return card, review_queue.lease(transaction, seq, ticket, now + terms.lease, now)
+        return card, review_queue.lease(transaction, seq, ticket_id, now + settings.lease, now)
 
     def _votes(self, transaction: Transaction, seq: int, *, swapped: bool) -> list[Vote]:
-        def shown(label: Label) -> Choice:
+        """Return the votes on a disputed pair, with their sides as the card shows them."""
+
+        def as_shown(label: Label) -> Choice:
             return AS_CHOICE[OPPOSITE[label] if swapped else label]
 
         notes = texts.notes(transaction, self._runtime.store.cipher, [seq])[seq]
-        seen_swapped = review_tickets.sides_seen(transaction, seq)
+        was_swapped = review_tickets.sides_seen(transaction, seq)
+        history = [row for row in label_store.histories(transaction, [seq])[seq] if not row.picked]
         return [
             Vote(
                 reviewer=vote.reviewer,
-                choice=shown(vote.label),
+                choice=as_shown(vote.label),
                 both_bad=vote.both_bad,
-                dimensions={name: shown(label) for name, label in vote.dimensions.items()},
+                dimensions={name: as_shown(label) for name, label in vote.dimensions.items()},
                 note=notes.get(vote.id),
-                mirrored=seen_swapped.get(vote.id, swapped) != swapped,
+                mirrored=was_swapped.get(vote.id, swapped) != swapped,
             )
-            for vote in votes_in([own for own in labels.histories(transaction, [seq])[seq] if not own.picked])
+            for vote in votes_in(history)
         ]
 
-    def _terms(self, stream: str) -> ReviewSettings:
+    def _settings(self, stream: str) -> ReviewSettings:
+        """Return a stream's review settings, or the top-level ones if it has left the settings."""
         settings = self._runtime.snapshot.settings
         return settings.by_stream.get(stream, settings).review
 
 
-def _known(transaction: Transaction, ticket_id: str) -> Ticket:
+def _dealt_ticket(transaction: Transaction, ticket_id: str) -> Ticket:
+    """Return a ticket that the desk dealt. An export's tickets have no reviewer, and are refused."""
     ticket = review_tickets.find(transaction, [ticket_id]).get(ticket_id)
     if ticket is None or ticket.reviewer is None:
         raise NotFound("The desk has dealt no such ticket.")

@@ -1,7 +1,7 @@
 """The review queue as a whole: its backlog, its expiry, its export, and how far its reviewers agree."""
 
 import random
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain, product, zip_longest
 from typing import get_args
@@ -9,7 +9,7 @@ from typing import get_args
 from mc3d.config.review import Dimension
 from mc3d.daemon.records import review
 from mc3d.daemon.records.labels import votes_in
-from mc3d.daemon.records.review import ExportOrder, PendingPair, PendingPairs, ReviewStatus, StreamReview
+from mc3d.daemon.records.review import Backlog, ExportOrder, PendingPair, PendingPairs, ReviewStatus, StreamReview
 from mc3d.daemon.service.review_desk import AUDIT_SHARE
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.store import labels, pairs, review_queue, review_tickets, texts
@@ -22,108 +22,119 @@ AGREEMENT_PAIRS = 5000
 
 
 class ReviewQueue:
+    """The pairs that wait for a person. `review_desk.py` deals them out one by one."""
+
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
+        self.backlogs: Mapping[str, Backlog] = {}
+        """Each stream's backlog as `expire_overdue` last counted it, so that a scrape need not read the store."""
         self.stopping = False
+        """Set it to end `expire_overdue` after its current step."""
 
     def status(self) -> ReviewStatus:
+        """Return each stream's backlog, and how far its reviewers agree."""
+
         def read(transaction: Transaction) -> ReviewStatus:
             backlogs, streams = review_queue.backlogs(transaction), self._runtime.snapshot.settings.by_stream
-            return ReviewStatus(streams={name: _review_of(transaction, name, backlogs[name]) for name in streams})
+            return ReviewStatus(streams={name: _stream_review(transaction, name, backlogs[name]) for name in streams})
 
         return self._runtime.store.read(read)
 
     def expire_overdue(self) -> None:
-        """End what has waited too long, in steps between which requests can write, and count the rest."""
+        """End the tasks that have waited too long, in steps between which requests can write, and count the rest."""
         store = self._runtime.store
-        while not self.stopping and store.read(self._overdue):
-            store.write(self._expire).result()
+        while not self.stopping and store.read(self._some_overdue):
+            store.write(self._expire_some).result()
         backlogs = store.read(review_queue.backlogs)
-        streams = self._runtime.snapshot.settings.by_stream
-        self._runtime.metrics.gauges.backlogs = {name: backlogs[name] for name in streams}
+        self.backlogs = {name: backlogs[name] for name in self._runtime.snapshot.settings.by_stream}
 
     def export(self, order: ExportOrder) -> PendingPairs:
-        """The pairs that the desk would deal next, in random order. They are not leased."""
-        snapshot, store = self._runtime.snapshot, self._runtime.store
-        streams = [snapshot.stream_named(order.stream)] if order.stream else list(snapshot.settings.by_stream)
-        found, lot = store.read(partial(self._pending, order, streams)), random.SystemRandom()
+        """Return the pairs that the desk would deal next, in random order, without leasing them."""
+        snapshot, store, lot = self._runtime.snapshot, self._runtime.store, random.SystemRandom()
+        streams = snapshot.one_or_all_streams(order.stream)
+        pending = store.read(partial(self._next_pairs, order, streams))
         if order.shuffle:
-            swapped = {seq: lot.random() < 0.5 for seq, own in found.items() if own.response_a is not None}
-            ids = store.write(
-                partial(review_tickets.issue, swapped=swapped, reviewer=None, now=self._runtime.clock())
-            ).result()
-            found = {seq: _under_a_ticket(found[seq], ids[seq], swapped=own) for seq, own in swapped.items()}
+            swaps = {seq: lot.random() < 0.5 for seq, pair in pending.items() if pair.response_a is not None}
+            issue = partial(review_tickets.issue, swapped=swaps, reviewer=None, now=self._runtime.clock())
+            tickets = store.write(issue).result()
+            pending = {seq: _under_ticket(pending[seq], tickets[seq], swapped=swap) for seq, swap in swaps.items()}
         asked = {name for stream in streams for name in snapshot.settings.by_stream[stream].review.dimensions}
         return PendingPairs(
             criterion=snapshot.settings.criterion,
             dimensions=[name for name in get_args(Dimension) if name in asked],
-            pairs=lot.sample(list(found.values()), len(found)),
+            pairs=lot.sample(list(pending.values()), len(pending)),
         )
 
-    def _pending(self, order: ExportOrder, streams: Sequence[str], transaction: Transaction) -> dict[int, PendingPair]:
-        wanted = [
-            review_queue.unleased(self._runtime.clock()),
-            *([review_tickets.new_to(order.reviewer)] if order.reviewer else []),
-        ]
-        kinds = list(product(streams, [True] if order.shuffle else EITHER))
-        audits, deferred = (
-            _by_turns(
-                review_queue.next_in(transaction, Lane("open", *own, audit), order.limit, *wanted) for own in kinds
-            )
-            for audit in EITHER
-        )
-        first = audits[: max(round(AUDIT_SHARE * order.limit), order.limit - len(deferred))]
-        seqs = [*first, *deferred][: order.limit]
-        found = {seq: PendingPair(id=own) for seq, own in pairs.ids_of(transaction, seqs).items()}
+    def _next_pairs(
+        self, order: ExportOrder, streams: Sequence[str], transaction: Transaction
+    ) -> dict[int, PendingPair]:
+        conditions = [review_queue.unleased(self._runtime.clock())]
+        if order.reviewer:
+            conditions.append(review_tickets.new_to(order.reviewer))
+        readable = [True] if order.shuffle else EITHER  # Sides can be shuffled only where there is text.
+
+        def oldest(*, audit: bool) -> list[int]:
+            lanes = [Lane("open", stream, has_text, audit) for stream, has_text in product(streams, readable)]
+            return _interleaved(review_queue.next_in(transaction, lane, order.limit, *conditions) for lane in lanes)
+
+        audits, deferred = oldest(audit=True), oldest(audit=False)
+        room_for_audits = max(round(AUDIT_SHARE * order.limit), order.limit - len(deferred))
+        seqs = [*audits[:room_for_audits], *deferred][: order.limit]
+        pending = {seq: PendingPair(id=pair_id) for seq, pair_id in pairs.ids_of(transaction, seqs).items()}
         for seq, _, pair in texts.contents(transaction, self._runtime.store.cipher, seqs):
-            found[seq] = PendingPair(
-                id=found[seq].id, **pair.model_dump(include={"context", "response_a", "response_b"})
-            )
-        return found
+            text = pair.model_dump(include={"context", "response_a", "response_b"})
+            pending[seq] = PendingPair(id=pending[seq].id, **text)
+        return pending
 
-    def _overdue(self, transaction: Transaction) -> list[int]:
+    def _some_overdue(self, transaction: Transaction) -> list[int]:
+        """Return up to `EXPIRED_AT_ONCE` pairs that have waited too long. The list is empty only if none has."""
         settings, now = self._runtime.snapshot.settings, self._runtime.clock()
         for state in WAITING:
             for stream, readable, audit in product(review_queue.streams_with(transaction, state), EITHER, EITHER):
-                own = settings.by_stream.get(stream, settings)
-                patience = (own.audit if audit and state == "open" else own.review).expire_after
+                # A stream that has left the settings expires by the top-level ones.
+                stream_settings = settings.by_stream.get(stream, settings)
+                section = stream_settings.audit if audit and state == "open" else stream_settings.review
                 lane = Lane(state, stream, readable, audit)
-                if found := review_queue.older_than(transaction, lane, now - patience, EXPIRED_AT_ONCE):
-                    return found
+                if overdue := review_queue.older_than(transaction, lane, now - section.expire_after, EXPIRED_AT_ONCE):
+                    return overdue
         return []
 
-    def _expire(self, transaction: Transaction) -> None:
-        seqs, now = self._overdue(transaction), self._runtime.clock()
+    def _expire_some(self, transaction: Transaction) -> None:
+        seqs, now = self._some_overdue(transaction), self._runtime.clock()
         review_queue.move(transaction, dict.fromkeys(seqs, "expired"), now)
         labels.resolve_and_settle(transaction, seqs, now)
 
 
-def _by_turns(lanes: Iterable[list[int]]) -> list[int]:
+def _interleaved(lanes: Iterable[list[int]]) -> list[int]:
     return [seq for seq in chain.from_iterable(zip_longest(*lanes)) if seq is not None]
 
 
-def _under_a_ticket(pair: PendingPair, ticket: str, *, swapped: bool) -> PendingPair:
+def _under_ticket(pair: PendingPair, ticket: str, *, swapped: bool) -> PendingPair:
     sides = {"response_a": pair.response_b, "response_b": pair.response_a} if swapped else {}
     return pair.model_copy(update={"id": ticket, **sides})
 
 
-def _review_of(transaction: Transaction, stream: str, backlog: review.Backlog) -> StreamReview:
-    votes = [
+def _stream_review(transaction: Transaction, stream: str, backlog: Backlog) -> StreamReview:
+    votes_by_pair = [
         {vote.reviewer or "": vote for vote in votes_in(history) if not vote.imported}
         for history in labels.reviewed_twice(transaction, stream, AGREEMENT_PAIRS)
     ]
-    asked = {"overall": [{who: vote.label for who, vote in own.items()} for own in votes]}
+    # For each question, a list with each pair's answers by reviewer.
+    answers = {"overall": [{who: vote.label for who, vote in votes.items()} for votes in votes_by_pair]}
     for name in get_args(Dimension):
-        asked[name] = [
-            {who: one.dimensions[name] for who, one in own.items() if name in one.dimensions} for own in votes
+        answers[name] = [
+            {who: vote.dimensions[name] for who, vote in votes.items() if name in vote.dimensions}
+            for votes in votes_by_pair
         ]
-    answered = {name: [answers for answers in own if len(answers) > 1] for name, own in asked.items()}
-    between = {name: (len(own), *agreement.between(own)) for name, own in answered.items() if own}
-    return StreamReview(
-        backlog=backlog,
-        agreement={name: review.Agreement(pairs=n, share=share, alpha=k) for name, (n, share, k) in between.items()},
-        reviewers={
-            who: review.ReviewerAgreement(pairs=n, share=share)
-            for who, (n, share) in agreement.of_each(answered["overall"]).items()
-        },
-    )
+    answered_twice = {name: [pair for pair in by_pair if len(pair) > 1] for name, by_pair in answers.items()}
+
+    by_question = {}
+    for name, by_pair in answered_twice.items():
+        if by_pair:
+            share, alpha = agreement.between(by_pair)
+            by_question[name] = review.Agreement(pairs=len(by_pair), share=share, alpha=alpha)
+    by_reviewer = {
+        who: review.ReviewerAgreement(pairs=count, share=share)
+        for who, (count, share) in agreement.of_each(answered_twice["overall"]).items()
+    }
+    return StreamReview(backlog=backlog, agreement=by_question, reviewers=by_reviewer)

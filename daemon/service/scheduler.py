@@ -1,4 +1,4 @@
-"""The jobs for the monitor, the lead, the servers, the queue and the expiry of text; and the heartbeat."""
+"""The background jobs: checking streams, renewing the lead, watching model servers, and expiring tasks and text."""
 
 import logging
 import math
@@ -23,94 +23,105 @@ log = logging.getLogger(__name__)
 
 TICK_SECONDS = 1.0
 RETRY_SECONDS = 10.0
-SWEEP_SECONDS = 600.0
-TENDING_SECONDS = 15.0
+TEXT_SWEEP_SECONDS = 600.0
+REVIEW_EXPIRY_SECONDS = 15.0
 LONGEST_SILENCE = 120.0
+"""Seconds without a good tick after which the daemon counts as unhealthy."""
 REST_FACTOR = 10
-"""Between checks, refreshing the gauges rests this many times as long as it took."""
+"""After refreshing a stream's status, the scheduler waits this many times as long as that took."""
 
 
 class Scheduler:
+    """The timer behind all periodic work. Each job is called every second, and works only when it is due."""
+
     def __init__(
-        self, runtime: Runtime, monitor: Monitor, membership: Replicas, retention: Retention, queue: ReviewQueue
+        self, runtime: Runtime, monitor: Monitor, replicas: Replicas, retention: Retention, review_queue: ReviewQueue
     ) -> None:
-        self._membership, self._retention, self._queue = membership, retention, queue
-        self._next_sweep = self._next_tending = -math.inf
-        self._runtime = runtime
-        self._monitor = monitor
+        self._runtime, self._monitor = runtime, monitor
+        self._replicas, self._retention, self._review_queue = replicas, retention, review_queue
+        self._next_text_sweep = self._next_review_expiry = -math.inf
         self._next_check = defaultdict[str, float](lambda: -math.inf)
         self._next_refresh = defaultdict[str, float](lambda: -math.inf)
-        self._failing: set[str] = set()
-        self._heartbeat = time.monotonic()
+        self._failing_streams: set[str] = set()
+        self._last_good_tick = time.monotonic()
         self._scheduler = BlockingScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
         self._thread = threading.Thread(target=self._scheduler.start, name="scheduler", daemon=True)
 
     def start(self, follow_servers: Callable[[], None]) -> None:
-        jobs = {"tick": lambda: self.tick(time.monotonic()), "beat": self._membership.beat, "sweep": self._sweep}
-        for name, job in (jobs | {"servers": follow_servers, "queue": self._tend}).items():
+        """Start the jobs."""
+        jobs = {
+            "tick": lambda: self.tick(time.monotonic()),
+            "beat": self._replicas.heartbeat,
+            "sweep": self._sweep_text,
+            "servers": follow_servers,
+            "queue": self._expire_reviews,
+        }
+        for name, job in jobs.items():
             self._scheduler.add_job(job, "interval", seconds=TICK_SECONDS, id=name, name=name)
         started = threading.Event()
         self._scheduler.add_listener(lambda _: started.set(), EVENT_SCHEDULER_STARTED)
         self._thread.start()
         started.wait()
-        self.follow_settings()
+        self.reschedule()
 
-    def follow_settings(self) -> None:
-        """Call it when every stream has just been checked under new settings."""
-        streams, now = self._runtime.snapshot.settings.by_stream, time.monotonic()
-        self._next_check.update({name: now + own.drift.check_every for name, own in streams.items()})
-        self._next_sweep = self._next_tending = -math.inf
-        self._failing.intersection_update(streams)
-        seconds = min(TICK_SECONDS, *(own.drift.check_every for own in streams.values()))
-        self._scheduler.reschedule_job("tick", trigger="interval", seconds=seconds)
+    def reschedule(self) -> None:
+        """Set the timers by the current settings. Call it when every stream has just been checked under them."""
+        now, streams = time.monotonic(), self._runtime.snapshot.settings.by_stream
+        intervals = {name: settings.drift.check_every for name, settings in streams.items()}
+        self._next_check.update({name: now + interval for name, interval in intervals.items()})
+        self._next_text_sweep = self._next_review_expiry = -math.inf
+        self._failing_streams.intersection_update(streams)
+        self._scheduler.reschedule_job("tick", trigger="interval", seconds=min(TICK_SECONDS, *intervals.values()))
 
     def stop(self) -> None:
-        self._retention.stopping = self._queue.stopping = True
+        """Stop the jobs, and wait for those that are running."""
+        self._retention.stopping = self._review_queue.stopping = True
         if self._scheduler.running:
             self._scheduler.shutdown()
             self._thread.join()
 
     @property
     def alive(self) -> bool:
-        """APScheduler runs on when every job throws or one hangs, so only a recent good tick counts."""
-        return self._thread.is_alive() and time.monotonic() - self._heartbeat < LONGEST_SILENCE
+        """Whether a tick succeeded recently. APScheduler itself runs on when every job fails or one hangs."""
+        return self._thread.is_alive() and time.monotonic() - self._last_good_tick < LONGEST_SILENCE
 
     def tick(self, now: float) -> None:
-        """`now` is on the monotonic clock."""
-        for stream, own in self._runtime.snapshot.settings.by_stream.items():
+        """Check the streams that are due, and refresh those that have changed. `now` is on the monotonic clock."""
+        for stream, settings in self._runtime.snapshot.settings.by_stream.items():
             try:
-                self._attend(stream, now, own.drift.check_every)
+                self._check_or_refresh(stream, now, settings.drift.check_every)
             except StoreDown:
-                self._runtime.due.add(stream)  # A restart would not mend it, so it does not count against health.
+                # A restart would not mend the store, so this does not count against the daemon's health.
+                self._runtime.check_queue.request_check(stream)
             except Exception:
                 log.exception("Stream %s could not be checked. Its calibration stays as it is.", stream)
                 self._runtime.metrics.monitor_failures.labels(stream).inc()
-                self._failing.add(stream)
+                self._failing_streams.add(stream)
                 self._next_check[stream] = self._next_refresh[stream] = now + RETRY_SECONDS
-        if not self._failing:
-            self._heartbeat = time.monotonic()
+        if not self._failing_streams:
+            self._last_good_tick = time.monotonic()
 
-    def _sweep(self) -> None:
-        runtime = self._runtime
-        if time.monotonic() >= self._next_sweep and runtime.is_primary(runtime.snapshot.panel):
-            self._next_sweep = time.monotonic() + SWEEP_SECONDS
-            with suppress(StoreDown):
-                self._retention.sweep()
-
-    def _tend(self) -> None:
-        runtime = self._runtime
-        if time.monotonic() >= self._next_tending and runtime.leads(runtime.snapshot.panel):
-            self._next_tending = time.monotonic() + TENDING_SECONDS
-            with suppress(StoreDown):
-                self._queue.expire_overdue()
-
-    def _attend(self, stream: str, now: float, check_every: float) -> None:
-        if now >= self._next_check[stream] or stream in self._runtime.due:
-            self._runtime.due.discard(stream)
+    def _check_or_refresh(self, stream: str, now: float, check_every: float) -> None:
+        queue = self._runtime.check_queue
+        if queue.take_request(stream) or now >= self._next_check[stream]:
             self._monitor.check(stream)
             self._next_check[stream] = now + check_every
-            self._failing.discard(stream)
-        elif stream in self._runtime.changed and now >= self._next_refresh[stream]:
+            self._failing_streams.discard(stream)
+        elif queue.has_changed(stream) and now >= self._next_refresh[stream]:
             began = time.monotonic()
             self._monitor.refresh(stream)
             self._next_refresh[stream] = now + REST_FACTOR * (time.monotonic() - began)
+
+    def _sweep_text(self) -> None:
+        runtime = self._runtime
+        if time.monotonic() >= self._next_text_sweep and runtime.is_primary(runtime.snapshot.panel):
+            self._next_text_sweep = time.monotonic() + TEXT_SWEEP_SECONDS
+            with suppress(StoreDown):
+                self._retention.sweep()
+
+    def _expire_reviews(self) -> None:
+        runtime = self._runtime
+        if time.monotonic() >= self._next_review_expiry and runtime.leads(runtime.snapshot.panel):
+            self._next_review_expiry = time.monotonic() + REVIEW_EXPIRY_SECONDS
+            with suppress(StoreDown):
+                self._review_queue.expire_overdue()

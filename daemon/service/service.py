@@ -1,23 +1,27 @@
-"""The parts, put together."""
+"""The parts of the service, put together."""
 
 import logging
 from collections.abc import Callable
 from functools import partial
 
-from mc3d.config.settings import Settings
+from mc3d.config.settings import LimitSettings, Settings
 from mc3d.daemon.records.status import Limits, Status, StreamStatus
 from mc3d.daemon.service.admission import Admission
+from mc3d.daemon.service.calibrations import Calibrations
 from mc3d.daemon.service.credentials import Credentials
 from mc3d.daemon.service.decisions import Decisions
-from mc3d.daemon.service.history import History
+from mc3d.daemon.service.drift_history import DriftHistory
+from mc3d.daemon.service.evidence import Evidence
 from mc3d.daemon.service.imports import Imports
 from mc3d.daemon.service.labels import Labels
-from mc3d.daemon.service.model_servers import PatientRescorer
+from mc3d.daemon.service.leaderboard import Leaderboards
 from mc3d.daemon.service.monitor import Monitor
 from mc3d.daemon.service.operations import Operations
 from mc3d.daemon.service.outcomes import Outcomes
+from mc3d.daemon.service.pair_history import PairHistories
 from mc3d.daemon.service.reload import Reloader
 from mc3d.daemon.service.replicas import Replicas
+from mc3d.daemon.service.rescorer import Rescorer
 from mc3d.daemon.service.retention import Retention
 from mc3d.daemon.service.review_desk import ReviewDesk
 from mc3d.daemon.service.review_queue import ReviewQueue
@@ -25,16 +29,19 @@ from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.scheduler import Scheduler
 from mc3d.daemon.service.status_summary import summarise
 from mc3d.daemon.store import events
+from mc3d.daemon.telemetry.gauges import StreamFigures
 from mc3d.daemon.telemetry.replica import ReplicaFacts
 from mc3d.judges.panel import Panel
 
 log = logging.getLogger(__name__)
 
-STATUS_PATIENCE = 2.0
-"""How long `status` waits for a check or a recalibration, before it answers with the facts from before it."""
+STATUS_WAIT_SECONDS = 2.0
+"""How long `status` waits for a check or a recalibration to end. After that it answers with the earlier figures."""
 
 
 class Service:
+    """All that the daemon does, behind HTTP. A route calls a method of one of its parts."""
+
     def __init__(
         self,
         runtime: Runtime,
@@ -42,35 +49,34 @@ class Service:
         read_settings: Callable[[], Settings],
         load_panel: Callable[[Settings], Panel],
     ) -> None:
-        self.runtime = runtime
+        self._runtime = runtime
+        self._rescorer = Rescorer(runtime)
+        self._replicas = Replicas(runtime)
         admission = Admission(runtime)
-        self._rescorer = PatientRescorer(runtime)
-        self.monitor = Monitor(runtime, self._rescorer)
+        self.drift_history = DriftHistory(runtime)
+        self.monitor = Monitor(runtime, self._rescorer, self.drift_history)
         self.decisions = Decisions(runtime, admission)
+        self.pair_histories = PairHistories(runtime)
         self.labels = Labels(runtime)
+        self.imports = Imports(runtime, admission, self.monitor)
         self.review_desk = ReviewDesk(runtime, self.labels)
         self.review_queue = ReviewQueue(runtime)
         self.outcomes = Outcomes(runtime)
-        self.imports = Imports(runtime, admission, self.monitor)
-        self.operations = Operations(runtime, self.monitor)
-        self.history = History(runtime, self.monitor)
+        self.leaderboards = Leaderboards(runtime)
+        self.calibrations = Calibrations(runtime, self.monitor)
+        self.operations = Operations(self.monitor)
+        self.evidence = Evidence(runtime)
         self.retention = Retention(runtime, self.monitor)
-        self._membership = Replicas(runtime)
-        self.scheduler = Scheduler(runtime, self.monitor, self._membership, self.retention, self.review_queue)
+        self.scheduler = Scheduler(runtime, self.monitor, self._replicas, self.retention, self.review_queue)
         self.reloader = Reloader(
-            runtime,
-            self.monitor,
-            self._membership,
-            credentials,
-            read_settings,
-            load_panel,
-            self.scheduler.follow_settings,
+            runtime, self.monitor, self._replicas, credentials, read_settings, load_panel, self.scheduler.reschedule
         )
 
     def start(self) -> None:
-        """Every stream is checked before any request, so that a restart decides as it did before."""
+        """Check every stream, so that a restart decides as before, and then start the background work."""
         self.reloader.start()
-        self.runtime.metrics.replica.facts = self._own_facts
+        self._runtime.metrics.replica.facts = self._replica_facts
+        self._runtime.metrics.gauges.figures = self._stream_figures
         self._rescorer.start()
         self.scheduler.start(self.reloader.follow_servers)
         for name, stream in self.status().streams.items():
@@ -78,39 +84,54 @@ class Service:
                 log.warning("Stream %s: %s %s", name, stream.summary.standing[0], stream.summary.promise)
 
     def stop(self) -> None:
+        """Stop the background work, record the stop, and close the panel."""
         self.scheduler.stop()
         self._rescorer.stop()
-        self.runtime.store.write(
-            partial(events.record, now=self.runtime.clock(), kind="stop", detail=self._membership.in_events)
+        self._runtime.store.write(
+            partial(events.record, now=self.now(), kind="stop", detail=self._replicas.event_detail)
         )
-        self._membership.leave()
-        self.runtime.snapshot.panel.close()
+        self._replicas.leave()
+        self._runtime.snapshot.panel.close()
+
+    @property
+    def limits(self) -> LimitSettings:
+        """The limits that are in force."""
+        return self._runtime.snapshot.settings.limits
+
+    def now(self) -> float:
+        """Return the time on the daemon's clock, in seconds since the epoch."""
+        return self._runtime.clock()
+
+    def stream_named(self, name: str | None) -> str:
+        """Return `name`, or the default stream if there is none. Refuse a stream that the settings lack."""
+        return self._runtime.snapshot.stream_named(name)
 
     def problems(self) -> list[str]:
-        parts = {
-            "A model has hung, or fails on every pair. Restart the daemon.": self.runtime.snapshot.panel.alive,
-            "The monitor has stopped, so the figures are stale. See the daemon's log.": self.scheduler.alive,
-        }
-        return [problem for problem, alive in parts.items() if not alive]
+        """Return why the daemon needs a restart. The list is empty while it is healthy."""
+        problems = []
+        if not self._runtime.snapshot.panel.alive:
+            problems.append("A model has hung, or fails on every pair. Restart the daemon.")
+        if not self.scheduler.alive:
+            problems.append("The monitor has stopped, so the figures are stale. See the daemon's log.")
+        return problems
 
     def status(self) -> Status:
-        """Unlike a scrape, this reflects every request that was answered before it, unless the monitor is busy."""
-        self._membership.listen()
-        if self.monitor.lock.acquire(timeout=STATUS_PATIENCE):
-            try:
-                for stream in list(self.runtime.changed):
-                    self.monitor.refresh(stream)
-            finally:
-                self.monitor.lock.release()
-        settings, panel = self.runtime.snapshot.settings, self.runtime.snapshot.panel
+        """Return the status of every stream and of the daemon.
+
+        Unlike a scrape, it reflects every request that was answered before it, unless the monitor is busy.
+        """
+        self._replicas.notice_changes()
+        self.monitor.catch_up(STATUS_WAIT_SECONDS)
+        snapshot = self._runtime.snapshot
+        settings = snapshot.settings
         return Status(
             streams={
-                stream: StreamStatus(**dict(facts), summary=summarise(facts))
-                for stream, facts in self.runtime.metrics.gauges.facts.items()
+                name: StreamStatus(**dict(stream.facts), summary=summarise(stream.facts))
+                for name, stream in snapshot.streams.items()
             },
-            experts=panel.fingerprints,
+            experts=snapshot.panel.fingerprints,
             runs_models=settings.runs_models,
-            replicas=self._membership.replicas(),
+            replicas=self._replicas.status(),
             reload_error=self.reloader.reload_error,
             limits=Limits(
                 body_bytes=settings.limits.body_bytes,
@@ -120,8 +141,18 @@ class Service:
             problems=self.problems(),
         )
 
-    def _own_facts(self) -> ReplicaFacts:
-        runtime, snapshot = self.runtime, self.runtime.snapshot
+    def _stream_figures(self) -> dict[str, StreamFigures]:
+        snapshot, backlogs = self._runtime.snapshot, self.review_queue.backlogs
+        # Only the leader shows them, so that a sum over replicas is as right as a maximum.
+        if not self._runtime.leads(snapshot.panel):
+            return {}
+        return {
+            name: StreamFigures(stream.facts, stream.checked_at, backlogs.get(name))
+            for name, stream in snapshot.streams.items()
+        }
+
+    def _replica_facts(self) -> ReplicaFacts:
+        runtime, snapshot = self._runtime, self._runtime.snapshot
         return ReplicaFacts(
             streams=list(snapshot.streams),
             panel=snapshot.panel.fingerprint,

@@ -1,4 +1,4 @@
-"""The facts that follow from a look at a stream."""
+"""Working out a stream's status from a view of it. `status_summary.py` puts the result into words."""
 
 from collections import Counter
 from dataclasses import asdict
@@ -7,98 +7,103 @@ import numpy as np
 
 from mc3d.crc.calibration import constant_experts
 from mc3d.daemon.records import status
-from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.service.stream_view import StreamView
 from mc3d.daemon.store.decisions import RecentDecision
 from mc3d.monitor import experts
 from mc3d.monitor.actions import ServingMode
 from mc3d.monitor.risk import measure_risk
+from mc3d.monitor.state import Change
 from mc3d.monitor.window import Window
 
 MOST_SHADOW_LABELS = 2000
 
 
-def serving_calibration(seen: StreamView) -> Calibration | None:
-    stored = seen.standing.calibration
-    return stored if stored and seen.policy.can_serve(stored.rule) else None
-
-
 def stream_facts(
-    seen: StreamView,
+    view: StreamView,
     mode: ServingMode,
     base_rate: float,
     audit: status.AuditStatus,
     shadows: dict[str, status.ShadowStatus],
 ) -> status.StreamFacts:
-    policy, window, state, active = seen.policy, seen.window, seen.standing.state, serving_calibration(seen)
+    """Return the figures that `/v1/status`, the overview and the gauges show for a stream."""
+    policy, window, state, calibration = view.policy, view.window, view.stored.state, view.calibration
     risk = measure_risk(window.served, accepted_only=policy.terms.among_accepted)
-    drift = policy.measure_drift(window, state) if active else None
-    errors = policy.measure_risk_drift(window, active.rule, state) if active else None
-    usable, change = window.usable, state.change
-    records = {name: experts.record_of(usable.scores[:, j], usable.side) for j, name in enumerate(policy.experts)}
+    drift = policy.measure_drift(window, state) if calibration else None
+    risk_drift = policy.measure_risk_drift(window, calibration.rule, state) if calibration else None
+    usable = window.usable
+    records = {
+        name: experts.record_of(usable.scores[:, column], usable.side) for column, name in enumerate(policy.experts)
+    }
     constant = constant_experts(usable.scores) & (len(usable) >= policy.minimum)
     return status.StreamFacts(
         state=mode.state,
-        unpaused_state=policy.condition(window, active.rule if active else None, state, seen.at),
+        unpaused_state=policy.condition(window, calibration.rule if calibration else None, state, view.at),
         withholds=mode.withholds,
         obstacle=policy.obstacle(window),
         **asdict(policy.terms),
         audit_rate=base_rate,
         audit=audit,
-        calibration=active,
-        changed_experts=[] if active else seen.changed_experts,
-        other_promise=bool(seen.standing.calibration and not active),
-        traffic=_traffic(seen.decided),
+        calibration=calibration,
+        changed_experts=view.changed_experts,
+        other_promise=bool(view.stored.calibration and not calibration),
+        traffic=_traffic_status(view.decisions),
         risk=status.RiskStatus(**asdict(risk)) if risk else None,
-        labels=_labels(window, policy.minimum),
+        labels=_label_status(window, policy.minimum),
         drift=status.DriftStatus(**asdict(drift)) if drift else None,
-        risk_drift=status.RiskDriftStatus(value=errors.value, threshold=errors.threshold) if errors else None,
-        change=status.ChangeStatus(
-            cause=change.cause, at=utc_datetime(change.at), labels_after=window.labels_from(change.noticed)
-        )
-        if change
+        risk_drift=status.RiskDriftStatus(value=risk_drift.value, threshold=risk_drift.threshold)
+        if risk_drift
         else None,
+        change=_change_status(state.change, window) if state.change else None,
         warnings=[status.WarningStatus(**asdict(warning)) for warning in state.warnings],
-        risk_by_model={name: status.RiskStatus(**asdict(own)) for name, own in seen.by_model.items()},
+        risk_by_model={name: status.RiskStatus(**asdict(figures)) for name, figures in view.risk_by_model.items()},
         experts={name: status.ExpertStatus(**asdict(record)) for name, record in records.items() if record},
-        constant_experts=[name for name, is_so in zip(policy.experts, constant, strict=True) if is_so],
+        constant_experts=[name for name, is_constant in zip(policy.experts, constant, strict=True) if is_constant],
         shadows=shadows,
     )
 
 
-class ShadowFacts:
-    """Remembers each answer until its labels change, since resampling takes a fifth of a second."""
+class ShadowStatuses:
+    """What each shadow would add to the panel. Resampling takes 0.2 s, so an answer is kept until its labels change."""
 
     def __init__(self) -> None:
-        self._last: dict[tuple[str, str], tuple[object, status.ShadowStatus]] = {}
+        self._cache: dict[tuple[str, str], tuple[object, status.ShadowStatus]] = {}
 
-    def of(self, seen: StreamView) -> dict[str, status.ShadowStatus]:
-        return {name: self._one(seen, name, column) for column, name in enumerate(seen.snapshot.panel.shadows)}
+    def of(self, view: StreamView) -> dict[str, status.ShadowStatus]:
+        """Return the status of each shadow on the view's window."""
+        return {name: self._of_one(view, name, column) for column, name in enumerate(view.snapshot.panel.shadows)}
 
-    def _one(self, seen: StreamView, name: str, column: int) -> status.ShadowStatus:
-        policy, panel, usable = seen.policy, seen.snapshot.panel, seen.window.usable
-        rows = seen.rows.at(usable.position)
-        scored = np.flatnonzero(~seen.rows.missing[rows, len(policy.experts) + column])
-        labels = usable.take(scored[-MOST_SHADOW_LABELS:])
-        cells = (rows[scored[-MOST_SHADOW_LABELS:]], column)
-        scores, logits = seen.rows.shadow_scores[cells], seen.rows.shadow_logits[cells]
+    def _of_one(self, view: StreamView, name: str, column: int) -> status.ShadowStatus:
+        policy, panel, usable = view.policy, view.snapshot.panel, view.window.usable
+        rows = view.rows.at(usable.position)
+        scored = np.flatnonzero(~view.rows.missing[rows, len(policy.experts) + column])
+        newest = scored[-MOST_SHADOW_LABELS:]
+        labels = usable.take(newest)
         key = (policy, panel.fingerprint, panel.shadows[name], len(scored), labels.label_id.tobytes())
-        if (last := self._last.get((seen.stream, name))) and last[0] == key:
-            return last[1]
+        cached = self._cache.get((view.stream, name))
+        if cached and cached[0] == key:
+            return cached[1]
+
+        scores, logits = view.rows.shadow_scores[rows[newest], column], view.rows.shadow_logits[rows[newest], column]
         record, gain = experts.record_of(scores, labels.side), None
         if len(scored) >= policy.minimum:
             gain = experts.gain_from(scores, logits, policy.experts, labels, policy.terms)
-        found = status.ShadowStatus(
+        shadow = status.ShadowStatus(
             labels=len(scored),
             record=status.ExpertStatus(**asdict(record)) if record else None,
             gain=status.GainStatus(**asdict(gain)) if gain else None,
         )
-        self._last[seen.stream, name] = key, found
-        return found
+        self._cache[view.stream, name] = key, shadow
+        return shadow
 
 
-def _labels(window: Window, minimum: int) -> status.LabelStatus:
+def _change_status(change: Change, window: Window) -> status.ChangeStatus:
+    return status.ChangeStatus(
+        cause=change.cause, at=utc_datetime(change.at), labels_after=window.labels_from(change.noticed)
+    )
+
+
+def _label_status(window: Window, minimum: int) -> status.LabelStatus:
     return status.LabelStatus(
         usable=len(window.usable),
         minimum=minimum,
@@ -115,18 +120,18 @@ def _labels(window: Window, minimum: int) -> status.LabelStatus:
     )
 
 
-def _traffic(newest: list[RecentDecision]) -> status.TrafficStatus | None:
-    if not newest:
+def _traffic_status(decisions: list[RecentDecision]) -> status.TrafficStatus | None:
+    if not decisions:
         return None
-    deferred = sum(served.verdict == "defer" for served in newest)
+    deferred = sum(decision.verdict == "defer" for decision in decisions)
     return status.TrafficStatus(
-        pairs=len(newest),
-        acceptance=(len(newest) - deferred) / len(newest),
-        deferral=deferred / len(newest),
+        pairs=len(decisions),
+        acceptance=(len(decisions) - deferred) / len(decisions),
+        deferral=deferred / len(decisions),
         abstentions=Counter(
             name
-            for served in newest
-            for name, score in served.scores.items()
-            if score is None and name not in served.skipped
+            for decision in decisions
+            for name, score in decision.scores.items()
+            if score is None and name not in decision.skipped
         ),
     )

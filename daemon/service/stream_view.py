@@ -1,16 +1,17 @@
-"""One consistent look at a stream."""
+"""Reading all that the monitor needs of a stream, in one transaction."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
+from mc3d.config.settings import StreamSettings
 from mc3d.crc.margins import POOLING
-from mc3d.crc.scored import Scored, numbers_for
+from mc3d.crc.scored import Flags, Scored, numbers_for
 from mc3d.daemon.records.calibrations import Calibration
-from mc3d.daemon.records.errors import StoreDown
-from mc3d.daemon.service.rescorer import Backlog, Rescorer, lost_rows
-from mc3d.daemon.service.runtime import Runtime, Snapshot
+from mc3d.daemon.service.runtime import Runtime
+from mc3d.daemon.service.snapshot import Snapshot
 from mc3d.daemon.store import calibrations, decisions, models, pairs, streams
 from mc3d.daemon.store.database import Transaction
 from mc3d.daemon.store.decisions import RecentDecision
@@ -19,6 +20,7 @@ from mc3d.daemon.store.samples import SampleFilter, SampleRows
 from mc3d.daemon.store.streams import StoredStream
 from mc3d.monitor.policy import Policy
 from mc3d.monitor.risk import Risk, risk_by_model
+from mc3d.monitor.sample import Sample
 from mc3d.monitor.warnings import RECENT_PAIRS, Traffic
 from mc3d.monitor.window import Window
 
@@ -28,115 +30,146 @@ MOST_MODELS = 50
 
 @dataclass(frozen=True)
 class StreamView:
+    """A stream as the store held it at one moment."""
+
     snapshot: Snapshot
     stream: str
     at: float
-    audit_mark: int
+    extra_audits_seen: int
+    """The auditor's count of extra audits just before the read. The view includes all of those."""
     policy: Policy
-    standing: StoredStream
+    stored: StoredStream
     rows: SampleRows
     window: Window
     traffic: Traffic
-    decided: list[RecentDecision]
-    """The newest, oldest first."""
-    by_model: dict[str, Risk]
+    decisions: list[RecentDecision]
+    """The most recent ones, up to the window's size, oldest first."""
+    risk_by_model: dict[str, Risk]
     changed_experts: list[str]
+    """If this panel has no calibration, the experts in which it differs from the panel of the last one."""
+
+    @property
+    def settings(self) -> StreamSettings:
+        """The stream's settings."""
+        return self.snapshot.settings.by_stream[self.stream]
+
+    @property
+    def calibration(self) -> Calibration | None:
+        """The calibration that decides pairs: the stored one, unless it was made for another promise."""
+        stored = self.stored.calibration
+        return stored if stored and self.policy.can_serve(stored.rule) else None
+
+    def pair_seqs(self, sample: Sample) -> list[int]:
+        """Return the store's numbers for the pairs in a part of the window."""
+        seqs: list[int] = self.rows.pair[self.rows.at(sample.position)].tolist()
+        return seqs
 
 
 class StreamReader:
-    """For one thread at a time."""
+    """The source of views. It caches each stream's sample, so only one thread may use it at a time."""
 
-    def __init__(self, runtime: Runtime, rescorer: Rescorer) -> None:
+    def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._rescorer = rescorer
         self._caches: dict[str, tuple[object, SampleCache]] = {}
-        self._last: dict[str, tuple[int, list[Calibration]]] = {}
+        self._last_calibrations: dict[str, tuple[int, list[Calibration]]] = {}
 
-    def look(self, snapshot: Snapshot, stream: str) -> StreamView:
+    def read(self, snapshot: Snapshot, stream: str) -> StreamView:
+        """Return a stream as it is now, under the snapshot's settings and panel."""
         runtime = self._runtime
-        runtime.changed.discard(stream)
-        mark = runtime.auditor.mark(stream)
-        # The clock is read last: whatever was stored before `changed` was cleared must not lie in its future.
-        try:
-            return runtime.store.read(partial(self._look, snapshot, stream, mark, runtime.clock()))
-        except StoreDown:
-            runtime.changed.add(stream)
-            raise
+        extra_audits_seen = runtime.auditor.extra_audits_finished(stream)
+        # The clock is read last, so that nothing that was stored before this call lies in the view's future.
+        return runtime.store.read(partial(self._read, snapshot, stream, extra_audits_seen, runtime.clock()))
 
-    def ask_for_scores(self, seen: StreamView) -> None:
-        """Hand the rescorer whatever the window lacks."""
-        if seen.rows.missing.any():
-            rows = seen.rows.at(seen.window.once_rescored.position)
-            backlog = Backlog(seen.snapshot.panel, seen.rows.pair[rows], seen.rows.missing[rows])
-            self._rescorer.offer(seen.stream, backlog)
-
-    def _look(self, snapshot: Snapshot, stream: str, mark: int, now: float, transaction: Transaction) -> StreamView:
-        policy, panel = snapshot.policy(stream), snapshot.panel
+    def _read(
+        self, snapshot: Snapshot, stream: str, extra_audits_seen: int, now: float, transaction: Transaction
+    ) -> StreamView:
+        policy = snapshot.policy(stream)
         rows = self._cache(snapshot, stream, policy).read(transaction, now)
-        self._runtime.auditor.open_ledger(stream, now, transaction, shared=self._runtime.store.shared)
-        standing = streams.load(transaction, stream, panel.fingerprint)
-        sample = replace(rows.sample, lost=lost_rows(snapshot, rows))
-        window = policy.select(sample, standing.state, now)
+        self._runtime.auditor.load_ledger(stream, now, transaction, shared=self._runtime.store.shared)
+        stored = streams.load(transaction, stream, snapshot.panel.fingerprint)
+        sample = replace(rows.sample, lost=_lost_rows(snapshot, rows))
+        window = policy.select(sample, stored.state, now)
 
-        decided = decisions.newest(transaction, stream, min(max(policy.window, RECENT_PAIRS), MOST_DECISIONS))
-        by_model = risk_by_model(window.served, MOST_MODELS, accepted_only=policy.terms.among_accepted)
-        names = models.names(transaction, by_model)
+        recent = decisions.newest(transaction, stream, min(max(policy.window, RECENT_PAIRS), MOST_DECISIONS))
+        risks = risk_by_model(window.served, MOST_MODELS, accepted_only=policy.terms.among_accepted)
+        model_names = models.names(transaction, risks)
         new_models = models.unexpected_since(transaction, stream, now - policy.boost_for)
         return StreamView(
             snapshot=snapshot,
             stream=stream,
             at=now,
-            audit_mark=mark,
+            extra_audits_seen=extra_audits_seen,
             policy=policy,
-            standing=standing,
+            stored=stored,
             rows=rows,
             window=window,
-            traffic=_traffic(transaction, snapshot, policy, decided, new_models),
-            decided=decided[-policy.window :],
-            by_model={names[model]: risk for model, risk in by_model.items()},
-            changed_experts=[] if standing.calibration else self._changed(transaction, snapshot, stream, standing),
+            traffic=_recent_traffic(transaction, snapshot, policy, recent, new_models),
+            decisions=recent[-policy.window :],
+            risk_by_model={model_names[model]: risk for model, risk in risks.items()},
+            changed_experts=self._changed_experts(transaction, snapshot, stream, stored),
         )
 
-    def _changed(self, transaction: Transaction, snapshot: Snapshot, stream: str, standing: StoredStream) -> list[str]:
-        """Remembered, since the search for a stream's last calibration passes all the later ones of other streams."""
-        if stream not in self._last or self._last[stream][0] != standing.version:
-            self._last[stream] = standing.version, calibrations.history(transaction, stream, 1, None)
-        now = snapshot.panel.fingerprints.items()
-        return sorted({name for last in self._last[stream][1] for name, _ in last.fingerprints.items() ^ now})
+    def _changed_experts(
+        self, transaction: Transaction, snapshot: Snapshot, stream: str, stored: StoredStream
+    ) -> list[str]:
+        if stored.calibration:
+            return []
+        # Cached, because finding a stream's last calibration scans all the later ones of other streams.
+        if stream not in self._last_calibrations or self._last_calibrations[stream][0] != stored.version:
+            self._last_calibrations[stream] = stored.version, calibrations.history(transaction, stream, 1, None)
+        _, last = self._last_calibrations[stream]
+        if not last:
+            return []
+        return sorted({name for name, _ in last[0].fingerprints.items() ^ snapshot.panel.fingerprints.items()})
 
     def _cache(self, snapshot: Snapshot, stream: str, policy: Policy) -> SampleCache:
+        """Return the stream's cache, or a new one if the panel or the settings that it depends on have changed."""
         panel = snapshot.panel
-        view = SampleFilter(
+        sample_filter = SampleFilter(
             panel.fingerprint,
             policy.alpha,
             policy.terms.guarantee,
             tuple(panel.fingerprints.values()),
             tuple(panel.shadows.values()),
         )
-        terms = (stream, view, policy.window, policy.expire_after)
-        if stream not in self._caches or self._caches[stream][0] != terms:
-            self._caches[stream] = terms, SampleCache(*terms)
+        key = (stream, sample_filter, policy.window, policy.expire_after)
+        if stream not in self._caches or self._caches[stream][0] != key:
+            self._caches[stream] = key, SampleCache(*key)
         return self._caches[stream][1]
 
 
-def _traffic(
-    transaction: Transaction, snapshot: Snapshot, policy: Policy, decided: list[RecentDecision], new_models: list[str]
+def _lost_rows(snapshot: Snapshot, rows: SampleRows) -> Flags:
+    """Flag the rows that lack a voting expert's score, and that rescoring is not about to give one."""
+    lost = rows.sample.lost.copy()
+    for column, name in enumerate(snapshot.panel.names):
+        trusted_from = snapshot.panel_history.supplied_since.get(name, -math.inf)
+        lost |= rows.missing[:, column] & (rows.sample.arrived_at < trusted_from)
+    return lost & ~rows.sample.scored
+
+
+def _recent_traffic(
+    transaction: Transaction, snapshot: Snapshot, policy: Policy, newest: list[RecentDecision], new_models: list[str]
 ) -> Traffic:
-    experts = snapshot.panel.fingerprints
+    """Return the scores of the newest pairs that this panel decided, from which the policy raises warnings."""
+    fingerprints = snapshot.panel.fingerprints
     recent = [
-        served
-        for served in decided[-RECENT_PAIRS:]
-        if served.arrived_at >= snapshot.panel_history.panel_since
-        and served.panel in (None, snapshot.panel.fingerprint)
+        decision
+        for decision in newest[-RECENT_PAIRS:]
+        if decision.arrived_at >= snapshot.panel_history.panel_since and decision.panel == snapshot.panel.fingerprint
     ]
-    shape = (len(recent), len(experts))
-    scores = np.array([served.scores.get(name) for served in recent for name in experts], np.float64).reshape(shape)
-    logits = scores
+    shape = (len(recent), len(fingerprints))
+    score_cells = [decision.scores.get(name) for decision in recent for name in fingerprints]
+    scores = logits = np.array(score_cells, np.float64).reshape(shape)
     if policy.terms.strategy in POOLING:
-        stored = pairs.logits(transaction, [served.seq for served in recent])
-        found = np.array([stored.get((served.seq, own)) for served in recent for own in experts.values()], np.float64)
-        logits = np.where(np.isnan(scores), scores, found.reshape(shape))
-    key, group = numbers_for(served.id for served in recent), numbers_for(served.group for served in recent)
-    arrived_at = np.array([served.arrived_at for served in recent])
-    skipped = np.array([name in served.skipped for served in recent for name in experts], bool).reshape(shape)
-    return Traffic(arrived_at, Scored(scores=scores, logits=logits, key=key, group=group), new_models, skipped)
+        stored = pairs.logits(transaction, [decision.seq for decision in recent])
+        logit_cells = [stored.get((decision.seq, expert)) for decision in recent for expert in fingerprints.values()]
+        logits = np.where(np.isnan(scores), scores, np.array(logit_cells, np.float64).reshape(shape))
+    scored = Scored(
+        scores=scores,
+        logits=logits,
+        key=numbers_for(decision.id for decision in recent),
+        group=numbers_for(decision.group for decision in recent),
+    )
+    arrived_at = np.array([decision.arrived_at for decision in recent])
+    skipped = np.array([name in decision.skipped for decision in recent for name in fingerprints], bool).reshape(shape)
+    return Traffic(arrived_at, scored, new_models, skipped)

@@ -1,4 +1,4 @@
-"""Recomputing a calibration from its labels as they stood."""
+"""Recomputing a stored calibration from its labels, as they were when it was made."""
 
 import math
 from collections.abc import Iterator
@@ -14,10 +14,11 @@ from mc3d.daemon.store import calibrations
 from mc3d.daemon.store.database import Transaction
 
 TOLERANCE = 1e-9
-"""An RMS depends in its last digits on the order of the labels, which is not stored."""
+"""Allows for rounding: the last digits of an RMS depend on the labels' order, which is not stored."""
 
 
 def verify(calibration_id: int, transaction: Transaction) -> Verification:
+    """Recompute a calibration from its labels, and compare it with the stored one."""
     stored = calibrations.get(transaction, calibration_id)
     experts = tuple(stored.lambda0)
     used = calibrations.used_labels(transaction, calibration_id, [stored.fingerprints[name] for name in experts])
@@ -48,15 +49,20 @@ def verify(calibration_id: int, transaction: Transaction) -> Verification:
 
 
 def _differences(stored: Calibration, recomputed: Calibration) -> Iterator[str]:
-    said, found = _numbers(stored), _numbers(recomputed)
-    for name in said:
-        if not math.isclose(said[name], found[name], rel_tol=TOLERANCE):
-            yield f"{name} is stored as {said[name]:.10g}, and recomputes to {found[name]:.10g}."
+    stored_numbers, new_numbers = _numbers(stored), _numbers(recomputed)
+    for name in stored_numbers:
+        if not math.isclose(stored_numbers[name], new_numbers[name], rel_tol=TOLERANCE):
+            yield f"{name} is stored as {stored_numbers[name]:.10g}, and recomputes to {new_numbers[name]:.10g}."
 
 
-def _numbers(made: Calibration) -> dict[str, float]:
-    numbers: dict[str, float | None] = {"n": made.n, "t": made.t, "The share of ties": made.tie_share}
-    numbers |= {f"The weight of {name}": weight for name, weight in made.weights.items()}
-    for name, scale in made.lambda0.items():
-        numbers |= {f"λ⁽⁰⁾ of {name}": scale, f"The threshold of {name}": made.thresholds.get(name)}
+def _numbers(calibration: Calibration) -> dict[str, float]:
+    """Return a calibration's numbers, under the names that a message gives them."""
+    numbers: dict[str, float | None] = {
+        "n": calibration.n,
+        "t": calibration.t,
+        "The share of ties": calibration.tie_share,
+    }
+    numbers |= {f"The weight of {name}": weight for name, weight in calibration.weights.items()}
+    for name, scale in calibration.lambda0.items():
+        numbers |= {f"λ⁽⁰⁾ of {name}": scale, f"The threshold of {name}": calibration.thresholds.get(name)}
     return {name: math.inf if value is None else value for name, value in numbers.items()}

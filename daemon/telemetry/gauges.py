@@ -1,4 +1,4 @@
-"""The gauges: the monitor's latest facts, so that a scrape never reads the store."""
+"""The gauges of each stream. They show the status in the snapshot, so a scrape never reads the store."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -14,7 +14,10 @@ from mc3d.monitor.state import StateName, WarningKind
 
 
 class Reading(NamedTuple):
-    """A value of None is absent from the scrape: what nothing has measured must not show as 0."""
+    """One gauge, and how to read it from a stream's status.
+
+    A value of None is left out of the scrape: what has not been measured must not show as 0.
+    """
 
     name: str
     help: str
@@ -43,8 +46,8 @@ READINGS = (
     ),
     Reading(
         "mc3d_warning",
-        "How many warnings of this kind stand.",
-        lambda facts: {kind: sum(own.kind == kind for own in facts.warnings) for kind in get_args(WarningKind)},
+        "Active warnings of this kind.",
+        lambda facts: {kind: sum(warning.kind == kind for warning in facts.warnings) for kind in get_args(WarningKind)},
         by="kind",
     ),
     Reading(
@@ -54,12 +57,12 @@ READINGS = (
     ),
     Reading(
         "mc3d_deferral_ratio",
-        "Share of the same decisions that were deferred.",
+        "Share of the newest decisions that were deferred.",
         lambda facts: facts.traffic.deferral if facts.traffic else None,
     ),
     Reading(
         "mc3d_risk",
-        "Wrong verdicts served, as a share of the newest labelled non-tie audits (accepted_error: the accepted ones).",
+        "Share of the newest labelled non-tie audits that got a wrong verdict. accepted_error counts accepted ones.",
         lambda facts: facts.risk.estimate if facts.risk else None,
     ),
     Reading(
@@ -81,50 +84,50 @@ READINGS = (
     ),
     Reading(
         "mc3d_risk_labels",
-        "Labels that the risk rests on.",
+        "Labels on which the risk is measured.",
         lambda facts: facts.risk.labels if facts.risk else 0,
     ),
     Reading(
         "mc3d_risk_oldest_timestamp_seconds",
-        "When the oldest pair that the risk rests on arrived.",
+        "When the oldest pair in the measured risk arrived.",
         lambda facts: facts.risk.oldest_at.timestamp() if facts.risk else None,
     ),
     Reading(
         "mc3d_risk_newest_timestamp_seconds",
-        "When the newest pair that the risk rests on arrived.",
+        "When the newest pair in the measured risk arrived.",
         lambda facts: facts.risk.newest_at.timestamp() if facts.risk else None,
     ),
     Reading(
         "mc3d_accepted_error_ratio",
-        "The risk's errors as a share of the accepted audits alone. Promised only by accepted_error.",
+        "Share of the accepted audits that got a wrong verdict. Promised only by accepted_error.",
         lambda facts: facts.risk.accepted_error if facts.risk else None,
     ),
     Reading(
         "mc3d_accepted_error_lower_ratio",
-        "Lower end of that share's 95% interval.",
+        "Lower end of the accepted error's 95% interval.",
         lambda facts: facts.risk.accepted_error_lower if facts.risk else None,
     ),
     Reading(
         "mc3d_accepted_error_upper_ratio",
-        "Upper end of that share's 95% interval.",
+        "Upper end of the accepted error's 95% interval.",
         lambda facts: facts.risk.accepted_error_upper if facts.risk else None,
     ),
     Reading(
         "mc3d_expert_agreement_ratio",
-        "Share of the window's labels on which the expert took people's side, of those on which it took one.",
-        lambda facts: {name: own.agreement for name, own in facts.experts.items()},
+        "How often the expert agrees with the window's labels, when it takes a side.",
+        lambda facts: {name: expert.agreement for name, expert in facts.experts.items()},
         by="expert",
     ),
     Reading(
         "mc3d_expert_position_bias",
-        "Share of those labels on which the expert prefers A, less the share on which people do.",
-        lambda facts: {name: own.position_bias for name, own in facts.experts.items()},
+        "Share of the window on which the expert prefers A, less the share on which people do.",
+        lambda facts: {name: expert.position_bias for name, expert in facts.experts.items()},
         by="expert",
     ),
     Reading(
         "mc3d_shadow_gain",
         "How acceptance on the window would change with this shadow in the panel.",
-        lambda facts: {name: own.gain.added for name, own in facts.shadows.items() if own.gain},
+        lambda facts: {name: shadow.gain.added for name, shadow in facts.shadows.items() if shadow.gain},
         by="expert",
     ),
     Reading(
@@ -135,13 +138,13 @@ READINGS = (
     ),
     Reading(
         "mc3d_expert_ratio",
-        "The expert's own threshold on the rolling window, over the panel's geometric mean.",
+        "The expert's own threshold on the rolling window, divided by the panel's geometric mean.",
         lambda facts: facts.drift.ratios if facts.drift else None,
         by="expert",
     ),
     Reading(
         "mc3d_expert_threshold",
-        "What the expert's score must pass. With weights: its logit, were it alone.",
+        "The score that the expert must pass. With weights, the logit that would decide alone.",
         _thresholds,
         by="expert",
     ),
@@ -176,7 +179,7 @@ READINGS = (
     ),
     Reading(
         "mc3d_labels_oldest_pending_timestamp_seconds",
-        "When the oldest of those audits arrived.",
+        "When the oldest pending audit arrived.",
         lambda facts: facts.labels.oldest_pending_at.timestamp() if facts.labels.oldest_pending_at else None,
     ),
     Reading(
@@ -185,7 +188,10 @@ READINGS = (
         lambda facts: facts.labels.coverage,
     ),
     Reading(
-        "mc3d_label_side_coverage_ratio", "The same for accepted and for deferred audits.", _coverage_by_side, by="side"
+        "mc3d_label_side_coverage_ratio",
+        "Label coverage of accepted and of deferred audits.",
+        _coverage_by_side,
+        by="side",
     ),
     Reading(
         "mc3d_labels_rescoring", "Labels in the window that wait to be rescored.", lambda facts: facts.labels.rescoring
@@ -198,22 +204,28 @@ READINGS = (
 )
 
 
-class StreamGauges(Collector):
-    """Only the replica that runs the monitor shows them, so that a sum over replicas is as right as a maximum."""
+class StreamFigures(NamedTuple):
+    """All that the gauges show of one stream."""
 
-    def __init__(self, leads: Callable[[], bool]) -> None:
-        self._leads = leads
-        self.facts: Mapping[str, StreamFacts] = {}
-        self.checked_at: dict[str, float] = {}
-        self.backlogs: Mapping[str, Backlog] = {}
+    facts: StreamFacts
+    checked_at: float | None
+    backlog: Backlog | None
+
+
+class StreamGauges(Collector):
+    """The collector of the streams' gauges. It keeps no figures, and asks the service for them at each scrape."""
+
+    def __init__(self) -> None:
+        self.figures: Callable[[], Mapping[str, StreamFigures]] = dict
+        """The source of the figures, by stream. The service sets it once the models have loaded."""
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        streams = self.facts if self._leads() else {}
+        streams = self.figures()
         for reading in READINGS:
             labels = ["stream", reading.by] if reading.by else ["stream"]
             family = GaugeMetricFamily(reading.name, reading.help, labels=labels)
-            for stream, facts in streams.items():
-                value = reading.read(facts)
+            for stream, figures in streams.items():
+                value = reading.read(figures.facts)
                 if isinstance(value, Mapping):
                     for key, number in value.items():
                         family.add_metric([stream, key], number)
@@ -223,13 +235,13 @@ class StreamGauges(Collector):
         checked = GaugeMetricFamily(
             "mc3d_monitor_success_timestamp_seconds", "When the monitor last checked the stream.", labels=["stream"]
         )
-        for stream in streams.keys() & self.checked_at.keys():
-            checked.add_metric([stream], self.checked_at[stream])
-        yield checked
         waiting = GaugeMetricFamily(
             "mc3d_review_backlog", "Pairs that wait for review: audits, deferred, disputes.", labels=["stream", "kind"]
         )
-        for stream, backlog in self.backlogs.items():
-            for kind in ("audits", "deferred", "disputes") if stream in streams else ():
-                waiting.add_metric([stream, kind], getattr(backlog, kind))
-        yield waiting
+        for stream, figures in streams.items():
+            if figures.checked_at is not None:
+                checked.add_metric([stream], figures.checked_at)
+            if figures.backlog is not None:
+                for kind in ("audits", "deferred", "disputes"):
+                    waiting.add_metric([stream, kind], getattr(figures.backlog, kind))
+        yield from (checked, waiting)

@@ -12,12 +12,14 @@ ExcInfo = tuple[type[BaseException], BaseException, TracebackType | None] | tupl
 
 
 class PrivateFormatter(logging.Formatter):
+    """A formatter that leaves out exceptions' messages."""
+
     def format(self, record: logging.LogRecord) -> str:
         record.exc_text = None  # Another handler may have left its own rendering there.
         return super().format(record)
 
     def formatException(self, ei: ExcInfo) -> str:
-        """Where it was raised and its type. Never its message, in which libraries quote their input."""
+        """Return where each exception was raised, and its type. Libraries quote their input in the message."""
         lines, error = [], ei[1]
         while error is not None:
             lines += [*traceback.format_tb(error.__traceback__), f"{kind_of(error)}\n"]
@@ -26,6 +28,8 @@ class PrivateFormatter(logging.Formatter):
 
 
 class JsonFormatter(PrivateFormatter):
+    """A private formatter that writes one JSON object a line."""
+
     def format(self, record: logging.LogRecord) -> str:
         entry = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
@@ -37,7 +41,7 @@ class JsonFormatter(PrivateFormatter):
 
 
 def configure_logging(level: int, *, as_json: bool = False) -> None:
-    """`level` is for mc3d's own messages. Libraries log their errors only."""
+    """Send logs to standard error: mc3d's from `level` up, and libraries' errors only."""
     handler = logging.StreamHandler()
     plain = PrivateFormatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%S%z")
     handler.setFormatter(JsonFormatter() if as_json else plain)

@@ -1,4 +1,4 @@
-"""The daemon's registry. Label values come from the settings and the code, never from a request."""
+"""The daemon's Prometheus metrics. Label values come from the settings and the code, never from a request."""
 
 import collections
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -24,11 +24,13 @@ VERDICTS_AND_REASONS = [
 
 
 class Metrics:
+    """The registry, with its counters and its collectors of gauges."""
+
     def __init__(self, streams: Iterable[str], experts: Sequence[str]) -> None:
         prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = CollectorRegistry()
         self.replica = ReplicaGauges()
-        self.gauges = StreamGauges(lambda: self.replica.facts().leads)
+        self.gauges = StreamGauges()
         self.registry.register(self.gauges)
         self.registry.register(self.replica)
         self.decisions = self._counter("mc3d_decisions_total", "Pairs decided.", "verdict", "reason")
@@ -40,7 +42,7 @@ class Metrics:
         self.warnings = self._counter("mc3d_warnings_total", "Warnings raised.", "kind")
         self.labels = self._counter("mc3d_labels_total", "Labels stored: ties, corrections and imports too.")
         self.expert_failures = self._counter(
-            "mc3d_expert_failures_total", "Pairs that an expert gave no score.", "expert", "reason"
+            "mc3d_expert_failures_total", "Pairs for which an expert gave no score.", "expert", "reason"
         )
         self.expert_skips = self._counter(
             "mc3d_expert_skips_total", "Pairs decided without an expert that could not change the verdict.", "expert"
@@ -62,18 +64,21 @@ class Metrics:
         self.start_at_zero(streams, experts)
 
     def start_at_zero(self, streams: Iterable[str], experts: Sequence[str]) -> None:
-        """Prometheus cannot see the first increase of a series that did not exist before it."""
+        """Create every series of these streams, since Prometheus cannot see the first increase of a new one."""
         for stream in streams:
             self._streams.add(stream)
             self._start_at_zero(stream, experts)
 
     def keep_only(self, streams: Collection[str]) -> None:
-        """A stream that has left the settings must not keep a failed reload on show."""
+        """Drop the failed-reload gauge of every other stream, so that a removed stream stops alerting."""
         for stream in self._streams.difference(streams):
             self.reload_failed.remove(stream)
 
     def count_decisions(self, decisions: Iterable[Decision], seconds: float) -> None:
-        alike = collections.Counter((own.stream, own.verdict, own.reason, *own.skipped) for own in decisions)
+        """Count a request's decisions, their skipped experts, and the time that they took."""
+        alike = collections.Counter(
+            (decision.stream, decision.verdict, decision.reason, *decision.skipped) for decision in decisions
+        )
         for (stream, verdict, reason, *skipped), count in alike.items():
             self.decisions.labels(stream, verdict, reason).inc(count)
             latency = self.latency.labels(stream)
@@ -82,12 +87,14 @@ class Metrics:
             for expert in skipped:
                 self.expert_skips.labels(stream, expert).inc(count)
 
-    def count_failures(self, stream: str, outcomes: Mapping[str, ExpertResult]) -> None:
-        for expert, outcome in outcomes.items():
-            if isinstance(outcome, Failure):
-                self.expert_failures.labels(stream, expert, outcome.value).inc()
+    def count_failures(self, stream: str, results: Mapping[str, ExpertResult]) -> None:
+        """Count the failures among one pair's results."""
+        for expert, result in results.items():
+            if isinstance(result, Failure):
+                self.expert_failures.labels(stream, expert, result.value).inc()
 
     def count_labels(self, by_stream: Mapping[str, int]) -> None:
+        """Count stored labels."""
         for stream, count in by_stream.items():
             self.labels.labels(stream).inc(count)
 

@@ -1,4 +1,4 @@
-"""The gauges of this process alone. Each is repeated under every stream."""
+"""The gauges of this process alone. Each is repeated under every stream's label."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -8,6 +8,8 @@ from prometheus_client.registry import Collector
 
 
 class ReplicaFacts(NamedTuple):
+    """All that the gauges show of this process."""
+
     streams: Sequence[str] = ()
     panel: str = ""
     leads: bool = False
@@ -17,6 +19,8 @@ class ReplicaFacts(NamedTuple):
 
 
 class ReplicaGauges(Collector):
+    """The collector of this process's gauges. The service sets `facts` once the models have loaded."""
+
     def __init__(self) -> None:
         self.facts: Callable[[], ReplicaFacts] = ReplicaFacts
 
@@ -26,7 +30,7 @@ class ReplicaGauges(Collector):
             "mc3d_leader", "1 if this replica runs its panel's monitor.", labels=["stream", "panel"]
         )
         up = GaugeMetricFamily(
-            "mc3d_expert_up", "0 while a voter hangs, or fails on every pair.", labels=["stream", "expert"]
+            "mc3d_expert_up", "0 while a voting expert hangs, or fails on every pair.", labels=["stream", "expert"]
         )
         capacity = GaugeMetricFamily(
             "mc3d_queue_capacity", "Room in this replica's one queue, which its streams share.", labels=["stream"]

@@ -9,15 +9,16 @@ from mc3d.daemon.service.credentials import Credentials
 from mc3d.daemon.telemetry.metrics import Metrics
 from mc3d.daemon.web.api import (
     calibrations,
-    erasures,
     evidence,
     health,
     imports,
     labels,
+    leaderboard,
+    operations,
     outcomes,
     pairs,
+    reload,
     review,
-    settings,
     status,
 )
 from mc3d.daemon.web.errors import install_handlers
@@ -25,6 +26,7 @@ from mc3d.daemon.web.pages import assets, overview, review_desk, sign_in
 
 
 def create_app(limits: LimitSettings, metrics: Metrics, credentials: Credentials) -> FastAPI:
+    """Return the application, with every route and page."""
     app = FastAPI(
         title="mc3d",
         version=version("mc3d"),
@@ -42,9 +44,9 @@ def create_app(limits: LimitSettings, metrics: Metrics, credentials: Credentials
     app.state.service = None
     install_handlers(app)
     app.include_router(pairs.traffic)  # First, since routes are tried in order.
-    for routes in (pairs, labels, imports, calibrations, status, erasures, evidence, settings, health):
+    for routes in (pairs, labels, imports, calibrations, status, operations, evidence, reload, health):
         app.include_router(routes.router)
     app.include_router(review.desk)
-    for routes in (review, outcomes, overview, review_desk, sign_in, assets):
+    for routes in (review, outcomes, leaderboard, overview, review_desk, sign_in, assets):
         app.include_router(routes.router)
     return app

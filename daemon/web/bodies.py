@@ -37,7 +37,7 @@ class BoundedRoute(GuardedRoute):
             if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
                 raise Invalid("The URL must not hold a null character.")  # PostgreSQL could not look it up.
             state = request.app.state
-            limits: LimitSettings = state.service.runtime.snapshot.settings.limits if state.service else state.limits
+            limits: LimitSettings = state.service.limits if state.service else state.limits
             body = await read_body(request, limits.body_bytes)
             parsed = _parse(request, body) if body else None
             for field in ("pairs", "labels"):

@@ -43,7 +43,7 @@ def steps():
 
 
 def costs(api, steps):
-    service, [pair, *batch] = api.service, [own | {"model_a": "bot"} for own in panels.pairs(11)]
+    service, [pair, *batch] = api.service, [pair | {"model_a": "bot"} for pair in panels.pairs(11)]
     api.runtime.auditor.random = random.Random(0)
     api.check()
     work = {
@@ -64,7 +64,7 @@ def costs(api, steps):
         "a scrape": lambda: api.metric("mc3d_risk"),
         "health": lambda: api.http.get("/-/healthy"),
     }
-    return {name: steps(own) for name, own in work.items()}
+    return {name: steps(action) for name, action in work.items()}
 
 
 @pytest.mark.parametrize("shared", [False, True], ids=["alone", "as one of several replicas"])
@@ -85,7 +85,7 @@ def test_requests_checks_and_scrapes_take_no_more_steps_on_a_longer_log(steps, t
         )
         costs(api, steps)  # Each stream reads what is new, once.
         long = costs(api, steps)
-    assert [f"{name}: {short[name]}, then {own}" for name, own in long.items() if own > short[name] + ADDED] == []
+    assert [f"{name}: {short[name]}, then {cost}" for name, cost in long.items() if cost > short[name] + ADDED] == []
     assert (long["a scrape"], long["health"]) == (0, 0)
     assert long["a pair"] > 0
 

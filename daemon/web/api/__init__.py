@@ -1,1 +1,10 @@
-"""The routes, one module per resource."""
+"""The routes of the HTTP API, one module for each subject.
+
+To add a route:
+
+1. Put its request and answer in the subject's module of `records`, and its work in a method in `service`.
+2. Add a function to the subject's router here that calls that method. `roles(...)` names who may call it besides an
+   admin. A GET must write nothing.
+3. If the module is new, include its router in `web/app.py`.
+4. List it in docs/http.md, and its roles in docs/access.md. If a command needs it, add a method to the client.
+"""

@@ -1,4 +1,4 @@
-"""Calibrations."""
+"""Making, previewing, restoring and listing calibrations."""
 
 from pydantic import BaseModel
 
@@ -10,30 +10,32 @@ router = api_router()
 
 
 class CalibrationList(BaseModel):
+    """A page of calibrations."""
+
     calibrations: list[Calibration]
 
 
 @router.post("/calibrations")
 def recalibrate(service: Ready, order: DatedBody) -> Calibration:
-    """Calibrate a stream on its window now, or on the labels of pairs that came `since`. 409 when they will not do."""
-    return service.operations.recalibrate(order)
+    """Calibrate a stream on its window now, or on the labels of pairs that came `since`. 409 if that is impossible."""
+    return service.calibrations.recalibrate(order)
 
 
 @router.post("/calibrations/preview")
 def preview_calibration(service: Ready, order: DatedBody) -> Preview:
-    """The calibration that the same request would make, beside the active one. Nothing is stored."""
-    return service.operations.preview(order)
+    """Return the calibration that a recalibration would make, beside the active one. Nothing is stored."""
+    return service.calibrations.preview(order)
 
 
 @router.post("/calibrations/{id}/rollback")
 def roll_back(id: Number, service: Ready, signed: SignedBody) -> Calibration:
     """Make a copy of an earlier calibration the active one."""
-    return service.operations.roll_back(id, signed)
+    return service.calibrations.roll_back(id, signed)
 
 
 @router.get("/calibrations", openapi_extra=roles("submit"))
 def list_calibrations(
     service: Ready, stream: str | None = None, limit: Limit = 1000, before: Before = None
 ) -> CalibrationList:
-    """Calibrations, newest first."""
-    return CalibrationList(calibrations=service.history.history(stream, limit, before))
+    """List calibrations, newest first."""
+    return CalibrationList(calibrations=service.calibrations.history(stream, limit, before))

@@ -1,4 +1,4 @@
-"""What Prometheus and a supervisor ask. These answer while the models load, and never wait for the store."""
+"""Metrics, probes and the schema. These answer while the models load, and never wait for the store."""
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse, PlainTextResponse
@@ -11,7 +11,7 @@ router = APIRouter(route_class=GuardedRoute, default_response_class=PlainTextRes
 
 @router.get("/metrics", openapi_extra=roles("metrics"), responses={"4XX": {"description": "No token with the role."}})
 async def metrics(request: Request) -> Response:
-    """Prometheus's text format."""
+    """Return the metrics in Prometheus's text format."""
     return Response(generate_latest(request.app.state.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
 
@@ -20,9 +20,10 @@ async def metrics(request: Request) -> Response:
     "/-/healthy", openapi_extra=ANYONE, responses={503: {"description": "A model or the monitor has hung or died."}}
 )
 async def healthy(request: Request) -> Response:
-    """200 unless the daemon needs a restart."""
+    """Answer 200 unless the daemon needs a restart."""
     service = request.app.state.service
-    if problems := service and service.problems():
+    problems = service.problems() if service else []
+    if problems:
         return PlainTextResponse("\n".join(problems) + "\n", 503)
     return PlainTextResponse("mc3d is healthy.\n")
 
@@ -30,7 +31,7 @@ async def healthy(request: Request) -> Response:
 @router.head("/-/ready", openapi_extra=ANYONE, include_in_schema=False)
 @router.get("/-/ready", openapi_extra=ANYONE, responses={503: {"description": "The models are loading."}})
 async def ready(request: Request) -> Response:
-    """200 once the models are loaded, calibrated or not."""
+    """Answer 200 once the models are loaded, calibrated or not."""
     if request.app.state.service is None:
         return PlainTextResponse("The models are still loading.\n", 503)
     return PlainTextResponse("mc3d is ready.\n")
@@ -38,6 +39,7 @@ async def ready(request: Request) -> Response:
 
 @router.get("/openapi.json", openapi_extra=ANY_ROLE, include_in_schema=False)
 def schema(request: Request) -> Response:
-    found = request.app.openapi()
-    found["components"]["securitySchemes"] = SCHEMES
-    return JSONResponse(found)
+    """Return the OpenAPI document."""
+    document = request.app.openapi()
+    document["components"]["securitySchemes"] = SCHEMES
+    return JSONResponse(document)

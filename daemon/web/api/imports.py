@@ -10,20 +10,28 @@ router = api_router()
 
 
 class NewImport(BaseModel):
+    """A request to start an import."""
+
     model_config = ConfigDict(extra="forbid")
 
     random: bool = Field(description="Whether the pairs are a random sample of the traffic, fit to calibrate on.")
 
 
 class OpenImport(BaseModel):
+    """An import that takes pairs."""
+
     id: int
 
 
 class LabelledBatch(BaseModel):
+    """One batch of an import."""
+
     pairs: list[LabelledPair]
 
 
 class ImportList(BaseModel):
+    """Every import."""
+
     imports: list[ImportSummary]
 
 
@@ -47,11 +55,11 @@ def finish_import(id: Number, service: Ready, signed: SignedBody) -> ImportResul
 
 @router.post("/imports/{id}/withdraw")
 def withdraw_import(id: Number, service: Ready, signed: SignedBody) -> Withdrawal:
-    """Stop its labels from counting, and replace or retire each calibration that rests on them."""
+    """Stop an import's labels from counting, and replace or retire each calibration that used them."""
     return service.imports.withdraw(id, signed)
 
 
 @router.get("/imports")
 def list_imports(service: Ready) -> ImportList:
-    """Imports, newest first."""
+    """List imports, newest first."""
     return ImportList(imports=service.imports.summaries())

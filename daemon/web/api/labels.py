@@ -10,20 +10,24 @@ router = api_router()
 
 
 class LabelBatch(BaseModel):
+    """Labels to store."""
+
     labels: list[NewLabel]
 
 
 class AuditList(BaseModel):
+    """Audits that wait for a label."""
+
     audits: list[PendingAudit]
 
 
 @router.post("/labels", openapi_extra=roles("review"))
 def add_labels(batch: LabelBatch, service: Ready, token: Token) -> LabelReceipt:
     """Store labels. They may come late, twice, or corrected."""
-    return service.labels.label(batch.labels, token)
+    return service.labels.add(batch.labels, token)
 
 
 @router.get("/audits", openapi_extra=roles("review"))
 def list_audits(service: Ready, stream: str | None = None, limit: Limit = 1000) -> AuditList:
-    """The audits that wait for a label, oldest first."""
-    return AuditList(audits=service.history.pending_audits(stream, limit))
+    """List the audits that wait for a label, oldest first."""
+    return AuditList(audits=service.monitor.pending_audits(stream, limit))

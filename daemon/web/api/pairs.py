@@ -14,10 +14,14 @@ traffic, router = api_router(route_class=DirectRoute), api_router()
 
 
 class PairBatch(BaseModel):
+    """Pairs to decide."""
+
     pairs: list[Pair]
 
 
 class DecisionBatch(BaseModel):
+    """A decision for each pair, in order."""
+
     decisions: list[Decision]
 
 
@@ -28,7 +32,7 @@ async def decide_pair(pair: Pair, service: Ready, gone: Gone) -> Decision:
         return (await service.decisions.decide([pair], gone))[0]
     except Refusal as refusal:
         for fault in refusal.faults:
-            fault.row = None
+            fault.row = None  # The client sent no batch.
         raise
 
 
@@ -46,11 +50,11 @@ def check_batch(batch: PairBatch, service: Ready) -> None:
 
 @router.get("/pairs/{id:path}", openapi_extra=roles("submit"))
 def get_pair(id: str, service: Ready) -> PairHistory:
-    """A pair's decision and its labels."""
-    return service.labels.history(id)
+    """Return a pair's decision and its labels."""
+    return service.pair_histories.get(id)
 
 
 @router.get("/explanations/{id:path}", openapi_extra=roles("submit"))
 def explain_pair(id: str, service: Ready) -> Explanation:
-    """Each expert's score against its threshold, under the calibration that decided the pair."""
-    return service.history.explain(id)
+    """Return each expert's score against its threshold, under the calibration that decided the pair."""
+    return service.pair_histories.explain(id)

@@ -7,6 +7,8 @@ from mc3d.daemon.web.dependencies import Ready, Token, api_router
 
 
 class DeskRoute(BoundedRoute):
+    """A route that also takes the cookie of a reviewer who has signed in."""
+
     takes_sessions = True
 
 
@@ -46,11 +48,11 @@ def release_tickets(release: review.Release, service: Ready) -> None:
 
 @router.post("/review/exports", openapi_extra=REVIEWERS)
 def export_pending(order: review.ExportOrder, service: Ready) -> review.PendingPairs:
-    """Pairs that wait for a label, with their text. Send the labels to /v1/labels."""
+    """Return pairs that wait for a label, with their text. Send the labels to /v1/labels."""
     return service.review_queue.export(order)
 
 
 @router.get("/review", openapi_extra=roles("submit", "review"))
 def review_status(service: Ready) -> review.ReviewStatus:
-    """The backlog, and how far reviewers agree."""
+    """Return the backlog, and how far reviewers agree."""
     return service.review_queue.status()

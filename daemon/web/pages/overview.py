@@ -1,4 +1,4 @@
-"""How each stream stands, for those without Grafana."""
+"""The overview page: each stream's status, for those without Grafana."""
 
 from fastapi import Request, Response
 
@@ -18,12 +18,14 @@ router = page_router()
 
 @router.get("/", openapi_extra=roles("submit", "review"))
 def overview(request: Request, service: Ready, stream: str | None = None) -> Response:
-    """Every stream in brief, and one in full."""
-    status, now = service.status(), service.runtime.clock()
-    busy = (name for name, own in status.streams.items() if own.traffic)
-    name = service.runtime.snapshot.stream_named(stream or next(busy, None))
-    shown, history = status.streams[name], service.history.history(name, CALIBRATIONS_MARKED, None)
-    readings = service.history.drift_history(name) + ([(now, shown.drift)] if shown.drift else [])
+    """Show every stream in brief, and one in full."""
+    status, now = service.status(), service.now()
+    with_traffic = (name for name, facts in status.streams.items() if facts.traffic)
+    name = service.stream_named(stream or next(with_traffic, None))
+    shown, history = status.streams[name], service.calibrations.history(name, CALIBRATIONS_MARKED, None)
+    readings = service.drift_history.readings(name)
+    if shown.drift:
+        readings.append((now, shown.drift))
     return page(
         request,
         "overview.html",
@@ -33,8 +35,8 @@ def overview(request: Request, service: Ready, stream: str | None = None) -> Res
         now=utc_datetime(now),
         terms=short_form(Terms.of(shown)),
         scale=risk_scale(shown),
-        chart=drift_chart(readings, [made.created_at.timestamp() for made in history]),
+        chart=drift_chart(readings, [calibration.created_at.timestamp() for calibration in history]),
         history=history[:CALIBRATIONS_SHOWN],
         reviews=service.review_queue.status().streams,
-        board=service.outcomes.leaderboard(name, None, DEFAULT_PAIRS),
+        board=service.leaderboards.get(name, None, DEFAULT_PAIRS),
     )

@@ -13,8 +13,10 @@ router = page_router()
 @router.get("/review", openapi_extra=roles("review"))
 @router.get("/review/disputes", openapi_extra=roles("review"))
 def desk(request: Request, service: Ready, stream: str | None = None) -> Response:
-    service.runtime.snapshot.stream_named(stream)
+    """Show the desk, or ask who the reviewer is."""
+    service.stream_named(stream)  # Refuses a misspelt stream.
     session = session_of(request)
-    if not (reviewer := session.reviewer if session else request.state.token):
+    reviewer = session.reviewer if session else request.state.token
+    if not reviewer:
         return sign_in_page(request, 200)
     return page(request, "desk.html", reviewer=reviewer, stream=stream, disputes=request.url.path != "/review")

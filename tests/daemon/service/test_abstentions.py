@@ -1,7 +1,5 @@
 """Experts that decline to score, in the daemon."""
 
-import json
-
 import pytest
 
 from harness import eventually, query, text_pair, text_pairs
@@ -12,8 +10,8 @@ SMALL = {"calibration": {"window": 40, "minimum": 20}, "audit": {"rate": 0}}
 
 
 def test_an_expert_abstains_on_its_own_replies_and_on_no_others(start, tiny):
-    own = {"name": "own", "model": tiny("llama"), "self_judge": False, "aliases": ["house-model"]}
-    api = start(experts=[own, {"name": "any", "model": tiny("llama")}])
+    recused = {"name": "own", "model": tiny("llama"), "self_judge": False, "aliases": ["house-model"]}
+    api = start(experts=[recused, {"name": "any", "model": tiny("llama")}])
     writers = [{"model_a": "meta/LLaMA"}, {"model_a": "x", "model_b": "house-model"}, {"model_b": "llama-2"}, {}]
     scores = [decision["scores"] for decision in api.judge([text_pair(**named) for named in writers])]
     assert [row["own"] is None for row in scores] == [True, True, False, False]
@@ -42,13 +40,3 @@ def test_an_unparsable_answer_is_counted_and_calibrated_as_an_abstention(start, 
         None,
     )
     assert api.metric("mc3d_expert_failures_total", expert="mute", reason="unparsable") == 21
-
-
-def test_keys_that_an_earlier_version_lacked_are_no_change_of_experts(start):
-    api = start()
-    [(detail,)] = query(api.store, "select detail from events where kind = 'start'")
-    detail = json.loads(detail) if isinstance(detail, str) else detail
-    for expert in detail["settings"]["experts"]:
-        del expert["self_judge"], expert["aliases"]
-    query(api.store, f"update events set detail = '{json.dumps(detail)}' where kind = 'start'")
-    assert start().events("start")[-1]["detail"]["changed"] == []

@@ -20,10 +20,13 @@ pytestmark = pytest.mark.both_stores
 @pytest.fixture
 def groups(monkeypatch):
     """How many requests were in each try at a commit."""
-    sizes, enter = [], DecisionWriter.__init__
-    monkeypatch.setattr(
-        DecisionWriter, "__init__", lambda self, requests: sizes.append(len(requests)) or enter(self, requests)
-    )
+    sizes, create = [], DecisionWriter.__init__
+
+    def count_and_create(self, requests, decisions):
+        sizes.append(len(requests))
+        create(self, requests, decisions)
+
+    monkeypatch.setattr(DecisionWriter, "__init__", count_and_create)
     return sizes
 
 

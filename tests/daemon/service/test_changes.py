@@ -131,6 +131,7 @@ def test_a_skipped_audit_stays_in_the_queue_and_the_metrics_show_the_backlog(sta
     api.label([pair for pair in pairs if pair["id"] not in accepted[:10]])
     queue = api.http.get("/v1/audits").json()["audits"]
     assert ([audit["id"] for audit in queue], set(queue[0])) == (accepted[:10], {"id", "stream", "arrived_at"})
+    api.check()
     assert api.metric("mc3d_label_coverage_ratio") == 0.9
     sides = [api.metric("mc3d_label_side_coverage_ratio", side=side) for side in ("accepted", "deferred")]
     assert sides == [pytest.approx(1 - 10 / len(accepted)), 1]
@@ -169,11 +170,11 @@ def test_risk_by_model_agreement_and_position_bias_are_what_a_count_gives(start)
     accepted, status = verdicts != "defer", api.status()
     wrong = accepted & (verdicts != labels)
     for name, rows in {"good": slice(300), "bad": slice(300, None), "both": slice(None)}.items():
-        own = status["risk_by_model"][name]
-        assert [own["estimate"], own["accepted_error"]] == pytest.approx(
+        risk = status["risk_by_model"][name]
+        assert [risk["estimate"], risk["accepted_error"]] == pytest.approx(
             [wrong[rows].mean(), wrong[rows].sum() / accepted[rows].sum()]
         )
-        assert own["accepted_error_lower"] < own["accepted_error"] < own["accepted_error_upper"]
+        assert risk["accepted_error_lower"] < risk["accepted_error"] < risk["accepted_error_upper"]
     says_a = np.array([pair["scores"]["middle"] > 0 for pair in good + bad])
     assert api.metric("mc3d_expert_agreement_ratio", expert="middle") == np.mean(says_a == (labels == "A"))
     assert api.metric("mc3d_expert_position_bias", expert="middle") == says_a.mean() - np.mean(labels == "A") > 0.2

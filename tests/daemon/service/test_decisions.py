@@ -81,8 +81,8 @@ def test_racing_requests_for_one_id_all_get_the_one_decision(start):
 def test_a_pairs_group_is_its_own_or_its_contexts_or_its_id(start):
     api = start([StandIn()])
     api.judge([text_pair(group="mine"), text_pair("x"), text_pair("y"), text_pair(context="", id="alone")])
-    own, first, second, alone = (row[0] for row in query(api.store, "select group_id from pairs order by seq"))
-    assert (own, alone) == ("mine", "alone")
+    named, first, second, alone = (row[0] for row in query(api.store, "select group_id from pairs order by seq"))
+    assert (named, alone) == ("mine", "alone")
     assert first == second != "Hello?"
 
 

@@ -115,7 +115,12 @@ def test_only_the_same_reviewer_with_another_answer_replaces_a_label(start):
         api.label([pair], reviewer="first", both_bad=True),
         api.label([pair], reviewer="second"),
     ]
-    assert [(own["stored"], own["replaced"]) for own in receipts] == [(1, []), (1, []), (1, []), (1, [pair["id"]])]
+    assert [(receipt["stored"], receipt["replaced"]) for receipt in receipts] == [
+        (1, []),
+        (1, []),
+        (1, []),
+        (1, [pair["id"]]),
+    ]
 
 
 def test_a_batch_that_contradicts_itself_can_be_sent_again(start):

@@ -14,7 +14,7 @@ DAY = 86_400
 
 
 def newest(api):
-    return {own["id"]: (own["source"], own["verdict"]) for own in feed(api, limit=10_000)["outcomes"]}
+    return {outcome["id"]: (outcome["source"], outcome["verdict"]) for outcome in feed(api, limit=10_000)["outcomes"]}
 
 
 @pytest.mark.parametrize(("share", "least", "most"), [("all", 1, 1), (0.3, 0.2, 0.4), ("none", 0, 0)])
@@ -22,17 +22,18 @@ def test_each_pair_ends_with_the_panel_a_person_or_unresolved(start, share, leas
     api = start(review={"deferred": share}, audit={"rate": 0.1})
     api.import_pairs(panels.pairs(200))
     decisions = api.judge(pairs := spoken(200, 1) + unsure(300))
-    deferred = [own for own in decisions if own["verdict"] == "defer" and not own["audit"]]
+    deferred = [decision for decision in decisions if decision["verdict"] == "defer" and not decision["audit"]]
     backlog, ended = review_of(api)["backlog"], newest(api)
     assert least <= backlog["deferred"] / len(deferred) <= most
-    assert backlog["audits"] == sum(own["audit"] for own in decisions) > 0
+    assert backlog["audits"] == sum(decision["audit"] for decision in decisions) > 0
     assert [source for source, _ in ended.values()].count("unresolved") == len(deferred) - backlog["deferred"]
 
     api.label(pairs[::7])
     api.check(later=15 * DAY)
     api.service.review_queue.expire_overdue()
     expected = {
-        own["id"]: ("unresolved", None) if own["verdict"] == "defer" else ("panel", own["verdict"]) for own in decisions
+        decision["id"]: ("unresolved", None) if decision["verdict"] == "defer" else ("panel", decision["verdict"])
+        for decision in decisions
     }
     assert newest(api) == expected | {pair["id"]: ("person", pair["label"]) for pair in pairs[::7]}
     assert review_of(api)["backlog"]["oldest_at"] is None
@@ -83,14 +84,17 @@ def test_a_pair_that_was_imported_ends_once_it_is_judged(start):
 
 def test_a_cursor_pages_by_stream_and_one_from_the_future_is_refused(start):
     api = start(streams={"other": {}})
-    pairs = [own for both in zip(spoken(3), spoken(3, stream="other"), strict=True) for own in both]
+    pairs = [pair for both in zip(spoken(3), spoken(3, stream="other"), strict=True) for pair in both]
     api.judge(pairs)
     api.label(pairs)
     first = feed(api, stream="default", limit=2)
     rest = feed(api, first["cursor"], stream="default", limit=2)
-    assert [own["id"] for own in first["outcomes"] + rest["outcomes"]] == [own["id"] for own in pairs[::2]]
+    assert [row["id"] for row in first["outcomes"] + rest["outcomes"]] == [row["id"] for row in pairs[::2]]
     assert (first["more"], rest["more"], rest["cursor"]) == (True, False, 6)
-    assert [api.http.get(f"/v1/outcomes?{own}").status_code for own in ("after=7", "stream=typo")] == [409, 422]
+    assert [api.http.get(f"/v1/outcomes?{parameter}").status_code for parameter in ("after=7", "stream=typo")] == [
+        409,
+        422,
+    ]
 
 
 def test_a_cursor_misses_nothing_while_two_replicas_write(tmp_path, postgres_url):
@@ -109,7 +113,7 @@ def test_a_cursor_misses_nothing_while_two_replicas_write(tmp_path, postgres_url
         sending = [pool.submit(send, (one, two)[n % 2], spoken(200 if n % 5 == 0 else 1)) for n in range(60)]
         seen, cursor, finished = [], 0, False
         while not finished:
-            finished = all(own.done() for own in sending)
+            finished = all(sender.done() for sender in sending)
             page = feed(two, cursor, limit=10_000)
-            seen, cursor = seen + [own["id"] for own in page["outcomes"]], page["cursor"]
-        assert sorted(seen) == sorted(pair["id"] for own in sending for pair in own.result())
+            seen, cursor = seen + [outcome["id"] for outcome in page["outcomes"]], page["cursor"]
+        assert sorted(seen) == sorted(pair["id"] for sender in sending for pair in sender.result())

@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from mc3d.daemon.records.errors import Outdated
-from mc3d.daemon.service import monitor_actions, replicas, retention
+from mc3d.daemon.service import replicas, retention
 
 import harness
 import panels
@@ -24,11 +24,11 @@ def replica(postgres_url, tmp_path):
     with ExitStack() as all_of_them:
 
         def start(stand_ins=None, **settings):
-            own = all_of_them.enter_context(ExitStack())
-            api = own.enter_context(
+            this_one = all_of_them.enter_context(ExitStack())
+            api = this_one.enter_context(
                 harness.daemon(tmp_path / str(next(numbers)), stand_ins, store=postgres_url, **settings)
             )
-            api.stop = own.close
+            api.stop = this_one.close
             return api
 
         yield start
@@ -48,7 +48,7 @@ def test_one_runs_the_monitor_and_another_takes_over(replica):
     second.traffic(panels.pairs(100))
     assert (second.check(), second.history()) == (None, [])
     assert first.check().trigger == "initial"
-    assert [own["leads"] for own in second.http.get("/v1/status").json()["replicas"]] == [False, True]
+    assert [row["leads"] for row in second.http.get("/v1/status").json()["replicas"]] == [False, True]
     first.stop()
     eventually(lambda: leads(second))
     second.import_pairs(panels.pairs(1))
@@ -136,12 +136,12 @@ def test_a_replica_with_another_alpha_defers_until_it_leads(replica):
 def test_a_calibration_on_labels_that_were_withdrawn_meanwhile_is_refused(replica):
     leader, other = replica(), replica()
     leader.import_pairs(panels.pairs(200))
-    with leader.service.monitor.lock:
-        seen = leader.service.monitor.observer.look(leader.runtime.snapshot, "default")
+    with leader.service.monitor.editing("default") as editor:
+        view = editor.view
         other.post("/v1/imports/1/withdraw")
-        step = seen.policy.recalibrate(seen.window, seen.standing.state, "refresh", seen.at)
+        state, actions = view.policy.recalibrate(view.window, view.stored.state, "refresh", view.at)
         with pytest.raises(Outdated):
-            monitor_actions.carry_out(leader.runtime, seen, step)
+            editor.apply(state, actions)
     assert query(leader.store, "select * from streams") == []
 
 

@@ -35,11 +35,11 @@ def other(label):
 
 def test_a_card_tells_nothing_and_its_answer_is_stored_the_right_way_round(calibrated):
     api = calibrated(rate=0.3, review={"dimensions": ["empathy", "overall"]})
-    pairs = {own["id"]: own for own in spoken(100, model_a="secret-bot", topic="secret-topic")}
+    pairs = {pair["id"]: pair for pair in spoken(100, model_a="secret-bot", topic="secret-topic")}
     decisions = api.judge(list(pairs.values()))
     ann = Reviewer(api, "ann")
     cards = (hand := ann.hand(100))["cards"]
-    assert sorted(map(id_of, cards)) == sorted(own["id"] for own in decisions if own["needs_label"])
+    assert sorted(map(id_of, cards)) == sorted(decision["id"] for decision in decisions if decision["needs_label"])
     assert "secret" not in json.dumps(hand)
     assert {json.dumps(card | dict.fromkeys(("ticket", "context", "left", "right"))) for card in cards} == {
         json.dumps(
@@ -65,19 +65,21 @@ def test_a_card_tells_nothing_and_its_answer_is_stored_the_right_way_round(calib
 def test_audits_come_first_among_deferrals_the_newest_first_and_deferrals_the_oldest(calibrated):
     api = calibrated(rate=0.5)
     decisions = api.judge(unsure(300))
-    audits, deferred = ([own["id"] for own in decisions if own["audit"] == kind] for kind in (True, False))
+    audits, deferred = (
+        [decision["id"] for decision in decisions if decision["audit"] == kind] for kind in (True, False)
+    )
     dealt = list(map(id_of, Reviewer(api, "ann").cards(100)))
-    taken = [own for own in dealt if own in audits]
+    taken = [pair_id for pair_id in dealt if pair_id in audits]
     assert 60 < len(taken) < 90
     assert taken == audits[::-1][: len(taken)]
-    assert [own for own in dealt if own in deferred] == deferred[: 100 - len(taken)]
+    assert [pair_id for pair_id in dealt if pair_id in deferred] == deferred[: 100 - len(taken)]
 
 
 def test_a_busy_stream_does_not_starve_a_quiet_one(calibrated):
     api = calibrated(rate=1, streams={"quiet": {}})
     api.judge(quiet := unsure(5, stream="quiet"))
     api.judge(unsure(200))
-    assert {own["id"] for own in quiet} <= set(map(id_of, Reviewer(api, "ann").cards(30)))
+    assert {pair["id"] for pair in quiet} <= set(map(id_of, Reviewer(api, "ann").cards(30)))
     assert Reviewer(api, "bo", stream="quiet").cards() == []
 
 
@@ -102,7 +104,7 @@ def test_a_lease_expires_unless_renewed_and_a_late_answer_is_kept_but_counts_onc
     [second] = bo.cards()
     assert ann.hand(0, renew=[first["ticket"]])["renewed"] == []
     assert [bo.answer(second), ann.answer(first), ann.answer(first), ann.answer(first, WORSE)] == [1, 1, 0, 0]
-    assert [own["reviewer"] for own in record_of(api, pairs[0])["labels"]] == ["bo", "ann"]
+    assert [label["reviewer"] for label in record_of(api, pairs[0])["labels"]] == ["bo", "ann"]
     assert story_of(api, pairs[0]) == [("person", pairs[0]["label"])]
     assert api.status()["labels"]["usable"] == 201
 
@@ -137,7 +139,10 @@ def test_undo_takes_a_label_back_everywhere_but_from_its_history(calibrated):
     assert record_of(api, pair)["label"] is None
     ann.answer(again)
     truth = pair["label"]
-    assert [(own["label"], own["undone"]) for own in record_of(api, pair)["labels"]] == [(other(truth), 1), (truth, 0)]
+    assert [(label["label"], label["undone"]) for label in record_of(api, pair)["labels"]] == [
+        (other(truth), 1),
+        (truth, 0),
+    ]
     assert story_of(api, pair) == [("person", other(truth)), ("pending", None), ("person", truth)]
 
 
@@ -153,16 +158,16 @@ def test_three_reviewers_label_apart_and_any_disagreement_is_adjudicated(calibra
     assert (Reviewer(api, "di").cards(), story_of(api, pair), review_of(api)["backlog"]["disputes"]) == ([], [], 1)
 
     [dispute] = judge.cards()
-    assert [(own["reviewer"], own["choice"], own["note"], own["both_bad"]) for own in dispute["votes"]] == [
+    assert [(vote["reviewer"], vote["choice"], vote["note"], vote["both_bad"]) for vote in dispute["votes"]] == [
         ("ann", side(dispute, WORSE), "says ann", False),
         ("bo", side(dispute, WORSE), "says bo", True),
         ("cy", side(dispute), "says cy", False),
     ]
-    assert [own["mirrored"] for own in dispute["votes"]] == [left != dispute["left"] for left in lefts]
+    assert [vote["mirrored"] for vote in dispute["votes"]] == [left != dispute["left"] for left in lefts]
     judge.answer(dispute)
     api.label([pair | {"label": other(pair["label"])}], reviewer="late")
     found = record_of(api, pair)
-    assert [own["ruling"] for own in found["labels"]] == [False, False, False, True, False]
+    assert [label["ruling"] for label in found["labels"]] == [False, False, False, True, False]
     assert (found["label"], found["outcome"]["both_bad"]) == (pair["label"], False)
     assert story_of(api, pair) == [("person", pair["label"])]
     assert harness.query(api.store, "select label from outcomes order by pair desc limit 1") == [(pair["label"],)]

@@ -34,8 +34,8 @@ def test_pooling_decides_on_logits_as_the_library_does_and_can_be_verified_and_e
     [made] = api.import_pairs(as_probabilities(panels.pairs(500))[1])["calibrations"]
     logits, pairs = as_probabilities(panels.pairs(500, 1))
     decisions, rule = api.traffic(pairs), Rule.from_dict(made)
-    assert [own["margin"] for own in decisions] == pytest.approx([rule.margin(own) for own in logits])
-    assert [own["verdict"] for own in decisions] == [rule.decide(own) for own in logits]
+    assert [decision["margin"] for decision in decisions] == pytest.approx([rule.margin(row) for row in logits])
+    assert [decision["verdict"] for decision in decisions] == [rule.decide(row) for row in logits]
     assert verified(api, made["id"])["matches"]
     found = api.http.get(f"/v1/explanations/{pairs[0]['id']}").json()
     assert sum(vote["contribution"] for vote in found["votes"]) == pytest.approx(decisions[0]["margin"])
@@ -48,14 +48,14 @@ def test_ties_are_broken_by_lot_and_the_share_that_calibration_found_is_accepted
     api = start(tie_break=True, **AUDIT_ALL)
     [made] = api.import_pairs(in_whole_numbers(panels.pairs(500)))["calibrations"]
     decisions = api.traffic(in_whole_numbers(panels.pairs(1000, 1)))
-    tied = [own for own in decisions if abs(own["margin"]) == made["t"]]
-    assert np.mean([own["verdict"] != "defer" for own in tied]) == pytest.approx(made["tie_share"], abs=0.06)
+    tied = [decision for decision in decisions if abs(decision["margin"]) == made["t"]]
+    assert np.mean([decision["verdict"] != "defer" for decision in tied]) == pytest.approx(made["tie_share"], abs=0.06)
     assert 0.2 < made["tie_share"] < 0.8
     assert verified(api, made["id"])["matches"]
-    for own in tied[:10]:
-        found = api.http.get(f"/v1/explanations/{own['id']}").json()
-        assert found["panel_verdict"] == own["verdict"]
-        assert sum(vote["vote"] != "defer" for vote in found["votes"]) >= 2 or own["verdict"] == "defer"
+    for decision in tied[:10]:
+        found = api.http.get(f"/v1/explanations/{decision['id']}").json()
+        assert found["panel_verdict"] == decision["verdict"]
+        assert sum(vote["vote"] != "defer" for vote in found["votes"]) >= 2 or decision["verdict"] == "defer"
 
 
 def test_a_guarantee_with_a_delta_counts_one_label_of_a_conversation_and_says_so(start):
@@ -77,7 +77,7 @@ def test_the_gauge_and_the_alarm_watch_the_error_among_accepted_pairs_when_that_
     api.import_pairs(panels.pairs(2000))
     # Wrong on a quarter of the accepted pairs, which is well under α of all pairs.
     pairs = panels.pairs(1500, 1, flip=0.25, stretch=(0.4, 0.4, 0.4))
-    verdicts = np.array([own["verdict"] for own in api.traffic(pairs)])
+    verdicts = np.array([decision["verdict"] for decision in api.traffic(pairs)])
     wrong = (verdicts != "defer") & (verdicts != [pair["label"] for pair in pairs])
     assert wrong.mean() < 0.08
     api.check()

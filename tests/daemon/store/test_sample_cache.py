@@ -16,6 +16,6 @@ def test_what_the_cache_has_followed_is_what_a_fresh_read_gives(start):
         api.label(pairs[5:] + relabelled, reviewer=draw.choice("xyz"))
         api.check()
     followed = api.status()
-    api.service.monitor.observer._caches.clear()
+    api.service.monitor._reader._caches.clear()
     api.service.monitor.refresh("default")
     assert api.status() == followed

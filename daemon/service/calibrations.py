@@ -1,0 +1,113 @@
+"""Listing calibrations, and making those that an operator asks for. Labels cause theirs in `monitor.py`."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from mc3d.crc.rule import verdicts_of
+from mc3d.crc.terms import Terms
+from mc3d.daemon.records.calibrations import Calibration, Preview, Trial
+from mc3d.daemon.records.errors import Conflict
+from mc3d.daemon.records.operations import DatedOrder, Signed
+from mc3d.daemon.records.times import utc_datetime
+from mc3d.daemon.service.monitor import Monitor
+from mc3d.daemon.service.runtime import Runtime
+from mc3d.daemon.service.status_summary import describe_obstacle
+from mc3d.daemon.service.stream_editor import StreamEditor, retry_if_outdated
+from mc3d.daemon.service.stream_view import StreamView
+from mc3d.daemon.store import calibrations
+from mc3d.monitor import operations
+from mc3d.monitor.actions import Recalibrate
+from mc3d.monitor.sample import Sample
+from mc3d.monitor.state import State
+
+
+class Calibrations:
+    """An operator's commands on calibrations. Each change is recorded with who made it, when and why."""
+
+    def __init__(self, runtime: Runtime, monitor: Monitor) -> None:
+        self._runtime = runtime
+        self._monitor = monitor
+
+    def history(self, stream: str | None, limit: int, before: int | None) -> list[Calibration]:
+        """Return calibrations, newest first. A stream is refused only if neither the store nor the settings know it."""
+        history = self._runtime.store.read(partial(calibrations.history, stream=stream, limit=limit, before=before))
+        if stream and not history and not before:
+            self._runtime.snapshot.stream_named(stream)
+        return history
+
+    @retry_if_outdated
+    def recalibrate(self, order: DatedOrder) -> Calibration:
+        """Calibrate a stream now, on its window or on the labels of pairs that came after `order.since`."""
+        with self._monitor.editing(order.stream) as editor:
+            state, action = _manual_step(editor.view, order)
+            editor.apply(state, [action], order, **_picked_fields(editor.view, order))
+        return _new_calibration(editor)
+
+    def preview(self, order: DatedOrder) -> Preview:
+        """Return what `recalibrate` would make, beside the active calibration, and store nothing."""
+        with self._monitor.editing(order.stream) as editor:
+            view = editor.view
+            _, action = _manual_step(view, order)
+            old, new = view.calibration, editor.draft_calibration(action, **_picked_fields(view, order))
+            try_on_labels = partial(_trial, experts=view.policy.experts, labels=action.labels)
+            return Preview(old=try_on_labels(old) if old else None, new=try_on_labels(new))
+
+    @retry_if_outdated
+    def roll_back(self, calibration_id: int, signed: Signed) -> Calibration:
+        """Make a copy of an earlier calibration the active one, and return the copy."""
+        store = self._runtime.store
+        old = store.read(partial(calibrations.get, calibration_id=calibration_id))
+        with self._monitor.editing(old.stream) as editor:
+            view = editor.view
+            if old.fingerprints != view.snapshot.panel.fingerprints or not view.policy.can_serve(old.rule):
+                raise Conflict(
+                    "That calibration was made for another panel, α, strategy or guarantee. Restore them first."
+                )
+            labels = store.read(partial(calibrations.used_labels, calibration_id=calibration_id))
+            if any(label.withdrawn for label in labels):
+                raise Conflict("That calibration rests on an import that has been withdrawn.")
+            fields = {"trigger": "rollback", "picked": True, "restores": old.id, "drift": None, "drift_threshold": None}
+            copy = old.model_copy(update=fields | {"created_at": utc_datetime(view.at)})
+            add = partial(editor.add_calibration, draft=copy, label_ids=[label.id for label in labels], signed=signed)
+            editor.commit(operations.roll_back(view.policy, view.window, view.stored.state, view.at), add)
+        return _new_calibration(editor)
+
+
+def _new_calibration(editor: StreamEditor) -> Calibration:
+    assert editor.view.stored.calibration
+    return editor.view.stored.calibration
+
+
+def _picked_fields(view: StreamView, order: DatedOrder) -> dict[str, Any]:
+    """Return whether an operator chose where the labels start. That choice outlasts later manual recalibrations."""
+    since, active = order.since, view.stored.calibration
+    if since is None and active and not active.restores:
+        since = active.since
+    return {"picked": since is not None, "since": since}
+
+
+def _manual_step(view: StreamView, order: DatedOrder) -> tuple[State, Recalibrate]:
+    """Return the next state and the action for a manual recalibration. Refuse labels that will not do."""
+    policy, window, state = view.policy, view.window, view.stored.state
+    since = order.since_timestamp(view.at)
+    if since is None:
+        state, actions = policy.recalibrate(window, state, "manual", view.at)
+        state = replace(state, picked=_picked_fields(view, order)["picked"])
+    else:
+        window, (state, actions) = operations.recalibrate_since(policy, window, state, since, view.at)
+    if window.awaiting and not view.stored.calibration:
+        raise Conflict(f"{window.awaiting} labels are still being rescored. The stream calibrates itself after that.")
+    if obstacle := policy.obstacle(window):
+        raise Conflict(describe_obstacle(obstacle, len(window.usable), policy.minimum, after_change=window.since > 0))
+    [action] = actions
+    assert isinstance(action, Recalibrate)
+    return state, action
+
+
+def _trial(calibration: Calibration, experts: tuple[str, ...], labels: Sample) -> Trial:
+    """Return the acceptance and the risk that a calibration has on these labels."""
+    verdicts = verdicts_of(calibration.rule, experts, labels)
+    accepted, wrong = verdicts != 0, verdicts == -labels.side
+    counted = accepted.sum() if Terms.of(calibration).among_accepted else len(labels)
+    return Trial(calibration=calibration, acceptance=float(accepted.mean()), risk=float(wrong.sum() / max(counted, 1)))

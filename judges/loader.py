@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from functools import cache
 
 from mc3d.judges.expert import PROBE, Expert, Failure, JudgeError, Score, require_distinct
@@ -69,19 +70,29 @@ def load_experts(
     shared_loader = cache(model_loader)
     shared_server = cache(_server)
     served = [_load_served(spec, shared_server) for spec in specs if isinstance(spec, ServedSpec)]
-    if meet:
-        served = meet_servers(served, FileMemory(), "refuse")
-    remaining_served = iter(served)
-    experts: list[Expert] = []
-    for spec in specs:
-        if isinstance(spec, LocalSpec):
-            experts.append(_load_local(spec, shared_loader(batch_tokens, cache_bytes)))
-        elif isinstance(spec, ServedSpec):
-            experts.append(next(remaining_served))
-        else:
-            experts.append(SuppliedExpert(spec))
-        require_distinct(experts)
+    with ExitStack() as on_failure:
+        on_failure.callback(close_servers, served)
+        if meet:
+            served = meet_servers(served, FileMemory(), "refuse")
+        remaining_served = iter(served)
+        experts: list[Expert] = []
+        for spec in specs:
+            if isinstance(spec, LocalSpec):
+                experts.append(_load_local(spec, shared_loader(batch_tokens, cache_bytes)))
+            elif isinstance(spec, ServedSpec):
+                experts.append(next(remaining_served))
+            else:
+                experts.append(SuppliedExpert(spec))
+            require_distinct(experts)
+        on_failure.pop_all()
     return experts
+
+
+def close_servers(experts: Sequence[Expert]) -> None:
+    """Close the servers of loaded experts. A `Panel` does this itself for the experts that it is given."""
+    for expert in experts:
+        if isinstance(expert, ServedExpert):
+            expert.server.close()
 
 
 def _server(spec: ServerSpec, model: ModelSpec) -> Server:

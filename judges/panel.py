@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from mc3d.judges.expert import Expert, ExpertResult, Pair, fingerprint_of, require_distinct
-from mc3d.judges.served import ServedExpert
+from mc3d.judges.served import ServedExpert, Server
 from mc3d.judges.worker import DeviceWorker
 
 
@@ -36,9 +36,11 @@ class Panel:
             on_device = tuple(expert for expert in experts if expert.device == device)
             self._worker_by_experts[on_device] = reusable.get(on_device) or DeviceWorker(device, on_device)
         self._workers = list(self._worker_by_experts.values())
-        self._open_panels: Counter[DeviceWorker] = previous._open_panels if previous else Counter()
-        """How many open panels use each worker. Panels that share workers share this counter."""
-        self._open_panels.update(self._workers)
+        # Workers come first, because they need the servers to finish what is queued.
+        self._to_close: list[DeviceWorker | Server] = [*self._workers, *{expert.server for expert in self.served}]
+        self._open_panels: Counter[DeviceWorker | Server] = previous._open_panels if previous else Counter()
+        """How many open panels use each worker and server. Panels that share them share this counter."""
+        self._open_panels.update(self._to_close)
 
     def replacing(self, replacements: Sequence[Expert]) -> "Panel":
         """Return a new panel in which each of these experts replaces the one of the same name.
@@ -104,9 +106,9 @@ class Panel:
         return [{name: row[name] for name in names} for row in rows]
 
     def close(self) -> None:
-        """Stop the workers that no other open panel uses, once they have finished what is queued."""
-        self._open_panels.subtract(self._workers)
-        for worker in self._workers:
-            if self._open_panels[worker] <= 0:
-                del self._open_panels[worker]
-                worker.close()
+        """Finish what is queued, and close the workers and servers that no other open panel uses."""
+        self._open_panels.subtract(self._to_close)
+        for part in self._to_close:
+            if self._open_panels[part] <= 0:
+                del self._open_panels[part]
+                part.close()

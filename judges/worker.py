@@ -114,7 +114,8 @@ class DeviceWorker:
         with self._changed:
             self._broken = (self._broken - results.keys()) | broken
             if self._hung:
-                log.warning("The expert that hung has returned.")
+                if not self._closing:
+                    log.warning("The expert that hung has returned.")
             else:
                 remaining = {name: iter(expert_results) for name, expert_results in results.items()}
                 for task in tasks:

@@ -18,7 +18,7 @@ from mc3d.config.settings import LimitSettings, Settings
 from mc3d.daemon.assembly import expert_specs, unmet_needs
 from mc3d.daemon.verdicts import ExpertResults
 from mc3d.judges.expert import Expert, ExpertResult, Failure, JudgeError, Score
-from mc3d.judges.loader import by_models, load_experts
+from mc3d.judges.loader import by_models, close_servers, load_experts
 from mc3d.judges.panel import Panel
 from mc3d.judges.specs import ExpertSpec, SuppliedSpec
 from mc3d.judges.worker import ROUND_PAIRS
@@ -95,6 +95,12 @@ class _FileScorer:
                 gc.collect()  # The previous model has reference cycles, and would stay in memory beside this one.
             self._has_loaded_a_model = True
         experts = load_experts(specs, limits.batch_tokens, limits.prefix_cache_bytes)
+        try:
+            self._record_results(specs, experts)
+        finally:
+            close_servers(experts)
+
+    def _record_results(self, specs: Sequence[ExpertSpec], experts: Sequence[Expert]) -> None:
         for spec, expert in zip(specs, experts, strict=True):
             for twin, fingerprint in self.fingerprints.items():
                 if fingerprint == expert.fingerprint:

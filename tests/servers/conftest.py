@@ -2,7 +2,6 @@
 
 import asyncio
 import threading
-import weakref
 from concurrent.futures import Future
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,7 +11,7 @@ import pytest
 from mc3d.config.loader import load_settings
 from mc3d.daemon.assembly import expert_specs
 from mc3d.daemon.service import scheduler
-from mc3d.judges.loader import load_experts
+from mc3d.judges.loader import close_servers, load_experts
 from mc3d.judges.runners.servers import connection, server
 
 import harness
@@ -20,23 +19,7 @@ import vllm_mock
 
 
 @pytest.fixture(autouse=True)
-def servers_closed(no_thread_left, monkeypatch):
-    """Close every server that the test's experts used, and then check that no thread is left."""
-    servers = weakref.WeakSet()
-
-    class TrackedServer(server.WatchedServer):
-        def __init__(self, *arguments):
-            super().__init__(*arguments)
-            servers.add(self)
-
-    monkeypatch.setattr(server, "WatchedServer", TrackedServer)
-    yield
-    for tracked in list(servers):
-        tracked.close()
-
-
-@pytest.fixture(autouse=True)
-def empty_cache_and_test_timings(tmp_path, monkeypatch):
+def empty_cache_and_test_timings(no_thread_left, tmp_path, monkeypatch):
     """Remember no models, retry at once, and start no look merely because a slow machine left a server idle."""
     monkeypatch.setattr(server, "IDLE_LOOK_SECONDS", 3600)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
@@ -95,6 +78,7 @@ def vllm(tiny):
 @pytest.fixture
 def expert(tiny):
     """A function that loads the tiny Llama as `mc3d score` would: on the server at a URL, or locally without one."""
+    loaded = []
 
     def load(url=None, server=None, **options):
         if url:
@@ -102,6 +86,8 @@ def expert(tiny):
         else:
             options["device"] = "cpu"
         path = Path(harness.write_settings("expert.yaml", experts=[{"name": "e", "model": tiny("llama")} | options]))
-        return load_experts(expert_specs(load_settings(path)), 2048)[0]
+        loaded.extend(load_experts(expert_specs(load_settings(path)), 2048))
+        return loaded[-1]
 
-    return load
+    yield load
+    close_servers(loaded)

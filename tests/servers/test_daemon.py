@@ -1,6 +1,5 @@
 """A daemon whose model server is down, hangs, or switches to another model."""
 
-import gc
 import math
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -200,4 +199,5 @@ def test_a_panel_that_is_replaced_leaves_no_thread_or_connection(vllm, start, se
     before = threads()
     for wording in (2, 3, 4):
         assert api.reload(experts=[served(mock.url) | {"wording": wording}]).is_success
-    eventually(lambda: gc.collect() >= 0 and threads() <= before)
+    assert sum(thread.name == "server" for thread in threading.enumerate()) == 1
+    eventually(lambda: threads() <= before)

@@ -94,7 +94,7 @@ def fit(experts: tuple[str, ...], pairs: Labelled, terms: Terms) -> Rule:
     )
 
 
-def earned_rule(experts: tuple[str, ...], pairs: Labelled, terms: Terms) -> Rule:
+def fit_without_constant_experts(experts: tuple[str, ...], pairs: Labelled, terms: Terms) -> Rule:
     """Calibrate as the daemon does: like `fit`, but give no say to an expert whose score never varies.
 
     This applies to `mc3`, `pooled` and `weighted`, which learn a scale or a weight for each expert. Constant scores say

@@ -52,7 +52,7 @@ class Interval(NamedTuple):
     upper: float
 
 
-class Record(NamedTuple):
+class ModelWinRate(NamedTuple):
     """One model's win rate, estimated in three ways."""
 
     pairs: int
@@ -81,7 +81,7 @@ def label_weights(matches: Matches) -> tuple[Flags, Floats]:
     return covered, weights
 
 
-def win_rates(matches: Matches, covered: Flags, weights: Floats, most: int) -> dict[int, Record]:
+def win_rates(matches: Matches, covered: Flags, weights: Floats, most: int) -> dict[int, ModelWinRate]:
     """Return the win rates of the `most` commonest models, by model number. A tie or a deferral is half a win.
 
     `covered` and `weights` come from `label_weights`.
@@ -96,7 +96,7 @@ def win_rates(matches: Matches, covered: Flags, weights: Floats, most: int) -> d
         label_wins = (1 + side * np.nan_to_num(matches.label[rows])) / 2
         clusters = np.unique(matches.group[rows], return_inverse=True)[1]
         corrected, audits_alone = _intervals(panel_wins, label_wins, weights[rows], clusters)
-        records[model] = Record(
+        records[model] = ModelWinRate(
             pairs=len(rows),
             labels=int(np.count_nonzero(weights[rows])),
             win_rate=corrected,

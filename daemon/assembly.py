@@ -25,13 +25,15 @@ def expert_specs(settings: Settings) -> list[ExpertSpec]:
     return [_spec(expert, settings.criterion) for expert in settings.experts]
 
 
-def load_panel(settings: Settings, *, meet: bool = False) -> Panel:
+def load_panel(settings: Settings, *, ask_servers: bool = False) -> Panel:
     """Load the experts and return their panel.
 
-    With `meet`, ask the model servers what they run. A daemon does that itself, with what its store remembers of them.
+    With `ask_servers`, ask the model servers what they run. A daemon does that itself, using its store's records.
     """
     shadows, limits = [expert.name for expert in settings.experts if expert.shadow], settings.limits
-    experts = load_experts(expert_specs(settings), limits.batch_tokens, limits.prefix_cache_bytes, meet=meet)
+    experts = load_experts(
+        expert_specs(settings), limits.batch_tokens, limits.prefix_cache_bytes, ask_servers=ask_servers
+    )
     return Panel(experts, shadows)
 
 

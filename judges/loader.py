@@ -20,7 +20,7 @@ from mc3d.judges.scores.rubric import RubricExpert
 from mc3d.judges.scores.self_certainty import SelfCertaintyExpert
 from mc3d.judges.scores.supplied import SuppliedExpert
 from mc3d.judges.scores.verbalized import VerbalizedExpert
-from mc3d.judges.served import ServedExpert, Server, meet_servers
+from mc3d.judges.served import ServedExpert, Server, bind_to_served_models
 from mc3d.judges.specs import ExpertSpec, LocalSpec, ModelSpec, ServedSpec, ServerSpec
 
 log = logging.getLogger(__name__)
@@ -50,7 +50,7 @@ def model_loader(batch_tokens: int, cache_bytes: int | None = None) -> Models:
     return ModelLoader(batch_tokens, cache_bytes)
 
 
-def by_models(specs: Sequence[ExpertSpec]) -> list[list[ExpertSpec]]:
+def group_by_models(specs: Sequence[ExpertSpec]) -> list[list[ExpertSpec]]:
     """Group the specs by the local models that they need, so that one group at a time can be loaded."""
     groups: dict[tuple[ModelSpec, ...], list[ExpertSpec]] = {}
     for spec in specs:
@@ -60,20 +60,20 @@ def by_models(specs: Sequence[ExpertSpec]) -> list[list[ExpertSpec]]:
 
 
 def load_experts(
-    specs: Sequence[ExpertSpec], batch_tokens: int, cache_bytes: int | None = None, *, meet: bool = True
+    specs: Sequence[ExpertSpec], batch_tokens: int, cache_bytes: int | None = None, *, ask_servers: bool = True
 ) -> list[Expert]:
     """Build an expert for each spec, and try each local model on a sample pair.
 
-    With `meet=False`, no server is asked which model it serves, and its experts abstain until `meet_servers` replaces
-    them.
+    Without `ask_servers`, no server is asked which model it serves, and its experts abstain until
+    `bind_to_served_models` replaces them.
     """
     shared_loader = cache(model_loader)
     shared_server = cache(_server)
     served = [_load_served(spec, shared_server) for spec in specs if isinstance(spec, ServedSpec)]
     with ExitStack() as on_failure:
         on_failure.callback(close_servers, served)
-        if meet:
-            served = meet_servers(served, FileMemory(), "refuse")
+        if ask_servers:
+            served = bind_to_served_models(served, FileMemory(), "refuse")
         remaining_served = iter(served)
         experts: list[Expert] = []
         for spec in specs:

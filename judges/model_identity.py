@@ -25,7 +25,7 @@ COMPARED_TOKENS = 10
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ServedModel:
     """The model that a server was found to run: what the server reports, and how it answers the fixed question."""
 
     facts: Mapping[str, str]
@@ -45,7 +45,7 @@ class Sighting:
         """A hash of the facts and the answer, which goes into an expert's fingerprint."""
         return fingerprint_of({"facts": dict(self.facts), "answer": sorted(self.answer.items())})
 
-    def distance(self, other: "Sighting") -> float:
+    def distance(self, other: "ServedModel") -> float:
         """Return the root mean square difference in the log-probabilities of the two answers' likeliest tokens.
 
         It is infinite if the facts differ, or if only one of the two has an answer.
@@ -55,11 +55,11 @@ class Sighting:
         gaps = [*_gaps(self.answer, other.answer), *_gaps(other.answer, self.answer)]
         return math.sqrt(fmean(gap**2 for gap in gaps)) if gaps else 0.0
 
-    def is_like(self, other: "Sighting", tolerance: float) -> bool:
+    def is_like(self, other: "ServedModel", tolerance: float) -> bool:
         """Return whether the two have the same facts and context length, and answers within `tolerance`."""
         return self.context == other.context and self.distance(other) <= tolerance
 
-    def among(self, known: Iterable["Sighting"], tolerance: float) -> Self:
+    def with_known_answer(self, known: Iterable["ServedModel"], tolerance: float) -> Self:
         """Return a copy with the answer of the nearest known model, or this one if none is within `tolerance`."""
         nearest = min(known, key=self.distance, default=self)
         return replace(self, answer=nearest.answer) if self.distance(nearest) <= tolerance else self
@@ -85,18 +85,18 @@ def _gaps(ours: Mapping[int, float], theirs: Mapping[int, float]) -> list[float]
     return [ours[token] - theirs.get(token, min(lowest, ours[token])) for token in likeliest]
 
 
-class Memory(Protocol):
+class ModelMemory(Protocol):
     """A record of the models that servers have run. An `address` is a hash of a server's settings."""
 
-    def last(self, address: str) -> Sighting | None:
+    def last(self, address: str) -> ServedModel | None:
         """Return the model that the server last ran, or None if it is not known."""
 
-    def recognise(self, address: str, model: Sighting, tolerance: float, /) -> Sighting:
+    def recognise(self, address: str, model: ServedModel, tolerance: float, /) -> ServedModel:
         """Return the model with its remembered answer if it is known. Otherwise remember it, and return it as it is."""
 
 
 class FileMemory:
-    """A `Memory` in the user's cache folder, for commands that have no store.
+    """A `ModelMemory` in the user's cache folder, for commands that have no store.
 
     If the file is lost, a known model is mistaken for a new one, and never the reverse.
     """
@@ -104,13 +104,13 @@ class FileMemory:
     def __init__(self) -> None:
         self._path = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "mc3d", "servers.jsonl")
 
-    def last(self, address: str) -> Sighting | None:
+    def last(self, address: str) -> ServedModel | None:
         """Return None, since these commands have nothing to do while a server is down."""
         return None
 
-    def recognise(self, address: str, model: Sighting, tolerance: float) -> Sighting:
+    def recognise(self, address: str, model: ServedModel, tolerance: float) -> ServedModel:
         known = self._read()
-        recognised = model.among(known, tolerance)
+        recognised = model.with_known_answer(known, tolerance)
         if recognised.answer and recognised not in known:
             try:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
@@ -126,10 +126,10 @@ class FileMemory:
                 )
         return recognised
 
-    def _read(self) -> list[Sighting]:
+    def _read(self) -> list[ServedModel]:
         known = []
         with suppress(OSError):
             for line in self._path.read_bytes().splitlines():
                 with suppress(ValueError, LookupError, TypeError):
-                    known.append(Sighting.from_json(json.loads(line)))
+                    known.append(ServedModel.from_json(json.loads(line)))
         return known

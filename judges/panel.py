@@ -78,7 +78,7 @@ class Panel:
         costs = {name: cost.per_pair for worker in self._workers for name, cost in worker.costs.items()}
         return sorted((name for name in self.names if name in costs), key=costs.__getitem__)
 
-    def give_up_after(self, seconds: float) -> None:
+    def set_expert_timeout(self, seconds: float) -> None:
         """Set how long one call to an expert may take before the expert counts as hung."""
         for worker in self._workers:
             worker.timeout = seconds

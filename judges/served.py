@@ -7,13 +7,13 @@ from concurrent.futures import Future
 from typing import Literal, Protocol
 
 from mc3d.judges.expert import PROBE, Expert, ExpertResult, Failure, JudgeError, Pair
-from mc3d.judges.model_identity import Memory, Sighting
+from mc3d.judges.model_identity import ModelMemory, ServedModel
 from mc3d.judges.runner import Models
 from mc3d.judges.specs import ServerSpec
 
 log = logging.getLogger(__name__)
 
-Absence = Literal["refuse", "if_known", "accept"]
+IfUnreachable = Literal["refuse", "if_known", "accept"]
 """What to do about a server that is down. `if_known` accepts it only if its last model is remembered."""
 
 
@@ -39,25 +39,25 @@ class Server(Protocol):
     def address(self) -> str:
         """A hash of every setting that could lead to another model."""
 
-    def look(self) -> Future[Sighting]:
+    def look(self) -> Future[ServedModel]:
         """Start a look, and return the future of the model that it finds."""
 
-    def confirm(self, model: Sighting) -> bool:
+    def confirm(self, model: ServedModel) -> bool:
         """Ask the server whether it still runs this model, and wait for the answer."""
 
-    def serves(self, model: Sighting | None) -> bool:
+    def serves(self, model: ServedModel | None) -> bool:
         """Return whether the server ran this model when it was last asked, and has not failed since."""
 
-    def replacement_for(self, model: Sighting | None) -> Sighting | None:
+    def replacement_for(self, model: ServedModel | None) -> ServedModel | None:
         """Return the model that the last few looks all found in place of this one, or None."""
 
-    def watch(self, model: Sighting | None) -> None:
+    def watch(self, model: ServedModel | None) -> None:
         """Start a look if one is due, without waiting. Looks come often while the server does not serve this model."""
 
     def mark_down(self, fault: ServerFault, seconds: float) -> None:
         """Count the server as down until a look succeeds. `seconds` is how long the failed attempt took."""
 
-    def models(self, model: Sighting | None, *, on_trial: bool) -> Models:
+    def models(self, model: ServedModel | None, *, on_trial: bool) -> Models:
         """Return the `Models` to build an expert from. Building sends the server requests only if `on_trial`."""
 
     def close(self) -> None:
@@ -70,7 +70,7 @@ class ServedExpert:
     It abstains while the server is down or runs another model, and always if `model` is None.
     """
 
-    def __init__(self, build: Callable[[Models], Expert], server: Server, model: Sighting | None = None) -> None:
+    def __init__(self, build: Callable[[Models], Expert], server: Server, model: ServedModel | None = None) -> None:
         self._build, self.server, self._model = build, server, model
         self._judge = build(server.models(model, on_trial=False))
         self.name, self.device, self.fingerprint = self._judge.name, self._judge.device, self._judge.fingerprint
@@ -80,7 +80,7 @@ class ServedExpert:
         """Whether the server was up, with this expert's model, when it was last asked."""
         return self.server.serves(self._model)
 
-    def watch(self) -> Sighting | None:
+    def watch(self) -> ServedModel | None:
         """Start a look at the server if one is due, and return the model that has replaced this expert's, if any.
 
         Call it every second or so. It never waits.
@@ -101,11 +101,11 @@ class ServedExpert:
                 self.server.mark_down(fault, time.monotonic() - began)
         return [Failure.ERROR] * len(pairs)
 
-    def bound_to(self, model: Sighting | None) -> "ServedExpert":
+    def bound_to(self, model: ServedModel | None) -> "ServedExpert":
         """Return a copy of this expert that is bound to another model on the same server."""
         return ServedExpert(self._build, self.server, model)
 
-    def try_out(self, model: Sighting) -> None:
+    def try_out(self, model: ServedModel) -> None:
         """Score a sample pair, so that a model that cannot give this score fails at once and not on users' pairs."""
         [result] = self._build(self.server.models(model, on_trial=True)).score([PROBE])
         if result is Failure.UNPARSABLE:
@@ -116,7 +116,7 @@ class ServedExpert:
                 "a larger `server.top_logprobs`, or another `server.kind`."
             )
 
-    def _score_unconfirmed(self, pairs: Sequence[Pair], model: Sighting) -> list[ExpertResult]:
+    def _score_unconfirmed(self, pairs: Sequence[Pair], model: ServedModel) -> list[ExpertResult]:
         try:
             results = self._judge.score(pairs)
         except Unreachable:
@@ -144,23 +144,25 @@ class ServedExpert:
             return Failure.ERROR
 
 
-def meet_servers(experts: Sequence[ServedExpert], memory: Memory, absence: Absence) -> list[ServedExpert]:
+def bind_to_served_models(
+    experts: Sequence[ServedExpert], memory: ModelMemory, if_unreachable: IfUnreachable
+) -> list[ServedExpert]:
     """Ask each expert's server which model it runs, and return copies of the experts that are bound to those models.
 
-    If a server cannot be used, `absence` decides between raising `JudgeError` and using its last remembered model.
+    If a server cannot be used, `if_unreachable` decides between raising `JudgeError` and using its last known model.
     """
     servers = dict.fromkeys(expert.server for expert in experts)
     looks = {server: server.look() for server in servers}
     models = {
-        server: _identify_model([expert for expert in experts if expert.server is server], look, memory, absence)
+        server: _identify_model([expert for expert in experts if expert.server is server], look, memory, if_unreachable)
         for server, look in looks.items()
     }
     return [expert.bound_to(models[expert.server]) for expert in experts]
 
 
 def _identify_model(
-    experts: list[ServedExpert], look: Future[Sighting], memory: Memory, absence: Absence
-) -> Sighting | None:
+    experts: list[ServedExpert], look: Future[ServedModel], memory: ModelMemory, if_unreachable: IfUnreachable
+) -> ServedModel | None:
     """Return the model to bind one server's experts to, after trying each of them on it."""
     server = experts[0].server
     expert = experts[0]  # An error names the expert that was being tried, or the first if the look failed.
@@ -170,18 +172,20 @@ def _identify_model(
             expert.try_out(model)
     except JudgeError as error:
         last_model = memory.last(server.address)
-        if not _can_do_without(server, error, last_model, absence):
+        if not _can_do_without(server, error, last_model, if_unreachable):
             raise JudgeError(f"Expert {expert.name} cannot use the server at {server.spec.url}. {error}") from None
         server.mark_down(ServerFault(error), 0)
         return last_model
     return memory.recognise(server.address, model, server.spec.tolerance or 0.0)
 
 
-def _can_do_without(server: Server, error: JudgeError, last_model: Sighting | None, absence: Absence) -> bool:
-    if absence == "refuse":
+def _can_do_without(
+    server: Server, error: JudgeError, last_model: ServedModel | None, if_unreachable: IfUnreachable
+) -> bool:
+    if if_unreachable == "refuse":
         return False
     is_down = isinstance(error, Unreachable)
-    if absence == "if_known":
+    if if_unreachable == "if_known":
         return is_down and last_model is not None
     # A server that worked once, and has changed since, must not keep the other experts from starting.
     has_changed = last_model is not None and not server.serves(last_model)

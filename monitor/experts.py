@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mc3d.crc.calibration import earned_rule
+from mc3d.crc.calibration import fit_without_constant_experts
 from mc3d.crc.margins import Floats, without_abstentions
 from mc3d.crc.rule import verdicts_of
 from mc3d.crc.scored import Integers, Labelled
@@ -18,7 +18,7 @@ COPIES_APART = 2**40
 
 
 @dataclass(frozen=True)
-class Record:
+class LabelAgreement:
     """One expert's agreement with the labels, on the pairs on which it took a side."""
 
     labels: int
@@ -44,14 +44,16 @@ class Gain:
     """The change in that share if the shadow replaced a voting expert, by that expert's name."""
 
 
-def record_of(scores: Floats, sides: Floats) -> Record | None:
+def agreement_with_labels(scores: Floats, sides: Floats) -> LabelAgreement | None:
     """Return one expert's agreement with the labels, or None if it never took a side."""
     leaning = np.sign(without_abstentions(scores))
     took_side = leaning != 0
     if not took_side.any():
         return None
     leaning, sides = leaning[took_side], sides[took_side]
-    return Record(len(sides), float(np.mean(leaning == sides)), float(np.mean(leaning > 0) - np.mean(sides > 0)))
+    return LabelAgreement(
+        len(sides), float(np.mean(leaning == sides)), float(np.mean(leaning > 0) - np.mean(sides > 0))
+    )
 
 
 def gain_from(shadow: Floats, shadow_logits: Floats, experts: Sequence[str], labels: Sample, terms: Terms) -> Gain:
@@ -71,7 +73,7 @@ def gain_from(shadow: Floats, shadow_logits: Floats, experts: Sequence[str], lab
         copy = rank_among_equals(rows) * COPIES_APART
         pairs = replace(pairs, key=pairs.key ^ copy, group=pairs.group ^ copy)
         outgrows_single = terms.strategy == "single" and len(columns) > 1
-        rule = earned_rule(names, pairs, replace(terms, strategy="mc3") if outgrows_single else terms)
+        rule = fit_without_constant_experts(names, pairs, replace(terms, strategy="mc3") if outgrows_single else terms)
         return float(np.mean(verdicts_of(rule, names, pairs) != 0))
 
     def added(rows: Integers) -> float:

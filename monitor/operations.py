@@ -38,7 +38,7 @@ def recalibrate_since(policy: Policy, window: Window, state: State, since: float
     position = position_at(window, since)
     change = Change(cause="since", since=position, since_at=since, noticed=position, at=now, extras_until=0)
     state = replace(state, change=change)
-    picked_window = policy.within(window, state)
+    picked_window = policy.since_last_change(window, state)
     state, actions = policy.recalibrate(picked_window, state, "manual", now)
     state = replace(state, picked=True, watch_from=window.next_position)
     return picked_window, (state, actions)

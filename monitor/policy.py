@@ -20,7 +20,7 @@ from typing import Literal
 import numpy as np
 
 from mc3d.crc import Rule
-from mc3d.crc.calibration import earned_rule
+from mc3d.crc.calibration import fit_without_constant_experts
 from mc3d.crc.rule import verdicts_of
 from mc3d.crc.terms import Terms
 from mc3d.monitor import obstacles, ratio_drift, risk_drift
@@ -77,9 +77,9 @@ class Policy:
     def select(self, sample: Sample, state: State, now: float) -> Window:
         """Return the window of labels that count at `now`."""
         window = select_window(sample, now, size=self.window, expire_after=self.expire_after)
-        return self.within(window, state)
+        return self.since_last_change(window, state)
 
-    def within(self, window: Window, state: State) -> Window:
+    def since_last_change(self, window: Window, state: State) -> Window:
         """Return the window, set to start at the last change of traffic that `state` records."""
         change = state.change
         if change is None:
@@ -104,7 +104,7 @@ class Policy:
         """Recalibrate for the first of these reasons that applies, if any does."""
         # 1. The stream has no rule, or its rule was made for other settings.
         if rule is None or not self.can_serve(rule):
-            if window.awaiting:  # Let the rescoring finish, so that the calibration gets those labels too.
+            if window.awaiting_rescoring:  # Let the rescoring finish, so that the calibration gets those labels too.
                 return state, []
             return self.recalibrate(window, state, "settings" if rule else "initial", now)
 
@@ -158,7 +158,7 @@ class Policy:
             at=now,
         )
         state = replace(state, change=change, watch_from=window.next_position, baseline={}, boosted_at=now)
-        new_window = self.within(window, state)
+        new_window = self.since_last_change(window, state)
         if len(new_window.usable) < self.minimum:
             new_window = replace(window.starting(Start(extras_until=math.inf)), size=self.minimum)
         state, actions = self.recalibrate(new_window, state, "drift" if drift else "risk", now, drift)
@@ -183,7 +183,7 @@ class Policy:
         if self.obstacle(window):
             return state, []
         labels = window.usable
-        rule = earned_rule(self.experts, labels, self.terms)
+        rule = fit_without_constant_experts(self.experts, labels, self.terms)
         state = replace(state, calibrated_at=now, picked=False)
         if trigger != "refresh":  # If a refresh moved the baseline, a slow drift would never add up to an alarm.
             state = self.with_baseline(window, state)
@@ -255,14 +255,14 @@ class Policy:
 
     def serving_mode(self, window: Window, rule: Rule | None, state: State, now: float) -> ServingMode:
         """Return the stream's state by name, whether it defers every pair, and how many more audits it wants."""
-        name = "paused" if state.paused else self.condition(window, rule, state, now)
+        name = "paused" if state.paused else self.unpaused_state(window, rule, state, now)
         withholds = name == "paused" or (self.defers_in_doubt and name in ("recovering", "stale"))
         return ServingMode(name, withholds, self._audit_demand(window, rule, state, now))
 
-    def condition(self, window: Window, rule: Rule | None, state: State, now: float) -> StateName:
+    def unpaused_state(self, window: Window, rule: Rule | None, state: State, now: float) -> StateName:
         """Return the name of the state that the stream is in, or would be in if it were not paused."""
         if rule is None or not self.can_serve(rule):
-            return "rescoring" if window.awaiting else "uncalibrated"
+            return "rescoring" if window.awaiting_rescoring else "uncalibrated"
         if state.recovering:
             return "recovering"
         recent = window.decisive & (window.kept > 0) & (window.sample.arrived_at > now - self.stale_after)
@@ -275,7 +275,9 @@ class Policy:
     def _audit_demand(self, window: Window, rule: Rule | None, state: State, now: float) -> Demand:
         """Return the audits that the stream wants beyond its base rate, for a cold start or a boost."""
         if rule is None or not self.can_serve(rule) or math.isinf(rule.t):
-            rescoring_will_suffice = window.awaiting > 0 and len(window.usable) + window.awaiting >= self.minimum
+            rescoring_will_suffice = (
+                window.awaiting_rescoring > 0 and len(window.usable) + window.awaiting_rescoring >= self.minimum
+            )
             return Demand(0 if rescoring_will_suffice else window.vacancies, cold=True)
         boosted_at = self._boost_start(state, now)
         if boosted_at is None:

@@ -52,7 +52,7 @@ class Reviewers:
         return np.random.default_rng([seed, 2]).random(pairs) < self.accepted_share
 
 
-class Event(NamedTuple):
+class TimedAction(NamedTuple):
     """An action that the policy took during a replay, and when it took it."""
 
     pair: int
@@ -62,7 +62,7 @@ class Event(NamedTuple):
 
 
 @dataclass
-class Outcome:
+class ReplayHistory:
     """The results of a replay: what happened to each pair, and what the policy did."""
 
     verdict: NDArray[np.int8]
@@ -70,7 +70,7 @@ class Outcome:
     audited: Flags
     labelled_at: Floats
     """The time of each pair's label, or NaN for a pair that nobody labels."""
-    events: list[Event] = field(default_factory=list)
+    events: list[TimedAction] = field(default_factory=list)
     states: list[tuple[int, StateName]] = field(default_factory=list)
     """Each state that the stream entered, after the index of the first pair that was decided in it."""
 
@@ -96,12 +96,12 @@ class Replay:
         self._done_at_warning_check = 0
         self.rule: Rule | None = None
         self.state, self.mode = State(), ServingMode()
-        self.outcome = Outcome(np.zeros(len(log), np.int8), np.zeros(len(log), bool), np.full(len(log), math.nan))
+        self.history = ReplayHistory(np.zeros(len(log), np.int8), np.zeros(len(log), bool), np.full(len(log), math.nan))
         nothing_drawn = Drawn(base_rate=1.0, probability=np.ones(0), cold=np.ones(0, bool), on_demand=0)
         self._sample = self._record_audits(np.arange(0), nothing_drawn, np.ones(0), 0)
         self.window: Window = self.check(np.nextafter(log.arrived_at[0], -math.inf))
 
-    def run(self, check_every: float, progress: Callable[[int], None] = lambda _: None) -> Outcome:
+    def run(self, check_every: float, progress: Callable[[int], None] = lambda _: None) -> ReplayHistory:
         """Replay the rest of the log, and return the results.
 
         The stream is checked as soon as a label has come, but at most once in `check_every` seconds. `progress` is
@@ -116,7 +116,7 @@ class Replay:
             self.advance(until)
             checked_at = max(due, times[self.done - 1])
             self.check(checked_at)
-        return self.outcome
+        return self.history
 
     def advance(self, until: int) -> None:
         """Decide the pairs before index `until` with the current rule, without checking the stream.
@@ -136,14 +136,14 @@ class Replay:
         window = policy.select(self._sample, self.state, now)
         self.state, actions = policy.step(window, self.rule, self.state, now, self._traffic(now))
         for action in actions:
-            self.outcome.events.append(Event(self.done, now, action))
+            self.history.events.append(TimedAction(self.done, now, action))
             if isinstance(action, Recalibrate):
                 self.rule, self._calibration = action.rule, self._calibration + 1
                 self._calibrated_from = min(self._calibrated_from, self.done)
-        self.window = policy.within(window, self.state)
+        self.window = policy.since_last_change(window, self.state)
         self.mode = policy.serving_mode(self.window, self.rule, self.state, now)
-        if not self.outcome.states or self.outcome.states[-1][1] != self.mode.state:
-            self.outcome.states.append((self.done, self.mode.state))
+        if not self.history.states or self.history.states[-1][1] != self.mode.state:
+            self.history.states.append((self.done, self.mode.state))
         return self.window
 
     def _next_useful_check(self, checked_at: float) -> float:
@@ -165,7 +165,7 @@ class Replay:
             verdict = verdicts_of(self.rule, self.policy.experts, self.log.take(pairs))
         else:
             verdict = np.zeros(len(draws))
-        self.outcome.verdict[pairs] = 0 if self.mode.withholds else verdict
+        self.history.verdict[pairs] = 0 if self.mode.withholds else verdict
         audited = np.flatnonzero(draws < drawn.probability)
         if len(audited):
             self._sample = self._sample.followed_by(self._record_audits(audited, drawn, verdict, pairs.start))
@@ -178,9 +178,9 @@ class Replay:
         def each(value: Any) -> NDArray[Any]:
             return np.full(len(rows), value)
 
-        labelled = (self.outcome.verdict[pairs] == 0) | self._diligent[pairs]
-        self.outcome.audited[pairs] = True
-        self.outcome.labelled_at[pairs] = np.where(labelled, log.arrived_at[pairs] + self._reviewers.delay, math.nan)
+        labelled = (self.history.verdict[pairs] == 0) | self._diligent[pairs]
+        self.history.audited[pairs] = True
+        self.history.labelled_at[pairs] = np.where(labelled, log.arrived_at[pairs] + self._reviewers.delay, math.nan)
         rate = np.where(cold, drawn.probability[rows], drawn.base_rate)
         return Sample(
             position=pairs,
@@ -202,7 +202,7 @@ class Replay:
             lost=each(False),
             side=log.side[pairs],
             label_id=pairs,
-            labelled_at=self.outcome.labelled_at[pairs],
+            labelled_at=self.history.labelled_at[pairs],
             reviewed=each(False),
             first_side=log.side[pairs],
             first_label_id=pairs,

@@ -70,5 +70,5 @@ class State:
         return self.change is not None and self.recovered_from != self.change.at
 
 
-OF_THE_TRAFFIC = frozenset({"change", "paused", "warnings", "boosted_at"})
+TRAFFIC_FIELDS = frozenset({"change", "paused", "warnings", "boosted_at"})
 """The fields of `State` that describe the traffic, and so outlast a change of panel. The rest belong to one panel."""

@@ -114,7 +114,7 @@ class Window:
         return self.sample.take(np.flatnonzero(self._decisive_since_change & (self.sample.position >= start)))
 
     @cached_property
-    def awaiting(self) -> int:
+    def awaiting_rescoring(self) -> int:
         """The number of labels that rescoring is about to make usable."""
         return int((~self.once_rescored.scored & ~self.once_rescored.lost).sum())
 
@@ -137,7 +137,7 @@ class Window:
     def vacancies(self) -> int:
         """The number of places in the window that no usable label, rescoring or pending audit will fill."""
         pending = int((self.pending.position >= self.since).sum())
-        return max(0, self.size - len(self.usable) - self.awaiting - pending)
+        return max(0, self.size - len(self.usable) - self.awaiting_rescoring - pending)
 
     def labels_from(self, position: int) -> int:
         """Return the number of usable labels at or after `position`."""

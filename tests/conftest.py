@@ -68,7 +68,7 @@ pytest_runtest_setup = pytest_runtest_call = pytest_runtest_teardown = pytest.ho
 )
 
 
-@pytest.fixture
+@pytest.fixture(autouse=True)
 def no_thread_left():
     """Fail the test if a thread of mc3d's that it started is still running after its other fixtures have ended.
 

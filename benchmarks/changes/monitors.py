@@ -54,7 +54,7 @@ def by_policy(policy: Policy, stream: Stream, seed: int, *, look_ahead: bool = T
     replay = Replay(stream.log, policy, AuditTerms(rate=1), reviewers, seed, warns=False)
     replay.advance(WINDOW)
     replay.check(WINDOW - 1)
-    labelled, rule = replay.outcome.labelled_at, None
+    labelled, rule = replay.history.labelled_at, None
     while (
         replay.done < len(stream.log) and np.isfinite(labelled[stream.start : replay.done]).sum() < stream.change.labels
     ):
@@ -65,7 +65,7 @@ def by_policy(policy: Policy, stream: Stream, seed: int, *, look_ahead: bool = T
         labels = labels_until_an_action(replay) if look_ahead and reviewers.accepted_share == 1 else every
         replay.advance(int(coming[np.searchsorted(coming, replay.done) + labels - 1]) + 1)
         replay.check(replay.done - 1)
-    events = replay.outcome.events
+    events = replay.history.events
     return Course(
         [(event.pair, event.action.rule) for event in events if isinstance(event.action, Recalibrate)],
         [event.pair for event in events if isinstance(event.action, Alarm)],

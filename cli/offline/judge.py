@@ -60,7 +60,7 @@ def _score_with_configured_experts(
             )
     experts = [configured[name] for name in calibration.rule.experts]
     require_expert_inputs(experts, rows)
-    with closing(load_panel(settings.model_copy(update={"experts": experts}), meet=True)) as panel:
+    with closing(load_panel(settings.model_copy(update={"experts": experts}), ask_servers=True)) as panel:
         _require_same_experts(calibration, panel.fingerprints)
         return list(score_rows(panel, rows, advance))
 

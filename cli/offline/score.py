@@ -18,7 +18,7 @@ from mc3d.config.settings import LimitSettings, Settings
 from mc3d.daemon.assembly import expert_specs, unmet_needs
 from mc3d.daemon.verdicts import ExpertResults
 from mc3d.judges.expert import Expert, ExpertResult, Failure, JudgeError, Score
-from mc3d.judges.loader import by_models, close_servers, load_experts
+from mc3d.judges.loader import close_servers, group_by_models, load_experts
 from mc3d.judges.panel import Panel
 from mc3d.judges.specs import ExpertSpec, SuppliedSpec
 from mc3d.judges.worker import ROUND_PAIRS
@@ -53,7 +53,7 @@ def score_file(rows: Sequence[FilePair], settings: Settings, checkpoint: Path | 
     require_expert_inputs(settings.voters, rows)
     specs = expert_specs(settings.model_copy(update={"experts": settings.voters}))
     scorer = _FileScorer(rows, Checkpoint(checkpoint), len(specs))
-    for specs_sharing_a_model in by_models(specs):
+    for specs_sharing_a_model in group_by_models(specs):
         scorer.score_with(specs_sharing_a_model, settings.limits)
 
     results_by_expert = {spec.name: scorer.results[spec.name] for spec in specs}

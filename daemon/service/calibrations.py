@@ -96,8 +96,10 @@ def _manual_step(view: StreamView, order: DatedOrder) -> tuple[State, Recalibrat
         state = replace(state, picked=_picked_fields(view, order)["picked"])
     else:
         window, (state, actions) = operations.recalibrate_since(policy, window, state, since, view.at)
-    if window.awaiting and not view.stored.calibration:
-        raise Conflict(f"{window.awaiting} labels are still being rescored. The stream calibrates itself after that.")
+    if window.awaiting_rescoring and not view.stored.calibration:
+        raise Conflict(
+            f"{window.awaiting_rescoring} labels are still being rescored. The stream calibrates itself after that."
+        )
     if obstacle := policy.obstacle(window):
         raise Conflict(describe_obstacle(obstacle, len(window.usable), policy.minimum, after_change=window.since > 0))
     [action] = actions

@@ -76,7 +76,7 @@ class DecisionWriter:
             enforce_budgets(transaction, unseen, snapshot.settings.by_stream)
 
         seqs = pair_store.add(transaction, unseen, "live") | {key: pair.seq for key, pair in known.pairs.items()}
-        models.note(transaction, unseen, [name for name, stream in snapshot.streams.items() if stream.calibration])
+        models.add_new(transaction, unseen, [name for name, stream in snapshot.streams.items() if stream.calibration])
         unseen_seqs = {seqs[arrival.id] for arrival in unseen}
         audit_seqs = {seqs[arrival.id] for arrival in unseen if arrival.sample}
         new = {arrival.id: self._as_served(arrival.id, audited=seqs[arrival.id] in audit_seqs) for arrival in undecided}
@@ -113,7 +113,7 @@ class DecisionWriter:
                         seq, "open", decision.stream, readable, decision.audit, False, now, review.reviewers
                     )
                 )
-            outcome = outcomes.without_people(decision.verdict, queued=needs_review)
+            outcome = outcomes.without_labels(decision.verdict, queued=needs_review)
             if outcome is not outcomes.PENDING:
                 finished[seq] = outcome
         review_queue.add(transaction, tasks)

@@ -78,7 +78,7 @@ def report(
     if stream and stream not in streams:
         raise Invalid(Fault(field="stream", message=f"is not a stream in the store, which has {', '.join(streams)}."))
 
-    merged = _as_one_daemon(history, replicas.ever(transaction), now)
+    merged = _as_one_daemon(history, replicas.all_runs(transaction), now)
     in_period = [
         event
         for event in history
@@ -202,7 +202,7 @@ def _panels(history: Sequence[Event], start: float, end: float) -> list[PanelRep
     """Return the panel that was in use at `start`, and each that replaced it before `end`."""
     panels: list[PanelReport] = []
     for event in history:
-        if event.kind in events.SETTING_UP and event.at.timestamp() < end:
+        if event.kind in events.START_AND_RELOAD and event.at.timestamp() < end:
             if panels and panels[-1].fingerprints == event.detail["experts"]:
                 continue
             if event.at.timestamp() <= start:

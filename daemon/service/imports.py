@@ -107,7 +107,7 @@ class Imports:
         histories = label_store.histories(transaction, list(seqs.values()))
         unseen = [arrival for arrival in first_of_each(arrivals) if arrival.id not in seqs]
         seqs |= pair_store.add(transaction, unseen, "import")
-        models.note(transaction, unseen)
+        models.add_new(transaction, unseen)
         if snapshot.settings.text.keeps(needed=is_random):
             pairs = {seqs[arrival.id]: arrival.pair for arrival in arrivals}
             texts.add(transaction, self._runtime.store.cipher, pairs, now)
@@ -135,7 +135,7 @@ def _unscored(
     """Return the arrivals that lack a stored score from one of these experts. Refuse an import that is not open."""
     imports.require_open(transaction, import_id)
     known = find_known(transaction, arrivals)
-    scores = pair_store.valid_scores(transaction, [pair.seq for pair in known.values()])
+    scores = pair_store.with_results(transaction, [pair.seq for pair in known.values()])
     scored = {
         pair_id for pair_id, pair in known.items() if all((pair.seq, expert) in scores for expert in fingerprints)
     }

@@ -175,7 +175,7 @@ class Monitor:
         """Ask the policy what is due, commit that, and return the stream as it then is."""
         runtime, policy, panel = self._runtime, view.policy, view.snapshot.panel
         rule = view.stored.calibration.rule if view.stored.calibration else None
-        awaits_rescoring = rule is None and view.window.awaiting
+        awaits_rescoring = rule is None and view.window.awaiting_rescoring
         if policy.obstacle(view.window) or awaits_rescoring:
             force = None
         if not (force or runtime.leads(panel)):

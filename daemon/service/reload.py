@@ -153,7 +153,7 @@ class Reloader:
 
         def record(transaction: Transaction) -> tuple[Snapshot, list[str]]:
             now, recorded = runtime.clock(), _as_recorded(settings)
-            history = panel_history_from(settings, panel, events.in_order(transaction, events.SETTING_UP), now)
+            history = panel_history_from(settings, panel, events.in_order(transaction, events.START_AND_RELOAD), now)
             changed = [*_differences(events.last_settings(transaction) or recorded, recorded), *also_changed]
             detail = {"settings": recorded, "changed": changed, "experts": panel.fingerprints, "shadows": panel.shadows}
             if kind == "start":
@@ -166,7 +166,7 @@ class Reloader:
             self._replicas.switch_to(panel.fingerprint)
             snapshot, changed = runtime.store.write(record).result()
             self._monitor.adopt(snapshot)
-        panel.give_up_after(settings.limits.expert_timeout)
+        panel.set_expert_timeout(settings.limits.expert_timeout)
         runtime.metrics.keep_only(settings.by_stream)
         return changed
 

@@ -151,7 +151,7 @@ class Rescorer:
         store, panel = self._runtime.store, snapshot.panel
         fingerprints = panel.fingerprints | panel.shadows
         pairs = store.read(lambda db: {seq: pair for seq, _, pair in texts.contents(db, store.cipher, list(lacking))})
-        stored = store.read(partial(pair_store.valid_scores, seqs=list(pairs)))
+        stored = store.read(partial(pair_store.with_results, seqs=list(pairs)))
         by_experts = defaultdict[tuple[str, ...], list[int]](list)
         for seq in pairs:
             by_experts[tuple(name for name in lacking[seq] if (seq, fingerprints[name]) not in stored)].append(seq)

@@ -200,7 +200,7 @@ class ReviewDesk:
             return AS_CHOICE[OPPOSITE[label] if swapped else label]
 
         notes = texts.notes(transaction, self._runtime.store.cipher, [seq])[seq]
-        was_swapped = review_tickets.sides_seen(transaction, seq)
+        was_swapped = review_tickets.swapped_by_label(transaction, seq)
         history = [row for row in label_store.histories(transaction, [seq])[seq] if not row.picked]
         return [
             Vote(

@@ -33,12 +33,13 @@ def stream_facts(
     risk_drift = policy.measure_risk_drift(window, calibration.rule, state) if calibration else None
     usable = window.usable
     records = {
-        name: experts.record_of(usable.scores[:, column], usable.side) for column, name in enumerate(policy.experts)
+        name: experts.agreement_with_labels(usable.scores[:, column], usable.side)
+        for column, name in enumerate(policy.experts)
     }
     constant = constant_experts(usable.scores) & (len(usable) >= policy.minimum)
     return status.StreamFacts(
         state=mode.state,
-        unpaused_state=policy.condition(window, calibration.rule if calibration else None, state, view.at),
+        unpaused_state=policy.unpaused_state(window, calibration.rule if calibration else None, state, view.at),
         withholds=mode.withholds,
         obstacle=policy.obstacle(window),
         **asdict(policy.terms),
@@ -85,7 +86,7 @@ class ShadowStatuses:
             return cached[1]
 
         scores, logits = view.rows.shadow_scores[rows[newest], column], view.rows.shadow_logits[rows[newest], column]
-        record, gain = experts.record_of(scores, labels.side), None
+        record, gain = experts.agreement_with_labels(scores, labels.side), None
         if len(scored) >= policy.minimum:
             gain = experts.gain_from(scores, logits, policy.experts, labels, policy.terms)
         shadow = status.ShadowStatus(
@@ -111,7 +112,7 @@ def _label_status(window: Window, minimum: int) -> status.LabelStatus:
         ties=window.ties,
         held_back=window.held_back,
         unscored=window.unscored,
-        rescoring=window.awaiting,
+        rescoring=window.awaiting_rescoring,
         pending=len(window.pending),
         oldest_pending_at=utc_datetime(window.pending.arrived_at.min()) if len(window.pending) else None,
         coverage=window.coverage(),

@@ -91,7 +91,7 @@ class StreamEditor:
         if active and active is not view.stored.calibration:
             self._runtime.metrics.recalibrations.labels(view.stream, active.trigger).inc()
             log.info("Stream %s: calibration %s (%s) on %d labels.", view.stream, active.id, active.trigger, active.n)
-        self.view = replace(view, stored=stored, window=view.policy.within(view.window, state))
+        self.view = replace(view, stored=stored, window=view.policy.since_last_change(view.window, state))
 
     def draft_calibration(self, action: Recalibrate, **fields: Any) -> Calibration:
         """Return the calibration that an action would make, without storing it."""

@@ -9,7 +9,7 @@ from mc3d.daemon.records.events import Event, EventKind
 from mc3d.daemon.records.operations import DAEMON, Signed
 from mc3d.daemon.store.tables import events
 
-SETTING_UP: tuple[EventKind, ...] = ("start", "reload")
+START_AND_RELOAD: tuple[EventKind, ...] = ("start", "reload")
 """The kinds of event that record the settings and each expert's fingerprint."""
 
 
@@ -64,7 +64,7 @@ def in_order(connection: Connection, kinds: Collection[EventKind]) -> list[Event
 
 def last_settings(connection: Connection) -> dict[str, Any] | None:
     """Return the settings of the last start or reload, or None if there has been none."""
-    query = select(events.c.detail).where(events.c.kind.in_(SETTING_UP)).order_by(events.c.id.desc()).limit(1)
+    query = select(events.c.detail).where(events.c.kind.in_(START_AND_RELOAD)).order_by(events.c.id.desc()).limit(1)
     detail = connection.scalar(query)
     return detail["settings"] if detail else None
 

@@ -15,7 +15,7 @@ from mc3d.monitor.fairness import with_blind_reviews
 SIDES = {"A": 1, "B": -1, "defer": 0}
 
 
-class Played(NamedTuple):
+class StreamMatches(NamedTuple):
     """The matches of a stream, with the names of their models."""
 
     matches: Matches
@@ -25,7 +25,7 @@ class Played(NamedTuple):
     """The time of the oldest match."""
 
 
-def newest(connection: Connection, stream: str, since: float, limit: int) -> Played:
+def newest(connection: Connection, stream: str, since: float, limit: int) -> StreamMatches:
     """Return the matches, oldest first, among the stream's newest `limit` decisions from `since` on.
 
     A match is a pair whose replies come from two different named models.
@@ -63,7 +63,7 @@ def newest(connection: Connection, stream: str, since: float, limit: int) -> Pla
         audit=audit == 1,
         label=label,
     )
-    return Played(matches, list(models), float(decided_at.min()) if len(decided_at) else None)
+    return StreamMatches(matches, list(models), float(decided_at.min()) if len(decided_at) else None)
 
 
 def _numbering() -> defaultdict[str, int]:

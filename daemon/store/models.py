@@ -12,7 +12,7 @@ MOST_NEW = 20
 """The most names that `unexpected_since` returns."""
 
 
-def note(connection: Connection, arrivals: Sequence[Arrival], calibrated: Collection[str] = ()) -> None:
+def add_new(connection: Connection, arrivals: Sequence[Arrival], calibrated: Collection[str] = ()) -> None:
     """Store the models that are new to their streams. In a `calibrated` stream, a new model is unexpected."""
     first_seen = {
         (arrival.pair.stream_name, name): arrival.arrived_at

@@ -33,7 +33,7 @@ ADD = bulk.Insert(final_outcomes, "pair", "at", *OutcomeRow._fields)
 WITH_PAIR_ID = select(final_outcomes, pairs.c.id.label("pair_id"), pairs.c.stream).join_from(final_outcomes, pairs)
 
 
-def without_people(verdict: Verdict, *, queued: bool) -> OutcomeRow:
+def without_labels(verdict: Verdict, *, queued: bool) -> OutcomeRow:
     """Return the outcome of a pair that no label settles. `queued` says whether it waits for review."""
     if verdict in BY_THE_PANEL:
         return BY_THE_PANEL[verdict]
@@ -122,7 +122,7 @@ def _outcome_from_labels(history: Sequence[LabelRow], verdict: Verdict, state: S
         resolved, disputed = resolve(history)
         if not disputed:
             return OutcomeRow("person", resolved.label, both_bad)
-    outcome = without_people(verdict, queued=state in WAITING)
+    outcome = without_labels(verdict, queued=state in WAITING)
     return outcome if outcome == PENDING else outcome._replace(both_bad=both_bad)
 
 

@@ -148,7 +148,7 @@ def logits(connection: Connection, seqs: Sequence[int]) -> dict[tuple[int, str],
     }
 
 
-def valid_scores(connection: Connection, seqs: Sequence[int]) -> set[tuple[int, str]]:
+def with_results(connection: Connection, seqs: Sequence[int]) -> set[tuple[int, str]]:
     """Return the pair's number and expert's fingerprint of each stored result that is not an outage."""
     query = select(scores.c.pair, scores.c.expert).where(scores.c.failure.is_distinct_from(Failure.ERROR.value))
     return {

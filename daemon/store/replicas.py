@@ -50,7 +50,7 @@ def live(connection: Connection, now: float) -> list[Replica]:
     return [Replica(*row) for row in connection.execute(query.order_by(replicas.c.started_at))]
 
 
-def ever(connection: Connection) -> list[Replica]:
+def all_runs(connection: Connection) -> list[Replica]:
     """Return every replica that has run on this store."""
     return [Replica(*row) for row in connection.execute(select(replicas))]
 

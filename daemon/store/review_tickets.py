@@ -58,7 +58,7 @@ def mark(connection: Connection, ticket: str, state: State, now: float, label_id
     connection.execute(update.values(state=state, changed_at=now, label_id=label_id))
 
 
-def sides_seen(connection: Connection, seq: int) -> dict[int, bool]:
+def swapped_by_label(connection: Connection, seq: int) -> dict[int, bool]:
     """Return, by label id, whether the pair's replies were swapped on the ticket that the label answered."""
     query = select(tickets.c.label_id, tickets.c.swapped).where(tickets.c.pair == seq, tickets.c.state == "answered")
     return {row.label_id: row.swapped for row in connection.execute(query)}

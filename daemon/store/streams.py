@@ -9,7 +9,7 @@ from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Outdated
 from mc3d.daemon.store import calibrations, events
 from mc3d.daemon.store.tables import stream_states, streams
-from mc3d.monitor.state import OF_THE_TRAFFIC, State
+from mc3d.monitor.state import TRAFFIC_FIELDS, State
 
 STATE = TypeAdapter(State)
 
@@ -37,25 +37,25 @@ def load(connection: Connection, stream: str, panel: str) -> StoredStream:
     )
 
 
-def save(connection: Connection, stream: str, panel: str, standing: StoredStream) -> StoredStream:
+def save(connection: Connection, stream: str, panel: str, stored: StoredStream) -> StoredStream:
     """Store a stream's calibration and state, and return them with their new version.
 
     Raises `Outdated` if, since they were loaded, the stream has changed or an import has been finished or withdrawn.
     """
-    traffic_state = STATE.dump_python(standing.state, mode="json", include=set(OF_THE_TRAFFIC))
-    version, named = standing.version + 1, stream_states.c.name == stream
+    traffic_state = STATE.dump_python(stored.state, mode="json", include=set(TRAFFIC_FIELDS))
+    version, named = stored.version + 1, stream_states.c.name == stream
     stored_version = connection.scalar(select(stream_states.c.version).where(named)) or 0
-    if (stored_version, events.epoch(connection)) != (standing.version, standing.epoch):
+    if (stored_version, events.epoch(connection)) != (stored.version, stored.epoch):
         raise Outdated
     connection.execute(stream_states.delete().where(named))
     connection.execute(stream_states.insert().values(name=stream, state=traffic_state, version=version))
-    if calibration := standing.calibration:
-        panel_state = STATE.dump_python(standing.state, mode="json", exclude=set(OF_THE_TRAFFIC))
+    if calibration := stored.calibration:
+        panel_state = STATE.dump_python(stored.state, mode="json", exclude=set(TRAFFIC_FIELDS))
         connection.execute(streams.delete().where(streams.c.name == stream, streams.c.panel == panel))
         connection.execute(
             streams.insert().values(name=stream, panel=panel, calibration=calibration.id, state=panel_state)
         )
-    return standing._replace(version=version)
+    return stored._replace(version=version)
 
 
 def retire_withdrawn(connection: Connection) -> dict[int, str]:

@@ -39,19 +39,19 @@ async def _token(request: Request) -> str | None:
     return name
 
 
-Token = Annotated[str | None, Depends(_token)]
+TokenName = Annotated[str | None, Depends(_token)]
 """The name of the caller's token; None where the daemon has no tokens."""
 
 
-async def _signed(token: Token, order: Signed | None = None) -> Signed:
+async def _signed(token: TokenName, order: Signed | None = None) -> Signed:
     return (order or Signed()).made_with(token)
 
 
-async def _stream_order(token: Token, order: StreamOrder | None = None) -> StreamOrder:
+async def _stream_order(token: TokenName, order: StreamOrder | None = None) -> StreamOrder:
     return (order or StreamOrder()).made_with(token)
 
 
-async def _dated_order(token: Token, order: DatedOrder | None = None) -> DatedOrder:
+async def _dated_order(token: TokenName, order: DatedOrder | None = None) -> DatedOrder:
     return (order or DatedOrder()).made_with(token)
 
 
@@ -59,11 +59,11 @@ SignedBody = Annotated[Signed, Depends(_signed)]
 """An optional body, signed with the name of the caller's token. So are `StreamBody` and `DatedBody`."""
 StreamBody = Annotated[StreamOrder, Depends(_stream_order)]
 DatedBody = Annotated[DatedOrder, Depends(_dated_order)]
-Ready = Annotated[Service, Depends(_ready_service)]
+ReadyService = Annotated[Service, Depends(_ready_service)]
 """The service. A route that asks for it answers 503 until the models have loaded."""
 Gone = Annotated[ClientGone, Depends(client_gone)]
 """A way to wait for the client to disconnect, so that its work can be dropped."""
-Number = Annotated[int, Path(gt=0, lt=2**63)]
+PathId = Annotated[int, Path(gt=0, lt=2**63)]
 """A numeric id in a path, within the range of the store's integers."""
 Limit = Annotated[int, Query(gt=0, le=10_000)]
 Before = Annotated[int | None, Query(gt=0, lt=2**63, description="Only ids below this one.")]

@@ -11,7 +11,7 @@ from mc3d.daemon.web.dependencies import client_gone
 
 
 class DirectRoute(BoundedRoute):
-    """A route that calls its endpoint directly. The endpoint must take a body, `Ready` and `Gone`, in that order.
+    """A route that calls its endpoint directly. That must take a body, `ReadyService` and `Gone`, in this order.
 
     If the body is invalid or the models are still loading, FastAPI's usual handler takes over and reports the error.
     """

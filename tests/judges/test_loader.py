@@ -11,7 +11,7 @@ import torch
 import transformers as hf
 
 from mc3d.judges.expert import Failure, JudgeError, Pair
-from mc3d.judges.loader import SCORES, by_models, load_experts
+from mc3d.judges.loader import SCORES, group_by_models, load_experts
 from mc3d.judges.prompts import check_prompt
 from mc3d.judges.runners import devices
 from mc3d.judges.runners.loader import explain
@@ -44,7 +44,12 @@ def test_experts_that_share_a_model_load_it_once(tiny):
 def test_experts_are_grouped_by_all_the_models_that_they_need():
     first, other, second = spec("m"), spec("n"), spec("m", score="logprob")
     sampling, supplied = spec("m", score="consistency", nli=ModelSpec(source="nli")), SuppliedSpec(name="s")
-    assert by_models([first, other, sampling, supplied, second]) == [[first, second], [other], [sampling], [supplied]]
+    assert group_by_models([first, other, sampling, supplied, second]) == [
+        [first, second],
+        [other],
+        [sampling],
+        [supplied],
+    ]
 
 
 def test_the_same_judge_twice_is_refused(tiny):

@@ -35,8 +35,8 @@ def run(log, policy=POLICY, *, every=25, delay=0, **terms):
     return Replay(log, policy, AuditTerms(**{"rate": 1} | terms), Reviewers(delay=delay), 0).run(every)
 
 
-def actions(outcome, kind):
-    return [(event.pair, event.action) for event in outcome.events if isinstance(event.action, kind)]
+def actions(history, kind):
+    return [(event.pair, event.action) for event in history.events if isinstance(event.action, kind)]
 
 
 @pytest.mark.parametrize(("change", "unseen"), [({"flip": 0.2}, 0.19), ({"stretch": (2, 2, 2)}, 0.12)])
@@ -50,9 +50,9 @@ def test_the_promise_survives_changes_that_ratios_cannot_see(change, unseen):
 
 
 def test_an_alarm_calibrates_on_the_labels_since_the_change_and_again_as_they_double():
-    outcome = run(log_with(0, 1000, 700, flip=0.3), replace(POLICY, refresh_every=None), every=1)
-    alarms = [pair for pair, _ in actions(outcome, Alarm)]
-    recalibrations = [action for pair, action in actions(outcome, Recalibrate) if pair >= alarms[-1]]
+    history = run(log_with(0, 1000, 700, flip=0.3), replace(POLICY, refresh_every=None), every=1)
+    alarms = [pair for pair, _ in actions(history, Alarm)]
+    recalibrations = [action for pair, action in actions(history, Recalibrate) if pair >= alarms[-1]]
     assert 1000 < alarms[0] < 1100
     assert [action.trigger for action in recalibrations] == ["risk", "recovery", "growth", "growth"]
     assert (recalibrations[0].rule.n >= 100, recalibrations[2].rule.n, recalibrations[3].rule.n) == (
@@ -62,7 +62,7 @@ def test_an_alarm_calibrates_on_the_labels_since_the_change_and_again_as_they_do
     )
     [since] = {action.labels.position[0] for action in recalibrations[1:]}
     assert 970 < since < alarms[-1]
-    assert outcome.states[-2:] == [(alarms[0], "recovering"), (alarms[-1] + 100, "calibrated")]
+    assert history.states[-2:] == [(alarms[0], "recovering"), (alarms[-1] + 100, "calibrated")]
 
 
 def test_late_labels_on_the_old_calibrations_errors_raise_no_second_alarm():
@@ -70,9 +70,9 @@ def test_late_labels_on_the_old_calibrations_errors_raise_no_second_alarm():
 
 
 def test_no_label_is_used_before_it_has_come():
-    outcome = run(log_with(0, 1000, 0), delay=300, every=1)
-    assert all(event.action.labels.labelled_at.max() <= event.at for event in outcome.events)
-    assert outcome.states == [(0, "uncalibrated"), (400, "calibrated")]
+    history = run(log_with(0, 1000, 0), delay=300, every=1)
+    assert all(event.action.labels.labelled_at.max() <= event.at for event in history.events)
+    assert history.states == [(0, "uncalibrated"), (400, "calibrated")]
 
 
 def test_a_warning_brings_the_recovery_sooner():
@@ -86,7 +86,7 @@ def test_a_warning_brings_the_recovery_sooner():
 
 def test_a_budget_binds_from_the_cold_start_through_a_change():
     log = log_with(0, 20_000, 20_000, pace=DAY / 4000, stretch=(3, 3, 3), flip=0.2)
-    outcome = run(log, every=3600, per_day=150, boost=4)
-    by_day = outcome.audited.reshape(10, -1).sum(axis=1)
-    assert actions(outcome, Alarm)
+    history = run(log, every=3600, per_day=150, boost=4)
+    by_day = history.audited.reshape(10, -1).sum(axis=1)
+    assert actions(history, Alarm)
     assert 100 < by_day.min() <= by_day.max() <= 150

@@ -15,7 +15,7 @@ from mc3d.crc.scored import Integers
 from mc3d.daemon.policies import audit_terms, policy_for
 from mc3d.monitor.actions import Alarm, Recalibrate
 from mc3d.monitor.audits import DAY
-from mc3d.monitor.replay import Event, Log, Outcome, Replay, Reviewers
+from mc3d.monitor.replay import Log, Replay, ReplayHistory, Reviewers, TimedAction
 from mc3d.monitor.risk import clustered_interval
 
 MOST_PERIODS = 20
@@ -99,7 +99,7 @@ def run_replay(
     )
 
 
-def _pair_table(log: Log, history: Outcome, *, defers_in_doubt: bool) -> pd.DataFrame:
+def _pair_table(log: Log, history: ReplayHistory, *, defers_in_doubt: bool) -> pd.DataFrame:
     """Return a table of what happened to each pair, indexed by the pair's position in the log."""
     state_starts, states = zip(*history.states, strict=True)
     state = np.repeat(states, np.diff([*state_starts, len(log)]))
@@ -152,7 +152,7 @@ def _share(flags: "pd.Series[bool]") -> float | None:
     return None if flags.empty else float(flags.mean())
 
 
-def _summarise_event(log: Log, event: Event) -> ReplayEvent:
+def _summarise_event(log: Log, event: TimedAction) -> ReplayEvent:
     action, day = event.action, (event.at - log.arrived_at[0]) / DAY
     if isinstance(action, Recalibrate):
         return ReplayEvent(pair=event.pair, day=day, kind="calibration", what=action.trigger)

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from mc3d.daemon.records.events import Event
 from mc3d.daemon.records.evidence import Report, Verification
 from mc3d.daemon.records.times import Moment
-from mc3d.daemon.web.dependencies import Before, Limit, Number, Ready, api_router
+from mc3d.daemon.web.dependencies import Before, Limit, PathId, ReadyService, api_router
 
 router = api_router()
 
@@ -20,14 +20,16 @@ class EventList(BaseModel):
 
 
 @router.get("/events")
-def list_events(service: Ready, stream: str | None = None, limit: Limit = 1000, before: Before = None) -> EventList:
+def list_events(
+    service: ReadyService, stream: str | None = None, limit: Limit = 1000, before: Before = None
+) -> EventList:
     """List who changed what, when and why, newest first."""
     return EventList(events=service.evidence.events(stream, limit, before))
 
 
 @router.get("/report")
 def get_report(
-    service: Ready,
+    service: ReadyService,
     since: Annotated[Moment | None, Query(alias="from")] = None,
     until: Annotated[Moment | None, Query(alias="to")] = None,
     stream: str | None = None,
@@ -37,6 +39,6 @@ def get_report(
 
 
 @router.get("/calibrations/{id}/verification")
-def verify_calibration(id: Number, service: Ready) -> Verification:
+def verify_calibration(id: PathId, service: ReadyService) -> Verification:
     """Recompute a calibration from its labels as they were when it was made."""
     return service.evidence.verify(id)

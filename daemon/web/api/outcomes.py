@@ -6,7 +6,7 @@ from fastapi import Query
 
 from mc3d.daemon.records.outcomes import OutcomePage, OutcomePageWithText
 from mc3d.daemon.web.access import roles
-from mc3d.daemon.web.dependencies import Limit, Ready, api_router
+from mc3d.daemon.web.dependencies import Limit, ReadyService, api_router
 
 router = api_router()
 
@@ -14,14 +14,16 @@ After = Annotated[int, Query(ge=0, lt=2**63, description="The `cursor` of the la
 
 
 @router.get("/outcomes", openapi_extra=roles("submit"))
-def list_outcomes(service: Ready, after: After = 0, stream: str | None = None, limit: Limit = 1000) -> OutcomePage:
+def list_outcomes(
+    service: ReadyService, after: After = 0, stream: str | None = None, limit: Limit = 1000
+) -> OutcomePage:
     """List final outcomes, oldest first."""
     return service.outcomes.page(after, stream, limit)
 
 
 @router.get("/outcomes/with-text")
 def list_outcomes_with_text(
-    service: Ready, after: After = 0, stream: str | None = None, limit: Limit = 1000
+    service: ReadyService, after: After = 0, stream: str | None = None, limit: Limit = 1000
 ) -> OutcomePageWithText:
     """List final outcomes with each pair's text, models and notes."""
     return service.outcomes.page_with_text(after, stream, limit)

@@ -7,7 +7,7 @@ from mc3d.daemon.records.calibrations import short_form
 from mc3d.daemon.records.leaderboard import DEFAULT_PAIRS
 from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.web.access import roles
-from mc3d.daemon.web.dependencies import Ready
+from mc3d.daemon.web.dependencies import ReadyService
 from mc3d.daemon.web.pages.charts import drift_chart, risk_scale
 from mc3d.daemon.web.pages.renderer import page, page_router
 
@@ -17,7 +17,7 @@ router = page_router()
 
 
 @router.get("/", openapi_extra=roles("submit", "review"))
-def overview(request: Request, service: Ready, stream: str | None = None) -> Response:
+def overview(request: Request, service: ReadyService, stream: str | None = None) -> Response:
     """Show every stream in brief, and one in full."""
     status, now = service.status(), service.now()
     with_traffic = (name for name, facts in status.streams.items() if facts.traffic)

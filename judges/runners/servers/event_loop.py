@@ -19,7 +19,7 @@ class EventLoopThread:
     """A thread that runs coroutines for any other thread. It starts with the first one and ends when it is stopped."""
 
     def __init__(self, clean_up: Callable[[], Awaitable[None]]) -> None:
-        """`clean_up` is the last thing to run on the loop."""
+        """Start the thread. `clean_up` is the last thing to run on its loop."""
         self._clean_up = clean_up
         self._lock = threading.Lock()
         self._stopped = False

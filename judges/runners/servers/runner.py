@@ -6,7 +6,7 @@ from functools import partial
 from statistics import fmean
 
 from mc3d.judges.expert import JudgeError
-from mc3d.judges.model_identity import Sighting
+from mc3d.judges.model_identity import ServedModel
 from mc3d.judges.runner import Classifier, Continuation, Decoding, Draw, Encoder, Tokens, Written
 from mc3d.judges.runners.limits import DEFAULT_LENGTH_LIMIT
 from mc3d.judges.runners.servers.api import Api, Logprobs, logprobs_of
@@ -16,7 +16,7 @@ from mc3d.judges.specs import ModelSpec
 class ServerRunner:
     """A runner for one model on a server. It also acts as the `Models` that holds only this runner."""
 
-    def __init__(self, api: Api, address: str, model: Sighting | None, *, on_trial: bool) -> None:
+    def __init__(self, api: Api, address: str, model: ServedModel | None, *, on_trial: bool) -> None:
         self._api, self._each, self._on_trial = api, api.connection.each, on_trial
         self._name = model.name if model else ""
         self._context = model.context if model else None

@@ -7,7 +7,7 @@ import time
 from concurrent.futures import Future
 
 from mc3d.judges.expert import fingerprint_of
-from mc3d.judges.model_identity import Sighting
+from mc3d.judges.model_identity import ServedModel
 from mc3d.judges.runner import Models
 from mc3d.judges.runners.servers.api import Api
 from mc3d.judges.runners.servers.connection import Connection
@@ -47,17 +47,17 @@ class WatchedServer:
         target = {"url": spec.url, "name": spec.model, "top": spec.top_logprobs, "by_answer": bool(spec.tolerance)}
         self.address = fingerprint_of(self._facts_from_settings | target)
         self._lock = threading.Lock()
-        self._recent_models: tuple[Sighting, ...] = ()
+        self._recent_models: tuple[ServedModel, ...] = ()
         """What the last few looks since the last fault found, oldest first."""
         self._fault: str | None = None
         self._checked_at = self._rests_until = -math.inf
         self._background_look: Future[None] | None = None
         self._closed = False
 
-    def look(self) -> Future[Sighting]:
+    def look(self) -> Future[ServedModel]:
         return self._connection.start(self._look())
 
-    def confirm(self, model: Sighting) -> bool:
+    def confirm(self, model: ServedModel) -> bool:
         current = self._connection.start(self._identify(thorough=False)).result()
         if current.is_like(model, self._tolerance):
             self._record(current)
@@ -65,11 +65,11 @@ class WatchedServer:
         # The quick check is the noisier one, so a thorough look decides.
         return self.look().result().is_like(model, self._tolerance)
 
-    def serves(self, model: Sighting | None) -> bool:
+    def serves(self, model: ServedModel | None) -> bool:
         recent = self._recent_models
         return bool(model and recent and recent[-1].is_like(model, self._tolerance))
 
-    def replacement_for(self, model: Sighting | None) -> Sighting | None:
+    def replacement_for(self, model: ServedModel | None) -> ServedModel | None:
         recent = self._recent_models
         if len(recent) < STEADY_LOOKS:
             return None
@@ -78,7 +78,7 @@ class WatchedServer:
         newest = recent[-1]
         return newest if all(other.is_like(newest, self._tolerance) for other in recent) else None
 
-    def watch(self, model: Sighting | None) -> None:
+    def watch(self, model: ServedModel | None) -> None:
         with self._lock:
             interval = IDLE_LOOK_SECONDS if self.serves(model) else EAGER_LOOK_SECONDS
             is_due = time.monotonic() >= max(self._checked_at + interval, self._rests_until)
@@ -96,7 +96,7 @@ class WatchedServer:
         if previous_fault != str(fault):
             log.error("The experts on the server at %s abstain. %s", self.spec.url, fault)
 
-    def models(self, model: Sighting | None, *, on_trial: bool) -> Models:
+    def models(self, model: ServedModel | None, *, on_trial: bool) -> Models:
         return ServerRunner(self._api, self.address, model, on_trial=on_trial)
 
     def close(self) -> None:
@@ -114,12 +114,12 @@ class WatchedServer:
         except ServerFault as fault:
             self.mark_down(fault, 0)
 
-    async def _look(self) -> Sighting:
+    async def _look(self) -> ServedModel:
         model = await self._identify(thorough=True)
         self._record(model)
         return model
 
-    async def _identify(self, *, thorough: bool) -> Sighting:
+    async def _identify(self, *, thorough: bool) -> ServedModel:
         """Ask the server which model it runs. A `thorough` check also compares tokenizers, and avoids its cache."""
         self._connection.read_key()
         facts, context = await self._api.model_card()
@@ -130,9 +130,9 @@ class WatchedServer:
         if len(answer) < 2:
             raise ServerFault("It gives no log-probabilities that can be used.")
         facts = {**facts, **self._facts_from_settings, "reach": reach}
-        return Sighting(facts, context, answer if self.spec.tolerance else {})
+        return ServedModel(facts, context, answer if self.spec.tolerance else {})
 
-    def _record(self, model: Sighting) -> None:
+    def _record(self, model: ServedModel) -> None:
         """Note that the server is up with this model, and log it if that is news."""
         with self._lock:
             if self._closed:

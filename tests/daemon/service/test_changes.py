@@ -220,12 +220,12 @@ def test_a_replay_does_what_the_daemon_did(start):
         api.check()
         replay.advance(end)
         replay.check(end - 1)
-    made = [event.action for event in replay.outcome.events if isinstance(event.action, Recalibrate)]
+    made = [event.action for event in replay.history.events if isinstance(event.action, Recalibrate)]
     assert [(c["trigger"], c["n"], c["t"]) for c in api.history()[::-1]] == [
         (a.trigger, a.rule.n, a.rule.t) for a in made
     ]
-    assert [decision["audit"] for decision in decisions] == replay.outcome.audited.tolist()
-    assert [{"A": 1, "B": -1, "defer": 0}[d["verdict"]] for d in decisions] == replay.outcome.verdict.tolist()
+    assert [decision["audit"] for decision in decisions] == replay.history.audited.tolist()
+    assert [{"A": 1, "B": -1, "defer": 0}[d["verdict"]] for d in decisions] == replay.history.verdict.tolist()
     assert {"recovery", "refresh"} <= set(api.triggers())
     assert api.events("alarm")
     assert api.events("warning")

@@ -292,7 +292,7 @@ class Client:
                     f"No secure connection to {self.url}: {error}. The URL must name a host in the daemon's "
                     "certificate, and SSL_CERT_FILE can name the authority that signed it. Check that file's path."
                 ) from None
-            raise Problem(f"No daemon responses at {self.url}. Start one with `mc3d serve`, or pass --url.") from None
+            raise Problem(f"No daemon answers at {self.url}. Start one with `mc3d serve`, or pass --url.") from None
         except (httpx.InvalidURL, httpx.UnsupportedProtocol):
             raise Problem(f"{self.url} is not a URL such as http://127.0.0.1:8750.") from None
         except httpx.TransportError:

@@ -108,7 +108,7 @@ def serve(config: Config = None) -> None:
 @reads_a_file
 def demo(
     data: Annotated[
-        Source | None, Option(metavar="FILE", help="Your model labelled pairs. Put a change of traffic halfway.")
+        Source | None, Option(metavar="FILE", help="Your own labelled pairs. Put a change of traffic halfway.")
     ] = None,
     config: Annotated[
         Path | None,

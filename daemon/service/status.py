@@ -46,7 +46,7 @@ def stream_facts(
         audit_rate=base_rate,
         audit=audit,
         calibration=calibration,
-        changed_experts=view.changed_experts,
+        changed_experts=[] if calibration else view.changed_experts,
         other_promise=bool(view.stored.calibration and not calibration),
         traffic=_traffic_status(view.decisions),
         risk=status.RiskStatus(**asdict(risk)) if risk else None,

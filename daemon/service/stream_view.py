@@ -46,7 +46,10 @@ class StreamView:
     """The most recent ones, up to the window's size, oldest first."""
     risk_by_model: dict[str, Risk]
     changed_experts: list[str]
-    """If this panel has no calibration, the experts in which it differs from the panel of the last one."""
+    """If this panel had no calibration when the stream was read, the experts in which it differs from the last one's.
+
+    A commit does not update this, so it may be set beside a new calibration.
+    """
 
     @property
     def settings(self) -> StreamSettings:

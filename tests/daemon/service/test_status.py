@@ -9,6 +9,7 @@ from mc3d.daemon.service.rescorer import Rescorer
 from mc3d.monitor.audits import DAY
 
 import panels
+from harness import SETTINGS
 
 pytestmark = pytest.mark.both_stores
 
@@ -53,3 +54,12 @@ def test_a_state_that_status_finds_is_served_at_once_and_recorded_at_the_next_ti
     api.service.scheduler.tick(time.monotonic() + 60)
     assert recorded_states(api)[-2:] == ["calibrated", "stale"]
     assert api.judge(panels.pairs(1))[0]["state"] == "stale"
+
+
+def test_a_new_panel_is_not_called_changed_once_it_has_calibrated(start, caplog):
+    api = start()
+    api.import_pairs(panels.pairs(300))
+    api = start(experts=SETTINGS["experts"][1:])
+    status = api.status()
+    assert (status["calibration"]["trigger"], status["changed_experts"]) == ("panel", [])
+    assert "cannot serve" not in " ".join([*status["summary"]["standing"], caplog.text])

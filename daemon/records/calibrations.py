@@ -18,6 +18,7 @@ class Promise(BaseModel):
 
     strategy: Strategy
     alpha: float
+    # The defaults are the terms of a calibration that names no others, such as one in a file.
     guarantee: Guarantee = "expected"
     delta: float | None = Field(default=None, description="The chance that one calibration misses α, where promised.")
     deferral_cost: float | None = None

@@ -22,7 +22,7 @@ class RiskStatus(BaseModel):
     """The measured risk, with its 95% confidence interval."""
 
     estimate: float = Field(
-        description="The share of labelled non-tie audits that were wrong; under `accepted_error`, of the accepted."
+        description="Wrong verdicts as a share of the labelled non-tie audits (`accepted_error`: the accepted ones)."
     )
     lower: float
     upper: float

@@ -12,7 +12,7 @@ class CheckQueue:
         self._requested: set[str] = set()
 
     def mark_changed(self, *streams: str) -> None:
-        """Note that these streams have pairs or labels that their status does not show yet."""
+        """Note that these streams have changed in the store, so that the scheduler refreshes their status."""
         with self._lock:
             self._changed.update(streams)
 

@@ -31,7 +31,7 @@ from mc3d.monitor.sample import Sample
 STOPPED = "stopped"
 
 Timeline = list[tuple[float, str]]
-"""Each state of a stream, after the time at which it began."""
+"""A stream's states in order, each as the time when it began and its name."""
 
 
 class Evidence:

@@ -72,7 +72,7 @@ class Monitor:
         queue.request_check(*streams)  # If one check fails, the scheduler makes up for the rest.
         calibrations = [self.check(stream, trigger if stream in forced else None, signed) for stream in streams]
         for stream in streams:
-            queue.take_request(stream)
+            queue.take_request(stream)  # None failed, so the requests are not needed.
         return [calibration for calibration in calibrations if calibration]
 
     def refresh(self, stream: str) -> None:
@@ -85,7 +85,8 @@ class Monitor:
     def catch_up(self, timeout: float) -> None:
         """Bring the status of the changed streams up to date, unless the monitor stays busy for `timeout` seconds.
 
-        It serves GET requests, so it writes nothing. The streams stay marked for the scheduler, which does.
+        It serves GET requests, so it writes nothing to the store. The streams stay marked as changed, and the
+        scheduler's next `refresh` records any change of state and starts any rescoring.
         """
         if not self._lock.acquire(timeout=timeout):
             return
@@ -126,6 +127,7 @@ class Monitor:
                 yield editor
             finally:
                 if editor.view is not before:
+                    # The editor only patches its view, so the stream is read again in full later.
                     self._runtime.check_queue.mark_changed(before.stream)
                     self._publish_and_follow_up(editor.view)
 
@@ -199,7 +201,10 @@ class Monitor:
         return editor.view
 
     def _publish(self, *views: StreamView, checked: Collection[str] = ()) -> None:
-        """Replace the snapshot by one that shows these views. Nothing is written to the store."""
+        """Replace the snapshot by one that shows these views. Nothing is written to the store.
+
+        `checked` names the streams that have just been checked without an error.
+        """
         snapshot, previous = views[0].snapshot, self._runtime.snapshot.streams
         streams = dict(previous)
         for view in views:

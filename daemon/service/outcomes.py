@@ -14,7 +14,7 @@ TEXT_FIELDS = {"model_a", "model_b", "context", "response_a", "response_b"}
 
 class _Page(NamedTuple):
     rows: list[tuple[int, FinalOutcome]]
-    """Each outcome, after the store's number for its pair."""
+    """The store's number for each pair, and its outcome."""
     cursor: int
     more: bool
 

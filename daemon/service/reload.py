@@ -98,7 +98,7 @@ class Reloader:
             try:
                 changed = self._load_and_switch(old, signed)
             except Exception as error:
-                # Any other error's message might quote users' text.
+                # An unexpected error's message might quote users' text, so it is not shown.
                 expected = isinstance(error, SettingsError | JudgeError | OSError | StoreDown)
                 self._set_reload_error(str(error) if expected else "See the daemon's log.")
                 log.error("The old settings stay in force. %s", self.reload_error, exc_info=not expected)

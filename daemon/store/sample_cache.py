@@ -16,8 +16,8 @@ class SampleCache:
     It finds changes by their ids in the store, so it also sees what other replicas write.
     """
 
-    def __init__(self, stream: str, view: SampleFilter, size: int, expire_after: float) -> None:
-        self._stream, self._view, self._size, self._expire_after = stream, view, size, expire_after
+    def __init__(self, stream: str, sample_filter: SampleFilter, size: int, expire_after: float) -> None:
+        self._stream, self._filter, self._size, self._expire_after = stream, sample_filter, size, expire_after
         self._rows: SampleRows | None = None
         self._epoch = self._last_position = self._last_label = self._last_rescoring = 0
 
@@ -40,9 +40,9 @@ class SampleCache:
         changed = [*connection.scalars(rescored), *connection.scalars(labelled)]
         changed = rows.pair[np.isin(rows.pair, changed)].tolist() if changed else []
         for chunk in in_chunks(changed):
-            rows.overwrite(samples.load(connection, self._view, sample.c.pair.in_(chunk)))
+            rows.overwrite(samples.load(connection, self._filter, sample.c.pair.in_(chunk)))
         new = samples.load(
-            connection, self._view, sample.c.stream == self._stream, sample.c.position > self._last_position
+            connection, self._filter, sample.c.stream == self._stream, sample.c.position > self._last_position
         )
         return rows.followed_by(new) if len(new.pair) else rows
 
@@ -66,4 +66,4 @@ class SampleCache:
         )
         start = min(audits_from, connection.scalar(waiting) or audits_from)
         recent = (sample.c.position >= start, ~imported | (sample.c.position >= imports_from))
-        return samples.load(connection, self._view, in_stream, *recent)
+        return samples.load(connection, self._filter, in_stream, *recent)

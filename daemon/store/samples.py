@@ -100,24 +100,26 @@ def audits_since(connection: Connection, stream: str, since: float) -> tuple[int
     return audits, extras
 
 
-def load(connection: Connection, view: SampleFilter, *conditions: ColumnElement[bool]) -> SampleRows:
+def load(connection: Connection, sample_filter: SampleFilter, *conditions: ColumnElement[bool]) -> SampleRows:
     """Read the rows of the sample that meet the conditions."""
-    query, column_names = _query(view)
-    number_parts, key_and_group_parts = (
-        [np.empty((0, len(query.selected_columns) - 2))],
-        [np.empty((0, 2), dtype=np.int64)],
-    )
+    query, column_names = _query(sample_filter)
+    number_parts = [np.empty((0, len(query.selected_columns) - 2))]
+    key_and_group_parts = [np.empty((0, 2), dtype=np.int64)]
     for rows in connection.execute(query.where(*conditions)).partitions(ROWS_AT_ONCE):
         number_parts.append(np.array([row[2:] for row in rows], dtype=np.float64))
         key_and_group_parts.append(numbers_for(name for row in rows for name in row[:2]).reshape(-1, 2))
-    loaded = _as_rows(column_names, np.concatenate(number_parts), np.concatenate(key_and_group_parts), len(view.voters))
+    loaded = _as_rows(
+        column_names, np.concatenate(number_parts), np.concatenate(key_and_group_parts), len(sample_filter.voters)
+    )
     used = loaded.sample.calibration
-    loaded.sample.same_promise[:] = np.isin(used, _with_same_promise(connection, view, np.unique(used).tolist()))
+    loaded.sample.same_promise[:] = np.isin(
+        used, _with_same_promise(connection, sample_filter, np.unique(used).tolist())
+    )
     return loaded
 
 
 @lru_cache
-def _query(view: SampleFilter) -> tuple[Select[*tuple[Any, ...]], tuple[str, ...]]:
+def _query(sample_filter: SampleFilter) -> tuple[Select[*tuple[Any, ...]], tuple[str, ...]]:
     """Build the sample's query, and return it with the names of its numeric columns.
 
     It selects the pair's id and group, those numbers, and three columns for each expert. It is cached because building
@@ -129,11 +131,11 @@ def _query(view: SampleFilter) -> tuple[Select[*tuple[Any, ...]], tuple[str, ...
         .outerjoin(resolved_labels, resolved_labels.c.pair == sample.c.pair)
         .outerjoin(first, first.c.id == resolved_labels.c.first_label_id)
         .outerjoin(decisions, (decisions.c.pair == sample.c.pair) & (sample.c.kind == "audit"))
-        .outerjoin(rescorings, (rescorings.c.pair == sample.c.pair) & (rescorings.c.scorer == view.panel))
+        .outerjoin(rescorings, (rescorings.c.pair == sample.c.pair) & (rescorings.c.scorer == sample_filter.panel))
     )
     for writer, name in zip(writers, (pairs.c.model_a, pairs.c.model_b), strict=True):
         joined = joined.outerjoin(writer, (writer.c.stream == sample.c.stream) & (writer.c.name == name))
-    by_expert = {fingerprint: scores.alias() for fingerprint in view.voters + view.shadows}
+    by_expert = {fingerprint: scores.alias() for fingerprint in sample_filter.voters + sample_filter.shadows}
     for fingerprint, table in by_expert.items():
         counts = table.c.sampled & table.c.failure.is_distinct_from(Failure.ERROR.value)
         joined = joined.outerjoin(table, (table.c.pair == sample.c.pair) & (table.c.expert == fingerprint) & counts)
@@ -162,11 +164,13 @@ def _query(view: SampleFilter) -> tuple[Select[*tuple[Any, ...]], tuple[str, ...
     return query.order_by(sample.c.position), tuple(numbers)
 
 
-def _with_same_promise(connection: Connection, view: SampleFilter, ids: Sequence[int]) -> list[int]:
-    """Return those of these calibrations that have the view's panel, α and guarantee."""
+def _with_same_promise(connection: Connection, sample_filter: SampleFilter, ids: Sequence[int]) -> list[int]:
+    """Return those of these calibrations that have the filter's panel, α and guarantee."""
     guarantee = calibrations.c.body["guarantee"].as_string()
     query = select(calibrations.c.id).where(
-        calibrations.c.panel == view.panel, calibrations.c.alpha == view.alpha, guarantee == view.guarantee
+        calibrations.c.panel == sample_filter.panel,
+        calibrations.c.alpha == sample_filter.alpha,
+        guarantee == sample_filter.guarantee,
     )
     return [
         match for chunk in in_chunks(ids) for match in connection.scalars(query.where(calibrations.c.id.in_(chunk)))

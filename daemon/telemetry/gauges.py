@@ -62,7 +62,7 @@ READINGS = (
     ),
     Reading(
         "mc3d_risk",
-        "Share of the newest labelled non-tie audits that got a wrong verdict. accepted_error counts accepted ones.",
+        "Share of the newest labelled non-tie audits with a wrong verdict; under accepted_error, of the accepted ones.",
         lambda facts: facts.risk.estimate if facts.risk else None,
     ),
     Reading(

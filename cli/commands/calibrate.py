@@ -49,9 +49,9 @@ def calibrate(
     )
     experts = list(dict.fromkeys(expert or choose_experts(rows, settings)))
     calibration = calibrate_rows(rows, experts, Terms.of(stream_settings))
-    if unlabelled := sum(row.label is None for row in rows):
+    if unlabelled := [row for row in rows if row.label is None]:
         note(
-            f"Rows left out because they have no label: {unlabelled}. "
+            f"Rows left out because they have no label: {len(unlabelled)}. The first is row {unlabelled[0].place.row}. "
             "The promise holds only if the rest are a random sample."
         )
     if out:

@@ -61,6 +61,11 @@ def test_a_scored_file_needs_no_settings_and_agrees_with_the_daemon(mc3d, start)
     assert [(d["verdict"], d["margin"]) for d in offline] == [(d["verdict"], d["margin"]) for d in api.judge(fresh)]
 
 
+def test_calibrate_names_the_first_row_that_it_leaves_out(mc3d):
+    Path("p.csv").write_text("id,scores.x,label\n1,2,A\n2,-1,B\nExported by Ann\n")
+    assert "have no label: 1. The first is row 4." in mc3d("calibrate", "p.csv").err
+
+
 def test_calibrate_asks_rather_than_guesses(mc3d):
     file = write_lines("l.jsonl", panels.pairs(50) + panels.pairs(30, stream="other"))
     assert "Pick one with --stream" in mc3d("calibrate", file, status=1).err

@@ -1,6 +1,7 @@
 """CSV and TSV files as spreadsheets save them: any usual separator, a title above the header, empty rows."""
 
 import csv
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -14,6 +15,8 @@ from mc3d.cli.files.formats.text import create, lines_of, read_text, suffix_of
 from mc3d.cli.files.source import Source
 
 SEPARATORS = ",;\t|"
+CODE_FENCE = re.compile(r"\s*(`{3,}|~{3,})\s*\w*\s*")
+"""A line that opens or closes a Markdown code block, such as ```csv."""
 
 
 def read(source: Source, is_known: flat.IsKnownColumn) -> Iterator[Row]:
@@ -32,7 +35,11 @@ def read(source: Source, is_known: flat.IsKnownColumn) -> Iterator[Row]:
     titles = _first_records(lines, separator, header.row)[-1]
     spaced = _has_spaces_after_separators(lines, separator, header.row)
     advice = f"Quote any cell that holds {separator!r}."
-    return flat.rows_under(header, list(map(from_cell, titles)), _records(header, lines, separator, spaced), advice)
+    below = _records(header, lines, separator, spaced)
+    if any(map(_is_code_fence, top_by_separator[separator][:index])):
+        # The closing fence is emptied and not dropped, so that any later rows keep their numbers.
+        below = ([] if _is_code_fence(record) else record for record in below)
+    return flat.rows_under(header, list(map(from_cell, titles)), below, advice)
 
 
 def write(path: Path, rows: flat.Records) -> None:
@@ -46,6 +53,10 @@ def write(path: Path, rows: flat.Records) -> None:
 def _first_records(lines: IO[str], separator: str, count: int, *, skip_spaces: bool = True) -> list[list[str]]:
     lines.seek(0)
     return list(islice(csv.reader(lines, delimiter=separator, skipinitialspace=skip_spaces), count))
+
+
+def _is_code_fence(record: list[str]) -> bool:
+    return bool(record and CODE_FENCE.fullmatch(record[0])) and not any(record[1:])
 
 
 def _has_spaces_after_separators(lines: IO[str], separator: str, header_row: int) -> bool:

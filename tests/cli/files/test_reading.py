@@ -52,6 +52,8 @@ def content(path):
             "pairs.csv",
         ),
         (HEADER + ROWS + HEADER + ROWS, "pairs.csv"),
+        ("```csv\n" + HEADER + ROWS + "```\n", "pairs.csv"),
+        ("Here they are:\n\n~~~\n" + HEADER + ROWS + "~~~,,,,,\n\n", "pairs.csv"),
         ("\ufeff\n" + LINES.replace("\n", "\r\n\r\n"), "other.jsonl"),
         (
             re.sub(r'"scores": \{"x": (.*?)\}', r'"scores.x": \1', LINES)
@@ -63,6 +65,14 @@ def content(path):
 )
 def test_a_file_as_people_save_it_gives_the_clean_files_pairs(text, name):
     assert content(saved(text, name)) == content(saved(LINES, "clean.jsonl"))
+
+
+def test_short_rows_and_fences_in_cells_survive_a_code_fence_around_the_file():
+    rows = read_pairs(saved('```\nid,response_a,response_b,label\n1,"```\nx\n```",```\n2\n```'))
+    assert [(row.id, row.pair.response_a, row.pair.response_b, row.label) for row in rows] == [
+        ("1", "```\nx\n```", "```", None),
+        ("2", None, None, None),
+    ]
 
 
 @pytest.mark.parametrize(

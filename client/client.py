@@ -308,5 +308,5 @@ class Client:
 
 
 def _without_empty(query: Mapping[str, object]) -> dict[str, object]:
-    """Return the query parameters that have a value."""
+    """Return the query without the parameters that are None, empty or 0."""
     return {name: value for name, value in query.items() if value}

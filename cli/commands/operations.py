@@ -1,4 +1,4 @@
-"""Commands that change what a daemon does or stores. It records who ran each, when and why."""
+"""Commands that change what a daemon does or stores. The daemon records who ran each, when and why."""
 
 from typing import Annotated
 

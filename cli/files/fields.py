@@ -66,7 +66,7 @@ def names_in(rows: Iterable[Row]) -> list[str]:
 
 
 def printable(text: str) -> str:
-    """Return text fit for a message: shortened, and with anything that a terminal would act on escaped."""
+    """Shorten text for a message, and escape anything in it that a terminal would act on."""
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text[:40])
 
 

@@ -37,7 +37,7 @@ class FilePair:
     written_label: object
     """The label as the file has it, or A, B or tie if --label-map or the layout translates it."""
     logits: Mapping[str, float] = field(default_factory=dict)
-    """Each expert's score before the softmax, by case-folded name. A probability near 0 or 1 has lost its precision."""
+    """Each expert's score before the softmax, by case-folded name. A probability near 0 or 1 cannot give it back."""
 
     @property
     def label(self) -> Label | None:

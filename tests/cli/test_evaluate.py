@@ -149,7 +149,7 @@ def test_a_file_of_text_is_scored_first_and_only_once(mc3d, tiny):
 @pytest.mark.parametrize(
     ("change", "options", "status", "message"),
     [
-        ({"group": "one"}, (), 1, "takes 4 conversations"),
+        ({"group": "one"}, (), 1, "needs at least 4 conversations"),
         ({"label": "A"}, (), 1, "Put the replies in random order"),
         ({"label": None}, (), 1, "has no labels"),
         ({"scores": {}, "response_a": "x", "response_b": "y"}, (), 1, "--panel cpu"),

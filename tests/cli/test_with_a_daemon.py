@@ -98,7 +98,9 @@ def test_the_daemon_is_found_through_the_settings(mc3d, start):
 def test_with_no_daemon_it_says_how_to_start_one(mc3d):
     with socket.socket() as unserved:
         unserved.bind(("127.0.0.1", 0))
-        assert "`mc3d serve`" in mc3d("status", "--url", f"127.0.0.1:{unserved.getsockname()[1]}", status=1).err
+        address = f"127.0.0.1:{unserved.getsockname()[1]}"
+        message = mc3d("status", "--url", address, status=1).err
+    assert message == f"No daemon answers at http://{address}. Start one with `mc3d serve`, or pass --url.\n"
 
 
 def test_an_operators_day_is_on_record(mc3d, api):

@@ -23,11 +23,13 @@ LAYOUTS: dict[LayoutName, Layout] = {
     "pandalm": numbered.PANDALM,
     "auto-j": numbered.AUTO_J,
 }
-FIELDS = {name for layout in LAYOUTS.values() for name in (*layout.text_fields, *layout.other_fields)} - {
-    "left",
-    "right",
+FIELDS = {
+    name
+    for layout in LAYOUTS.values()
+    for name in (*layout.text_fields, *layout.other_fields)
+    if name not in ("left", "right")  # In a table, these are more often labels than column names.
 }
-"""The layouts' field names, which help to find a table's header. `left` and `right` are more often labels."""
+"""The layouts' field names, which help to find a table's header."""
 MAPPABLE = (*chosen.SIDES, *arena.CONVERSATIONS)
 """The layouts' fields that --map may fill, in addition to mc3d's fields."""
 

@@ -12,7 +12,10 @@ from mc3d.crc import Label
 
 SELECTED: dict[str, Label] = {"left": "A", "right": "B"}
 TEMPLATES = (("answer1", "answer2"), ("text1", "text2"), ("left", "right"))
-"""The usual names of the left and right replies. An export does not say which field was shown on the left."""
+"""The names of the left and right replies in Label Studio's stock templates, and a plain pair of names.
+
+mc3d goes by these, because an export does not say which field was shown on the left.
+"""
 MC3D_ID = "mc3d_id"
 """The field that holds the pair's id in the tasks that mc3d writes. Label Studio's flat exports overwrite `id`."""
 SEVERAL_QUESTIONS = "an annotation answers several pairwise questions. Keep the one that mc3d is to judge."

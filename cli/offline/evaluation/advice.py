@@ -18,7 +18,7 @@ from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import labels_needed
 
 SIGNIFICANCE = 0.01
-"""The chance, over all the tests together, of taking experts that only guess for better than chance."""
+"""The chance, over all the tests together, that experts which only guess are found to be better than chance."""
 NEGLIGIBLE_PANEL_GAIN = 0.005
 """The extra acceptance that a panel must exceed to be preferred to a simpler one."""
 NEGLIGIBLE_WINDOW_GAIN = 0.01

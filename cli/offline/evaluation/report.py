@@ -75,7 +75,7 @@ def tables_by_field(evaluation: Evaluation, terms: Terms) -> Iterator[Table]:
                 f"By {field}, when {recommended.name} is calibrated once on all values together",
                 [field, *COLUMNS.values()],
                 [[value, *_cells(part.shared)] for value, part in parts.items() if part.shared],
-                ["The promise covers all the pairs together. To keep it for one value, give that value a stream."],
+                ["The promise covers all the pairs together. To keep it for one value, use a separate stream for it."],
             )
 
 

@@ -55,7 +55,7 @@ class Tables(BaseModel):
 
 
 class ValueTables(Tables):
-    """The results for one value of a `--by` field, calibrated alone. They are empty with too few conversations."""
+    """The results for one value of a `--by` field, calibrated alone. Too few conversations leave them empty."""
 
     shared: MeanFigures | None = Field(
         description="How the recommended settings do on these pairs, when calibrated on all values together."

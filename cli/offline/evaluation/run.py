@@ -21,7 +21,7 @@ def require_usable_labels(decisive: Sequence[FilePair]) -> None:
     conversations = len({row.conversation for row in decisive})
     if conversations < FEWEST_CONVERSATIONS:
         raise Problem(
-            f"An evaluation takes {FEWEST_CONVERSATIONS} conversations labelled A or B, "
+            f"An evaluation needs at least {FEWEST_CONVERSATIONS} conversations labelled A or B, "
             f"and {path} has {conversations}. "
             "Pairs are one conversation if they have the same `group`, or no `group` and the same context."
         )

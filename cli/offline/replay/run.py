@@ -26,7 +26,7 @@ class Period(BaseModel):
     """The figures for a range of consecutive pairs."""
 
     first_pair: int = Field(description="The index of the period's first pair, counted from 0.")
-    day: float = Field(description="The days from the log's first pair to the period's.")
+    day: float = Field(description="When the period starts, in days since the log's first pair.")
     pairs: int
     deferred_outright: int = Field(
         description="Pairs deferred for lack of a calibration to trust. Acceptance and risk leave them out."

@@ -62,7 +62,7 @@ class Connection:
         weakref.finalize(self, self._loop.stop).atexit = False  # In case it is dropped without being closed.
 
     def close(self) -> None:
-        """Cancel the requests in progress, close every socket, and wait for the thread to end.
+        """Cancel the requests in progress, close every socket, and wait briefly for the thread to end.
 
         The cancelled requests, and any later ones, fail with `Unreachable`.
         """

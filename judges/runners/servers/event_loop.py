@@ -13,13 +13,15 @@ from mc3d.judges.served import Unreachable
 Result = TypeVar("Result")
 
 CLOSED = "The connection to it has been closed."
+JOIN_SECONDS = 5.0
+"""The longest wait for the thread to end. It cannot end during a DNS look-up, which cannot be cancelled."""
 
 
 class EventLoopThread:
     """A thread that runs coroutines for any other thread. It starts with the first one and ends when it is stopped."""
 
     def __init__(self, clean_up: Callable[[], Awaitable[None]]) -> None:
-        """Start the thread. `clean_up` is the last thing to run on its loop."""
+        """Take `clean_up`, which is the last thing to run on the loop if the thread ever starts."""
         self._clean_up = clean_up
         self._lock = threading.Lock()
         self._stopped = False
@@ -50,9 +52,9 @@ class EventLoopThread:
             self._stopped = True
 
     def join(self) -> None:
-        """Wait for the thread to end. Call `stop` first."""
+        """Wait up to `JOIN_SECONDS` for the thread to end. Call `stop` first."""
         if self._thread:
-            self._thread.join()
+            self._thread.join(JOIN_SECONDS)
 
     def _run(self, loop: asyncio.AbstractEventLoop) -> None:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:

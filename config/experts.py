@@ -189,7 +189,7 @@ class ExpertSettings(Section):
         if self.constrained or self.temperature:
             raise ValueError("`constrained`, and a `temperature` above 0, need a local model and not a `server`")
         if unused := self.model_fields_set & {"device", "dtype"}:
-            raise ValueError(f"`{min(unused)}` has no meaning beside a `server`. Set it on the server instead")
+            raise ValueError(f"`{min(unused)}` has no meaning beside a `server`, which chooses its own. Remove it")
         return self
 
     @model_validator(mode="after")

@@ -70,7 +70,7 @@ class ServerSettings(Section):
     )
     tolerance: Annotated[float | Literal["off"], PlainValidator(_tolerance)] = Field(
         default=0.25,
-        description="How far the answer to a fixed prompt may move before the model counts as changed, or `off`.",
+        description="How far the answer to a fixed question may move before the model counts as changed, or `off`.",
     )
     version: Text = Field(default="", description="Change this whenever the served model changes.")
 

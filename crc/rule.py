@@ -50,7 +50,7 @@ class Rule:
     scales: tuple[float, ...]
     """Each expert's scale λ⁽⁰⁾, in the order of `experts`."""
     t: float
-    """The threshold. It is infinite if the labels were too few to keep the promise, and every pair is then deferred."""
+    """The threshold. It is infinite, and every pair is deferred, if the labels cannot support the promise."""
     floored: tuple[str, ...] = ()
     """The experts whose λ⁽⁰⁾ was zero, and was replaced by a tenth of their root-mean-square score."""
     guarantee: Guarantee = "expected"

@@ -19,6 +19,7 @@ class Panel:
 
         The experts named in `shadows` do not vote, and score only when they are asked for by name. A device that has
         the same experts as in the `previous` panel keeps its worker, because only one thread may run them.
+        Panels that share a server must be linked through `previous` too, or closing one closes it for both.
         """
         self._experts = experts
         self.served = [expert for expert in experts if isinstance(expert, ServedExpert)]

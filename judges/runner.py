@@ -85,7 +85,7 @@ class Encoder(Protocol):
         """Return the tokens of the prompt `text`, and of `reply` as the model's answer to it."""
 
     def answer_token(self, text: str, answer: str) -> int | None:
-        """Return the token with which the model would say `answer` after `text`, or None if no one token does."""
+        """Return the token with which the model would say `answer` after `text`, or None if no single token does."""
 
 
 class LoadedModel(Protocol):

@@ -37,7 +37,7 @@ class Server(Protocol):
 
     @property
     def address(self) -> str:
-        """A hash of every setting that could lead to another model."""
+        """The key under which the server's model is remembered: a hash of the settings that could select another."""
 
     def look(self) -> Future[ServedModel]:
         """Start a look, and return the future of the model that it finds."""
@@ -65,7 +65,7 @@ class Server(Protocol):
 
 
 class ServedExpert:
-    """An expert that is bound for good to one model on a server.
+    """An expert that is permanently bound to one model on a server.
 
     It abstains while the server is down or runs another model, and always if `model` is None.
     """

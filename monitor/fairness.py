@@ -20,7 +20,7 @@ from mc3d.crc.scored import Flags, Integers
 from mc3d.monitor.sample import NO_CALIBRATION, Sample
 
 SHORTEST_RUN = 50
-"""The least length, in audits, into which a calibration's audits are cut. A run is otherwise a quarter of a window."""
+"""The least length of a run. A calibration's audits are cut into runs of a quarter of a window, or this if more."""
 
 
 class Coverage(NamedTuple):

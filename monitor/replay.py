@@ -72,7 +72,7 @@ class ReplayHistory:
     """The time of each pair's label, or NaN for a pair that nobody labels."""
     events: list[TimedAction] = field(default_factory=list)
     states: list[tuple[int, StateName]] = field(default_factory=list)
-    """Each state that the stream entered, after the index of the first pair that was decided in it."""
+    """For each state that the stream entered: the index of the first pair that was decided in it, and its name."""
 
 
 class Replay:

@@ -66,9 +66,8 @@ def estimate_memory(specs: Sequence[LocalSpec], batch_tokens: int, cache_bytes: 
                 key = (model.source, model.revision, classifier, device, dtype)
                 if key not in counted:
                     counted.add(key)
-                    estimate.weights += (
-                        count_weights(auto_class(config, classifier=classifier), config) * dtype.itemsize
-                    )
+                    weight_count = count_weights(auto_class(config, classifier=classifier), config)
+                    estimate.weights += weight_count * dtype.itemsize
                     if not classifier and can_share(config):
                         estimate.caches += cache_size(cache_bytes, device)
                 working = _working_memory(config, None if classifier else spec, batch_tokens, dtype)

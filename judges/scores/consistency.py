@@ -14,7 +14,7 @@ MAX_NEW_TOKENS = 64
 
 
 class ConsistencyExpert(Prompter[Tokens]):
-    """An expert that samples replies from its model, and asks an NLI model which of the pair's they agree with.
+    """An expert that samples replies from its model, and asks an NLI model whether they agree with reply A or B.
 
     Each prompt's samples are generated in batches of their own, so other pairs cannot change them, even by rounding.
     """

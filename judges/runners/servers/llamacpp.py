@@ -44,9 +44,8 @@ class LlamaCppApi(Api):
 
     async def fixed_answer(self, name: str, *, uncached: bool) -> tuple[Logprobs, str]:
         vocabulary = self.vocabulary
-        return await self._top(
-            name, FEW, vocabulary.markers[:1], vocabulary.question, cached=not uncached
-        ), f"the top {MANY}"
+        logprobs = await self._top(name, FEW, vocabulary.markers[:1], vocabulary.question, cached=not uncached)
+        return logprobs, f"the top {MANY}"
 
     async def next_token(self, name: str, wanted: Tokens, prompt: Tokens) -> Logprobs:
         logprobs = await self._top(name, FEW, wanted, prompt)

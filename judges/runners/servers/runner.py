@@ -32,14 +32,16 @@ class ServerRunner:
     def encoder(self, chat_template: bool) -> Encoder:
         return self._api.vocabulary.encoder(chat_template)
 
-    def length_limit(self, asked: int | None) -> int:
+    def length_limit(self, requested: int | None) -> int:
         """Return the longest prompt in tokens, leaving room for the one token that a server must generate."""
-        if asked is None:
+        if requested is None:
             context = self._context or self._api.vocabulary.positions
             return min(context - 1, DEFAULT_LENGTH_LIMIT) if context else DEFAULT_LENGTH_LIMIT
-        if self._context and asked >= self._context:
-            raise JudgeError(f"Its max_tokens is {asked}, but the server has room for only {self._context - 1}.")
-        return asked
+        if self._context and requested >= self._context:
+            raise JudgeError(
+                f"`max_tokens` is {requested}, but the server has room for only {self._context - 1} tokens. Lower it."
+            )
+        return requested
 
     def next_token_logits(self, prompts: Sequence[Tokens], candidates: Tokens) -> list[list[float]]:
         """Return log-probabilities, which differ from the logits by a constant for each prompt."""

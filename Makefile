@@ -2,12 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGES := cli client config crc daemon judges monitor
 
-.PHONY: test demo lint docs env pins
+.PHONY: test quick demo lint docs env pins
 
 # One thread to a worker: torch's threads spin while they wait for a core that the other worker holds.
 # Bytecode is kept, or each process that a test starts would compile the project anew.
+PYTEST := PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+
 test: env
-	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(PYTEST)
+
+quick: env
+	$(PYTEST) -m 'not slow'
 
 demo: env
 	$(BIN)/mc3d demo

@@ -25,6 +25,17 @@ PUBLIC_DATA = Path(os.environ.get("MC3D_TEST_DATA", Path(__file__).parents[2] / 
 MC3D_THREADS = ("http", "judge-", "reload", "rescorer", "scheduler", "server", "tokenise-", "watch-", "writer")
 """How the names of mc3d's threads begin."""
 
+SLOW_FIXTURES = {"chromium", "hub", "postgres_url", "promtool", "tiny", "tiny_classifier"}
+"""A test that uses one of these needs a model or an outside program, and so counts as marked `slow`."""
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Mark the tests that use a slow fixture, before `-m` selects by the marks."""
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
 
 def pytest_collection_finish():
     """Tune the garbage collector as `mc3d serve` does, or it would search all of torch again and again."""
@@ -34,7 +45,7 @@ def pytest_collection_finish():
 def pytest_generate_tests(metafunc):
     """Run a test that is marked `both_stores`, and uses a store, once on SQLite and once on PostgreSQL."""
     if "store_url" in metafunc.fixturenames and metafunc.definition.get_closest_marker("both_stores"):
-        metafunc.parametrize("store_url", ["sqlite", "postgres"], indirect=True)
+        metafunc.parametrize("store_url", ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)], indirect=True)
 
 
 @pytest.hookimpl(wrapper=True)

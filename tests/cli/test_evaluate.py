@@ -70,6 +70,7 @@ def test_the_top_experts_leave_out_one_that_knows_nothing_and_one_that_is_backwa
     assert "backwards is worse than chance" in evaluation["recommendation"]["reasons"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("score", [lambda rng: rng.normal(), lambda _: 1.0])
 def test_judges_that_know_nothing_get_no_settings(mc3d, score):
     rng = np.random.default_rng(0)
@@ -166,6 +167,7 @@ def test_what_cannot_be_evaluated_is_named(mc3d, change, options, status, messag
     assert message in mc3d("evaluate", file, *options, status=status).err
 
 
+@pytest.mark.slow
 def test_real_judges_give_what_an_independent_implementation_found(mc3d, dialogue_scores):
     evaluation = mc3d("evaluate", dialogue_scores, "--splits", 300, "--json")["results"]
     assert [result["acceptance"] for result in evaluation] == pytest.approx(

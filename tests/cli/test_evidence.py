@@ -54,6 +54,7 @@ def test_a_report_counts_what_was_served_in_its_period_and_holds_no_text(mc3d, s
     assert f"<b>{wrong / 300:.1%}</b>" in page
 
 
+@pytest.mark.slow
 def test_a_report_needs_no_daemon_and_counts_no_time_after_a_crash_as_served(mc3d):
     with process(write_settings()) as (child, api, _):
         api.import_pairs(panels.pairs(100))

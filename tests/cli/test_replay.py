@@ -12,6 +12,7 @@ def log():
     return write_lines("log.jsonl", panels.pairs(2000) + panels.pairs(2000, 1, flip=0.3))
 
 
+@pytest.mark.slow
 def test_it_reports_and_draws_a_change_and_the_recovery(mc3d, log):
     run = mc3d("replay", log, "--audit-rate", 0.3, "--plot", "replay.png", "--json")
     alarm, *_ = [event for event in run["events"] if event["kind"] == "alarm"]

@@ -9,6 +9,8 @@ from mc3d.cli.offline.causal import dialogues
 
 from harness import text_pair, write_lines, write_settings
 
+pytestmark = pytest.mark.slow
+
 TOPICS = ("tea", "rain", "cats", "work")
 
 

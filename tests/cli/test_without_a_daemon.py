@@ -127,6 +127,7 @@ def test_prose_wraps_between_words_in_a_terminal_and_not_in_a_pipe(monkeypatch, 
     assert [line.rstrip() for line in capsys.readouterr().out.splitlines()] == lines
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("stretch", "triggers"), [((20, 1, 1), [None, "drift", "recovery"]), ((1, 1, 1), [None] * 3)])
 def test_the_demo_reports_what_the_daemon_did_with_a_users_pairs(mc3d, stretch, triggers):
     file = write_lines("pairs.jsonl", panels.pairs(200) + panels.pairs(200, 1, stretch=stretch))
@@ -138,6 +139,7 @@ def test_the_demo_reports_what_the_daemon_did_with_a_users_pairs(mc3d, stretch, 
     assert not Path("mc3d.db").exists()
 
 
+@pytest.mark.slow
 def test_the_demo_runs_its_own_pairs_through_a_model_and_says_what_it_is(mc3d, tiny):
     out = mc3d("demo", "--config", write_settings(experts=[{"name": "t5", "model": tiny("t5")}])).out
     assert all(
@@ -162,6 +164,7 @@ def test_judge_refuses_a_supplied_expert_whose_version_has_changed(mc3d, start):
     assert "not the one that was calibrated" in mc3d(*judge, changed, status=1).err
 
 
+@pytest.mark.slow
 def test_the_demo_stays_for_review_until_it_is_stopped_and_then_leaves_nothing(tmp_path):
     (scratch := tmp_path / "scratch").mkdir()
     command = [harness.MC3D, "demo", "--keep", "--data", write_lines("p.jsonl", spoken(80)), "-c", write_settings()]

@@ -7,6 +7,8 @@ from mc3d.crc import calibrate
 
 import panels
 
+pytestmark = pytest.mark.slow
+
 
 def risk_of(rule, scores, labels):
     verdicts = np.array(rule.decide(scores))

@@ -50,6 +50,7 @@ def mean_is_at_most(values, bound):
     return values.mean() <= bound + 3 * stats.sem(values)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["mc3", "weighted"])
 def test_high_probability_misses_alpha_with_probability_delta_though_conversations_repeat_themselves(strategy):
     risk, acceptance = true_figures(
@@ -60,6 +61,7 @@ def test_high_probability_misses_alpha_with_probability_delta_though_conversatio
     assert acceptance.mean() > 0.6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("source", "tie_break"), [(continuous, False), (whole_numbers, False), (whole_numbers, True)])
 def test_accepted_error_is_above_alpha_with_probability_delta_at_most(source, tie_break):
     terms = {"strategy": "pooled", "guarantee": "accepted_error", "delta": 0.2, "tie_break": tie_break}
@@ -68,6 +70,7 @@ def test_accepted_error_is_above_alpha_with_probability_delta_at_most(source, ti
     assert acceptance.mean() > 0.25
 
 
+@pytest.mark.slow
 def test_accepted_error_accepts_next_to_nothing_from_experts_just_worse_than_alpha_at_every_threshold():
     def unreliable(rng, n):
         sides = rng.choice([-1.0, 1.0], n)
@@ -77,6 +80,7 @@ def test_accepted_error_accepts_next_to_nothing_from_experts_just_worse_than_alp
     assert rare_enough(acceptance > 0, 0.2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cost", [0.1, 0.2, 0.6])
 def test_cost_sensitive_keeps_the_risk_and_costs_no_more_than_the_plain_rule(cost):
     plain = true_figures(continuous, 500, runs=200)

@@ -68,6 +68,7 @@ def test_times_without_labels_are_left_out_and_a_few_conversations_give_no_figur
     assert {record.win_rate for record in records(audited(rng, *tournament(rng, 9), 1.0)).values()} == {None}
 
 
+@pytest.mark.slow
 def test_on_the_counselling_labels_it_covers_and_is_narrower_than_the_audits_alone(public_data):
     figures = trial_on_file(public_data("counselling_scores.jsonl.gz"))
     assert figures["coverage"] >= 0.93

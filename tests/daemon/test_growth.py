@@ -67,6 +67,7 @@ def costs(api, steps):
     return {name: steps(action) for name, action in work.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shared", [False, True], ids=["alone", "as one of several replicas"])
 def test_requests_checks_and_scrapes_take_no_more_steps_on_a_longer_log(steps, tmp_path, shared):
     with harness.daemon(tmp_path, **SETTINGS) as api:

@@ -18,6 +18,8 @@ import harness
 import panels
 from harness import MC3D, eventually, process, text_pair, write_settings
 
+pytestmark = pytest.mark.slow
+
 
 def failed_start(config):
     result = subprocess.run([MC3D, "serve", "--config", config], capture_output=True, text=True, timeout=120)

@@ -9,6 +9,8 @@ import pytest
 import harness
 from harness import MC3D, in_the_files, process, text_pair, write_settings
 
+pytestmark = pytest.mark.slow
+
 MARKER = "zq-secret-7"
 WATCH = """
 import sys

@@ -19,6 +19,8 @@ from mc3d.config.settings import Settings
 import cluster
 import harness
 
+pytestmark = pytest.mark.slow
+
 CHART = Path(__file__).parents[2] / "deploy" / "helm" / "mc3d"
 POSTGRES = {"postgresql": {"secret": "database"}}
 GPU = {"gpu": {"count": 1}}

@@ -16,6 +16,8 @@ from mc3d.config.values import parse_address, sqlite_path
 import harness
 from fleet import DEPLOY
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def folder(tmp_path):

@@ -14,6 +14,8 @@ import panels
 from dashboard import BOARD, PANELS, RECALIBRATIONS, filled, shown
 from prometheus import scraping, settled
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = {"audit": {"rate": 0.5}, "streams": {"unused": {}}}
 
 

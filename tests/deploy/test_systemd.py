@@ -14,6 +14,8 @@ from mc3d.config.settings import Settings
 
 import harness
 
+pytestmark = pytest.mark.slow
+
 FOLDER = Path(__file__).parents[2] / "deploy" / "systemd"
 
 

@@ -13,7 +13,7 @@ import postgres
 from harness import eventually, free_port, query, write_settings
 from load import SETTINGS, Load
 
-pytestmark = [pytest.mark.both_stores, pytest.mark.usefixtures("no_thread_left")]
+pytestmark = [pytest.mark.both_stores, pytest.mark.slow]
 
 
 @pytest.fixture

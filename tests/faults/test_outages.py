@@ -13,7 +13,7 @@ import postgres
 from harness import StandIn, eventually
 from load import SETTINGS, Load
 
-pytestmark = [pytest.mark.both_stores, pytest.mark.usefixtures("no_thread_left")]
+pytestmark = [pytest.mark.both_stores, pytest.mark.slow]
 
 DISK_BYTES = 24 * 2**20
 

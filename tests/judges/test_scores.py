@@ -15,6 +15,8 @@ from mc3d.judges.text_caches import forget_text
 import harness
 import tiny_models
 
+pytestmark = pytest.mark.slow
+
 HUB_MODELS = ["google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"]
 TEMPLATE = "{context}\nFirst: {a}\nSecond: {b}\nPick {criterion}, A or B."
 PAIRS = [

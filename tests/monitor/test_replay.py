@@ -39,6 +39,7 @@ def actions(history, kind):
     return [(event.pair, event.action) for event in history.events if isinstance(event.action, kind)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("change", "unseen"), [({"flip": 0.2}, 0.19), ({"stretch": (2, 2, 2)}, 0.12)])
 def test_the_promise_survives_changes_that_ratios_cannot_see(change, unseen):
     logs = [log_with(seed, 750, 3000, **change) for seed in range(8)]

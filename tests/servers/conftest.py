@@ -19,7 +19,7 @@ import vllm_mock
 
 
 @pytest.fixture(autouse=True)
-def empty_cache_and_test_timings(no_thread_left, tmp_path, monkeypatch):
+def empty_cache_and_test_timings(tmp_path, monkeypatch):
     """Remember no models, retry at once, and start no look merely because a slow machine left a server idle."""
     monkeypatch.setattr(server, "IDLE_LOOK_SECONDS", 3600)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))

@@ -108,6 +108,7 @@ def test_a_leak(no_thread_left):
 """
 
 
+@pytest.mark.slow
 def test_logging_is_put_back_after_a_test_and_a_thread_that_is_left_fails_it():
     support = Path(__file__).parent
     shutil.copy(support.parent / "conftest.py", ".")

@@ -204,6 +204,7 @@ def test_one_constant_expert_is_named_and_has_no_vote(start):
     assert api.http.get("/v1/calibrations/1/verification").json()["matches"]
 
 
+@pytest.mark.slow
 def test_a_replay_does_what_the_daemon_did(start):
     pairs = panels.pairs(1500) + panels.pairs(1500, 1, stretch=(1, 1, 9)) + panels.pairs(2000, 2, flip=0.3)
     api = start(audit={"rate": 0.2}, calibration={"window": 200})

@@ -116,6 +116,7 @@ def test_postgresql_copies_no_text_into_its_statistics(postgres_url, tmp_path):
     assert columns == [("key",), ("pair",), ("stored_at",)]
 
 
+@pytest.mark.slow
 def test_erasure_leaves_no_copy_of_rows_that_had_moved_between_pages(tmp_path):
     """With `secure_delete` alone, a few of these survive."""
     draw = random.Random(0)

@@ -9,6 +9,8 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 
 from harness import StandIn, bearer, text_pairs, tokens
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = 15
 
 

@@ -1,4 +1,6 @@
+import csv
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -101,6 +103,31 @@ def test_every_relative_link_and_anchor_resolves(page):
 def test_a_wrong_command_or_option_is_found(text, unknown):
     [line] = command_lines(text)
     assert unknown_words(line) == unknown
+
+
+def test_the_readme_links_to_every_page():
+    linked = {ROOT / link.partition("#")[0] for link in LINK_TARGET.findall(MANUAL[0].read_text())}
+    assert [name_of(page) for page in LINKING_PAGES[1:] if page not in linked] == []
+
+
+def test_the_tutorials_files_are_as_it_describes_them_and_never_replace_others(tmp_path):
+    write_files = runpy.run_path(ROOT / "docs" / "tutorial_files.py")["main"]
+    write_files(tmp_path)
+    labelled, new, answers = (
+        {row["id"]: row for row in csv.DictReader((tmp_path / f"{name}.csv").read_text().splitlines())}
+        for name in ("labelled", "new", "answers")
+    )
+    assert len(labelled) == len(new) == 100
+    assert answers.keys() == new.keys()
+    assert {row["label"] for row in labelled.values()} == {row["label"] for row in answers.values()} == {"A", "B"}
+    assert {row["group"] for row in labelled.values()}.isdisjoint(row["group"] for row in new.values())
+    [explained] = re.findall(r"mc3d explain (\S+)", (ROOT / "docs" / "tutorial.md").read_text())
+    assert "label" not in new[explained]
+
+    (tmp_path / "answers.csv").write_text("my labels")
+    with pytest.raises(SystemExit, match="exists already"):
+        write_files(tmp_path)
+    assert (tmp_path / "answers.csv").read_text() == "my labels"
 
 
 def test_a_link_to_a_missing_file_or_anchor_is_found(tmp_path):

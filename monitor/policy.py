@@ -1,7 +1,7 @@
 """The policy that decides when a stream warns, raises an alarm and recalibrates.
 
 A label does not start a recalibration when it arrives. It is stored, and the next check of its stream finds it. The
-daemon runs a check every `drift.check_every`, in daemon/service/monitor.py, and a check goes like this:
+daemon runs a check every `drift.check_every`, in daemon/service/recalibration_monitor.py. A check goes like this:
 
 1. `Policy.select` picks the labels that count, as a `Window`.
 2. `Policy.step` returns the actions that are due. Its `_respond_to_labels` lists every way in which labels start a

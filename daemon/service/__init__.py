@@ -1,4 +1,5 @@
 """What the daemon does, one module for each subject. `service.py` puts them together.
 
-A pair is decided in `decisions.py`. A label is stored by `labels.py`, and `monitor.py` then recalibrates if it is due.
+A pair is decided in `decisions.py`. A label is stored by `labels.py`, and `recalibration_monitor.py` then recalibrates
+if that is due.
 """

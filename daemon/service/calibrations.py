@@ -10,7 +10,7 @@ from mc3d.daemon.records.calibrations import Calibration, Preview, Trial
 from mc3d.daemon.records.errors import Conflict
 from mc3d.daemon.records.operations import DatedOrder, Signed
 from mc3d.daemon.records.times import utc_datetime
-from mc3d.daemon.service.monitor import Monitor
+from mc3d.daemon.service.recalibration_monitor import Monitor
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.status_summary import describe_obstacle
 from mc3d.daemon.service.stream_editor import StreamEditor, retry_if_outdated

@@ -10,7 +10,7 @@ from mc3d.daemon.records.labels import NewLabel, resolve
 from mc3d.daemon.records.operations import Signed
 from mc3d.daemon.records.pairs import Arrival, LabelledPair, ScoresByFingerprint
 from mc3d.daemon.service.admission import Admission, ClientGone, by_fingerprint, find_known, first_of_each
-from mc3d.daemon.service.monitor import Monitor
+from mc3d.daemon.service.recalibration_monitor import Monitor
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.snapshot import Snapshot
 from mc3d.daemon.store import events, imports, models, streams, texts

@@ -8,7 +8,7 @@ from typing import Any
 from mc3d.daemon.records.errors import Outdated
 from mc3d.daemon.records.events import EventKind
 from mc3d.daemon.records.operations import DatedOrder, Signed, StreamOrder
-from mc3d.daemon.service.monitor import Monitor
+from mc3d.daemon.service.recalibration_monitor import Monitor
 from mc3d.daemon.service.stream_editor import StreamEditor, retry_if_outdated
 from mc3d.daemon.store import events
 from mc3d.monitor import operations

@@ -16,8 +16,8 @@ from mc3d.daemon.records.events import EventKind
 from mc3d.daemon.records.operations import Reloaded, Signed
 from mc3d.daemon.service.credentials import Credentials
 from mc3d.daemon.service.model_servers import ModelServers
-from mc3d.daemon.service.monitor import Monitor
 from mc3d.daemon.service.panel_history import panel_history_from
+from mc3d.daemon.service.recalibration_monitor import Monitor
 from mc3d.daemon.service.replicas import Replicas
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.snapshot import Snapshot

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from mc3d.daemon.records.operations import Erasure, ErasureOrder
-from mc3d.daemon.service.monitor import Monitor
+from mc3d.daemon.service.recalibration_monitor import Monitor
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.store import events, pairs, review_queue, texts
 from mc3d.daemon.store.bulk import in_chunks

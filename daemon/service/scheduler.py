@@ -13,7 +13,7 @@ from apscheduler.events import EVENT_SCHEDULER_STARTED
 from apscheduler.schedulers.blocking import BlockingScheduler
 
 from mc3d.daemon.records.errors import StoreDown
-from mc3d.daemon.service.monitor import Monitor
+from mc3d.daemon.service.recalibration_monitor import Monitor
 from mc3d.daemon.service.replicas import Replicas
 from mc3d.daemon.service.retention import Retention
 from mc3d.daemon.service.review_queue import ReviewQueue

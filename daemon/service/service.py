@@ -15,10 +15,10 @@ from mc3d.daemon.service.evidence import Evidence
 from mc3d.daemon.service.imports import Imports
 from mc3d.daemon.service.labels import Labels
 from mc3d.daemon.service.leaderboard import Leaderboards
-from mc3d.daemon.service.monitor import Monitor
 from mc3d.daemon.service.operations import Operations
 from mc3d.daemon.service.outcomes import Outcomes
 from mc3d.daemon.service.pair_history import PairHistories
+from mc3d.daemon.service.recalibration_monitor import Monitor
 from mc3d.daemon.service.reload import Reloader
 from mc3d.daemon.service.replicas import Replicas
 from mc3d.daemon.service.rescorer import Rescorer

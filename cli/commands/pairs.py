@@ -197,6 +197,8 @@ def label(
             "notes dropped, because their pairs' text is not stored": receipt.notes_dropped,
         }
         say(f"Labels stored: {receipt.stored}" + "".join(f"; {what}: {n}" for what, n in counts.items() if n) + ".")
+    if receipt.disputed:
+        note(f"Reviewers disagree, so these wait for a ruling at /review/disputes: {_some_of(receipt.disputed)}.")
     if receipt.replaced:
         note(f"The same reviewer had given another label, which no longer counts: {_some_of(receipt.replaced)}.")
     if receipt.unknown:

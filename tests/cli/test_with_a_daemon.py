@@ -90,6 +90,13 @@ def test_an_old_sheet_that_undoes_a_correction_is_pointed_out(mc3d, api):
     assert ["no longer counts: p (1 in all)" in message for message in messages] == [False, False, True, True]
 
 
+def test_a_label_that_starts_a_dispute_says_where_to_settle_it(mc3d, api):
+    api.judge([panels.pairs(1)[0] | {"id": "p"}])
+    first, second = (write_lines(f"{label}.jsonl", [{"id": "p", "label": label}]) for label in "AB")
+    assert "disputes" not in mc3d("label", first, "--reviewer", "first").err
+    assert "/review/disputes: p (1 in all)" in mc3d("label", second, "--reviewer", "second").err
+
+
 def test_the_daemon_is_found_through_the_settings(mc3d, start):
     write_settings(listen=urlsplit(start().url).netloc)
     assert list(mc3d("status", "--json")["streams"]) == ["default"]

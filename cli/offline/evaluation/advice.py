@@ -151,7 +151,7 @@ def _explain_choice(best: MethodResult, tables: Tables, study: Study) -> Iterato
     yield (
         f"Use {best.name} with {', '.join(best.experts)}. Of the guaranteed strategies it {aim}, or is simpler and "
         f"within half a point. It accepts {percent(best.acceptance)} of the pairs and defers the rest to people. "
-        f"It is wrong on {percent(best.risk)} of all pairs, which is {percent(best.accepted_error)} of the accepted."
+        f"It is wrong on {percent(best.risk)} of all pairs, and on {percent(best.accepted_error)} of the accepted."
     )
     for result in tables.results:
         if result.name == "mc3" and result is not best:

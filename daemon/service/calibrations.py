@@ -1,4 +1,7 @@
-"""Listing calibrations, and making those that an operator asks for. Labels cause theirs in `monitor.py`."""
+"""Listing calibrations, and making those that an operator asks for.
+
+Labels cause theirs in `recalibration_monitor.py`.
+"""
 
 from dataclasses import replace
 from functools import partial

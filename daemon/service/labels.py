@@ -1,6 +1,6 @@
 """Storing people's labels.
 
-A label starts no recalibration here. It marks its stream as changed, and `Monitor.check` in `monitor.py` acts on it.
+A label starts no recalibration here. It marks its stream as changed, and `recalibration_monitor.py` acts on that.
 """
 
 from collections import Counter

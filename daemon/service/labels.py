@@ -1,6 +1,6 @@
 """Storing people's labels.
 
-A label starts no recalibration here. It marks its stream as changed, and `recalibration_monitor.py` acts on that.
+A label starts no recalibration here. The next scheduled check, in `recalibration_monitor.py`, finds it in the store.
 """
 
 from collections import Counter

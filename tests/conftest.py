@@ -45,6 +45,7 @@ def pytest_collection_finish():
 def pytest_generate_tests(metafunc):
     """Run a test that is marked `both_stores`, and uses a store, once on SQLite and once on PostgreSQL."""
     if "store_url" in metafunc.fixturenames and metafunc.definition.get_closest_marker("both_stores"):
+        # `store_url` asks for `postgres_url` only at run time, too late for SLOW_FIXTURES to mark the test.
         metafunc.parametrize("store_url", ["sqlite", pytest.param("postgres", marks=pytest.mark.slow)], indirect=True)
 
 

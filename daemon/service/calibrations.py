@@ -1,6 +1,6 @@
 """Listing calibrations, and making those that an operator asks for.
 
-Labels cause theirs in `recalibration_monitor.py`.
+Automatic recalibration is in `recalibration_monitor.py`.
 """
 
 from dataclasses import replace

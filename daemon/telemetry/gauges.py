@@ -62,7 +62,8 @@ READINGS = (
     ),
     Reading(
         "mc3d_risk",
-        "Share of the newest labelled non-tie audits with a wrong verdict; under accepted_error, of the accepted ones.",
+        "Share of the newest labelled audits, ties aside, that got a wrong verdict. "
+        "Under the accepted_error guarantee, only accepted audits count.",
         lambda facts: facts.risk.estimate if facts.risk else None,
     ),
     Reading(

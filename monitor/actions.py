@@ -76,3 +76,5 @@ class ServingMode:
     withholds: bool = False
     """Whether every pair is deferred, whatever the panel says."""
     demand: Demand = Demand()  # noqa: RUF009
+    deferred_segments: frozenset[str] = frozenset()
+    """The segments whose every pair is deferred, because their risk is above α."""

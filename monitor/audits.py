@@ -38,6 +38,8 @@ class Demand(NamedTuple):
     audits: int = 0
     cold: bool = False
     """Whether they are to fill the window in a cold start. Otherwise they are the extra audits of a boost."""
+    one_per_conversation: bool = False
+    """Whether every audit should be of another conversation, because a calibration will rest on few labels."""
 
 
 class Drawn(NamedTuple):

@@ -64,6 +64,8 @@ class Policy:
     expire_after: float = 14 * DAY
     stale_after: float = 30 * DAY
     boost_for: float = DAY
+    segments: tuple[str, ...] = ()
+    """The names of the segments, such as `topic=crisis`, in the order of the sample's columns."""
     defers_in_doubt: bool = False
     """Whether a recovering or stale stream defers every pair."""
 

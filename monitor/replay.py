@@ -195,6 +195,8 @@ class Replay:
             same_promise=each(True),
             verdict=verdict[rows],
             withheld=each(self.mode.withholds),
+            segments=np.zeros((len(rows), 0), bool),
+            segment_deferred=each(False),
             scores=log.scores[pairs],
             logits=log.logits[pairs],
             key=log.key[pairs],

@@ -40,6 +40,10 @@ class Sample(Labelled):
     """The panel's verdict: +1 for A, −1 for B, 0 for defer."""
     withheld: Flags
     """Whether the stream was deferring every pair, so that the panel's verdict was not served."""
+    segments: Flags
+    """Whether the pair is in each of the stream's segments: a column for each, in the policy's order."""
+    segment_deferred: Flags
+    """Whether the pair was deferred for being in a segment above α, whatever the panel's verdict."""
     scored: Flags
     """Whether every expert of today's panel scored the pair, or abstained for a reason that would repeat."""
     lost: Flags

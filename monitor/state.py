@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-StateName = Literal["uncalibrated", "rescoring", "calibrated", "recovering", "stale", "paused"]
-Cause = Literal["risk", "drift", "operator", "since"]
-"""The origin of a change: one of the two alarms, `mc3d mark-change` (operator), or `mc3d recalibrate --since`."""
+StateName = Literal["uncalibrated", "rescoring", "calibrated", "recovering", "climbing", "stale", "paused"]
+WITH_PROMISE: tuple[StateName, ...] = ("calibrated", "climbing")
+"""The states in which a verdict carries the promise."""
+Cause = Literal["risk", "drift", "operator", "since", "stale"]
+"""The origin of a change: an alarm, `mc3d mark-change` (operator), `mc3d recalibrate --since`, or old labels."""
 WarningKind = Literal["score_shift", "acceptance_shift", "silent", "constant", "new_model"]
 
 

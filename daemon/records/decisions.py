@@ -21,6 +21,7 @@ Reason = Literal[
     "paused",
     "recovering",
     "stale",
+    "segment",
 ]
 
 

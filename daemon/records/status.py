@@ -46,10 +46,40 @@ class LabelStatus(BaseModel):
     unscored: int = Field(description="Labels whose pair lacks a score from the current panel.")
     rescoring: int = Field(description="Those of them that are being rescored. The rest cannot be.")
     pending: int = Field(description="Audits that wait for a label.")
+    unsettled: int = Field(description="Labels that do not count yet, because audits among them are being put off.")
+    put_off: int = Field(description="The pending audits that those labels wait for.")
+    expired: int = Field(description="Audits in the window's span that expired without a label.")
     oldest_pending_at: datetime | None
     coverage: float | None = Field(description="The share of the newest audits that have a label.")
     accepted_coverage: float | None
     deferred_coverage: float | None
+
+
+class DebtStatus(BaseModel):
+    """The error debt: the errors above α that later calibrations pay back."""
+
+    errors: float = Field(description="Wrong verdicts on audits beyond those that α allows. Below 0, it is a credit.")
+    level: float = Field(description="The level at which the next calibration would be fitted: α, or less in debt.")
+
+
+class PartStatus(BaseModel):
+    """The risk of a part of the traffic: a segment, a model, or a pairing of two models."""
+
+    risk: RiskStatus | None = Field(description="The risk of the panel's verdicts. Null until an audit has a label.")
+    above_alpha: bool = Field(description="Whether the audits show it above α, allowing for the number of parts.")
+
+
+class SegmentStatus(PartStatus):
+    """The risk of a segment, and whether its pairs are deferred because of it."""
+
+    deferred_since: datetime | None = Field(description="Null unless every pair of the segment is being deferred.")
+
+
+class FlaggedModels(BaseModel):
+    """A model, or a pairing of two, on whose pairs the audits show a risk above α."""
+
+    models: list[str]
+    risk: RiskStatus
 
 
 class DriftStatus(BaseModel):
@@ -132,6 +162,7 @@ class StreamFacts(Promise):
 
     state: StateName
     unpaused_state: StateName
+    promise_in_force: bool = Field(description="Whether it gives verdicts under its promise, with no sign of a breach.")
     withholds: bool = Field(description="Whether it defers every pair, whatever the panel says.")
     obstacle: Obstacle | None = Field(description="Why the window cannot be calibrated on, if it cannot.")
     audit_rate: float = Field(description="The audit rate before any boost.")
@@ -149,6 +180,9 @@ class StreamFacts(Promise):
     change: ChangeStatus | None = Field(description="The last change of traffic.")
     warnings: list[WarningStatus]
     risk_by_model: dict[str, RiskStatus] = Field(description="The risk on the pairs in which a model wrote a reply.")
+    flagged_models: list[FlaggedModels] = Field(description="The models and pairings that are above α, worst first.")
+    segments: dict[str, SegmentStatus] = Field(description="Each segment, under a name such as `topic=crisis`.")
+    debt: DebtStatus | None = Field(description="Null if the stream keeps none.")
     experts: dict[str, ExpertStatus]
     constant_experts: list[str] = Field(description="Experts whose score never varies in the window.")
     shadows: dict[str, ShadowStatus]

@@ -13,7 +13,7 @@ from mc3d.daemon.store.decisions import RecentDecision
 from mc3d.monitor import experts
 from mc3d.monitor.actions import ServingMode
 from mc3d.monitor.risk import measure_risk
-from mc3d.monitor.state import Change
+from mc3d.monitor.state import WITH_PROMISE, Change
 from mc3d.monitor.window import Window
 
 MOST_SHADOW_LABELS = 2000
@@ -40,6 +40,7 @@ def stream_facts(
     return status.StreamFacts(
         state=mode.state,
         unpaused_state=policy.unpaused_state(window, calibration.rule if calibration else None, state, view.at),
+        promise_in_force=mode.state in WITH_PROMISE,
         withholds=mode.withholds,
         obstacle=policy.obstacle(window),
         **asdict(policy.terms),
@@ -58,6 +59,9 @@ def stream_facts(
         change=_change_status(state.change, window) if state.change else None,
         warnings=[status.WarningStatus(**asdict(warning)) for warning in state.warnings],
         risk_by_model={name: status.RiskStatus(**asdict(figures)) for name, figures in view.risk_by_model.items()},
+        flagged_models=[],
+        segments={},
+        debt=None,
         experts={name: status.ExpertStatus(**asdict(record)) for name, record in records.items() if record},
         constant_experts=[name for name, is_constant in zip(policy.experts, constant, strict=True) if is_constant],
         shadows=shadows,
@@ -114,6 +118,9 @@ def _label_status(window: Window, minimum: int) -> status.LabelStatus:
         unscored=window.unscored,
         rescoring=window.awaiting_rescoring,
         pending=len(window.pending),
+        unsettled=0,
+        put_off=0,
+        expired=0,
         oldest_pending_at=utc_datetime(window.pending.arrived_at.min()) if len(window.pending) else None,
         coverage=window.coverage(),
         accepted_coverage=window.coverage(accepted=True),

@@ -13,6 +13,7 @@ CAUSES = {
     "drift": "the experts' ratios drifted",
     "operator": "an operator marked a change",
     "since": "an operator chose where the labels start",
+    "stale": "the stream went stale",
 }
 WARNINGS = {
     "score_shift": "the scores of expert {} differ from its scores on the labelled pairs",

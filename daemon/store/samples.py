@@ -202,6 +202,8 @@ def _as_rows(names: Sequence[str], table: Floats, key_and_group: Integers, voter
         same_promise=np.zeros(len(table), dtype=bool),
         verdict=column["verdict"],
         withheld=column["withheld"] == 1,
+        segments=np.zeros((len(table), 0), bool),
+        segment_deferred=np.zeros(len(table), bool),
         scores=values[:, :voters].copy(),
         logits=logits[:, :voters].copy(),
         scored=np.asarray(~missing[:, :voters].any(axis=1)),

@@ -62,13 +62,15 @@ def sample(scores, sides, **changes):
         "base_rate": np.inf,
         "boost": 1.0,
         "withheld": False,
+        "segment_deferred": False,
         "lost": False,
         "reviewed": False,
         "first_side": sides,
         "first_label_id": np.arange(n),
     }
     models = np.broadcast_to(changes.pop("models", NO_MODEL), (n, 2))
-    fields = {name: np.broadcast_to(value, n) for name, value in (defaults | changes).items()}
+    segments = changes.pop("segments", np.zeros((n, 0), bool))
+    fields = {name: np.broadcast_to(value, n) for name, value in (defaults | changes).items()} | {"segments": segments}
     scores = np.asarray(scores, dtype=float)
     return Sample(scores=scores, logits=scores, side=np.asarray(sides, dtype=float), models=models, **fields)
 

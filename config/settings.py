@@ -1,5 +1,6 @@
 """The top-level settings, and those of each stream. Each `description` is copied into docs/settings.md."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -39,7 +40,8 @@ class AuditSettings(Section):
         default=None,
         gt=0,
         le=10**9,
-        description="A budget: the most audits in a UTC day, cold starts and boosts included.",
+        description="A budget: the most audits in a UTC day, cold starts and boosts included. At the top level, it is "
+        "one total for all the streams that do not set their own.",
     )
     boost: float = Field(
         default=4,
@@ -207,6 +209,22 @@ class Settings(StreamSettings):
         """Each stream's complete settings, by name. The stream `default` is always among them."""
         overrides = {DEFAULT_STREAM: StreamSettings(), **self.streams}
         return {name: self._inherit(stream) for name, stream in overrides.items()}
+
+    @cached_property
+    def own_budgets(self) -> frozenset[str]:
+        """The streams that set their own `audit.per_day`, if only to null. The top-level budget does not cover them."""
+        return frozenset(name for name, stream in self.streams.items() if "per_day" in stream.audit.model_fields_set)
+
+    def on_same_budget(self, stream: str, candidates: Iterable[str] = ()) -> list[str]:
+        """Return the streams whose audits count against this stream's budget, itself included if it has a budget.
+
+        `candidates` may add streams that are no longer in the settings. Today's audits of those still cost the team.
+        """
+        if self.by_stream[stream].audit.per_day is None:
+            return []
+        if stream in self.own_budgets:
+            return [stream]
+        return [name for name in dict.fromkeys([*self.by_stream, *candidates]) if name not in self.own_budgets]
 
     def _inherit(self, stream: StreamSettings) -> StreamSettings:
         """Lay a stream's keys over those of the top level, and fill in the defaults that depend on other keys."""

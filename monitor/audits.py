@@ -4,8 +4,8 @@ A pair becomes an audit if its random draw is below the audit probability. The d
 so nothing that the panel says can bias which pairs are audited.
 """
 
-import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,14 +13,12 @@ import numpy as np
 
 from mc3d.crc.margins import Floats
 from mc3d.crc.scored import Flags
+from mc3d.monitor.budgets import BASE_SHARE, Allowance, Claim, allowance
 
 DAY = 86_400
 DAYS_REMEMBERED = 14
-BASE_SHARE = 0.85
-"""The share of a daily budget that the base rate aims to spend.
-
-The rest pays for boosts, and leaves room for chance, so that the budget does not run out before the day ends.
-"""
+IDLE_AFTER_DAYS = 7
+"""The days without a pair after which a stream gives up its share of a budget. Its traffic may well be weekly."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +52,25 @@ class Drawn(NamedTuple):
     """The number of audits that count towards the monitor's demand."""
 
 
+class Rates(NamedTuple):
+    """The audit rates of a stream at one moment."""
+
+    base: float
+    """The rate outside a cold start or a boost: the rate that is set, lowered to fit any budget."""
+    raised: float
+    """The rate while the monitor wants more audits."""
+    wanted: float
+    """How many more audits the stream may draw on demand."""
+    allowance: Allowance
+
+    @property
+    def next_probability(self) -> float:
+        """The next pair's chance of becoming an audit."""
+        if not self.allowance.left:
+            return 0.0
+        return self.raised if self.wanted > 0 else self.base
+
+
 def day_of(now: float) -> int:
     """Return the number of the UTC day that a Unix time falls in."""
     return int(now // DAY)
@@ -79,24 +96,44 @@ class Ledger:
             past.pop()
         return max(1, self.pairs[today], *past)
 
+    def claim(self, terms: AuditTerms, demand: Demand, now: float, arriving: int = 0) -> Claim:
+        """Return the stream's claim on today's budget. `arriving` pairs are about to be drawn, and not yet counted."""
+        today = day_of(now)
+        idle = not arriving and not any(self.pairs[day] for day in range(today - IDLE_AFTER_DAYS, today + 1))
+        pairs = 0 if idle else max(self.expected_pairs(now), self.pairs[today] + arriving)
+        wanted = pairs * max(terms.rate / BASE_SHARE, 1 if demand.cold else 0)
+        return Claim(wanted, self.audits[today], self.extras[today], demand.cold)
+
     def base_rate(self, terms: AuditTerms, now: float) -> float:
-        """Return the audit rate outside a cold start or a boost: the rate that is set, lowered to fit any budget."""
-        if terms.per_day is None:
-            return terms.rate
-        return min(terms.rate, BASE_SHARE * terms.per_day / self.expected_pairs(now))
+        """Return the base rate of a stream that shares its budget with no other."""
+        return self.rates(terms, Demand(), now).base
 
-    def budget_left(self, terms: AuditTerms, now: float) -> float:
-        """Return how many more audits today's budget allows, or infinity if there is no budget."""
-        return math.inf if terms.per_day is None else max(0, terms.per_day - self.audits[day_of(now)])
+    def rates(
+        self, terms: AuditTerms, demand: Demand, now: float, others: Sequence[Claim] = (), stride: int = 1
+    ) -> Rates:
+        """Return the stream's audit rates.
 
-    def next_probability(self, terms: AuditTerms, demand: Demand, now: float) -> float:
-        """Return the next pair's chance of becoming an audit."""
-        if not self.budget_left(terms, now):
-            return 0.0
-        raised_rate, wanted = self._raised_rate(terms, demand, now)
-        return raised_rate if wanted > 0 else self.base_rate(terms, now)
+        `others` are the claims of the streams that share its budget. No rate is above one pair in `stride`.
+        """
+        base, cold_rate, allowed = min(terms.rate, 1 / stride), 1 / stride, Allowance()
+        if terms.per_day is not None:
+            allowed = allowance(terms.per_day, self.claim(terms, demand, now), others)
+            expected = self.expected_pairs(now)
+            base = min(base, BASE_SHARE * allowed.largest_share / expected)
+            cold_rate = min(cold_rate, allowed.largest_share / expected)
+        if demand.cold:
+            return Rates(base, cold_rate, demand.audits, allowed)
+        return Rates(base, min(terms.boost * base, 1 / stride), min(demand.audits, allowed.for_boost), allowed)
 
-    def draw(self, terms: AuditTerms, demand: Demand, draws: Floats, now: float) -> Drawn:
+    def draw(
+        self,
+        terms: AuditTerms,
+        demand: Demand,
+        draws: Floats,
+        now: float,
+        others: Sequence[Claim] = (),
+        stride: int = 1,
+    ) -> Drawn:
         """Pick the audits among pairs that arrive together, given a uniform draw for each, and count them.
 
         The raised rate applies until the demand is met, and the base rate after that. Once the day's budget is spent,
@@ -104,8 +141,7 @@ class Ledger:
         """
         today = day_of(now)
         self.pairs[today] += len(draws)
-        base = self.base_rate(terms, now)
-        raised_rate, wanted = self._raised_rate(terms, demand, now)
+        base, raised_rate, wanted, allowed = self.rates(terms, demand, now, others, stride)
         if wanted <= 0 and terms.per_day is None:  # The usual case, in fewer steps.
             self.audits[today] += int(np.count_nonzero(draws < base))
             return Drawn(base, np.full(len(draws), base), np.zeros(len(draws), bool), 0)
@@ -114,7 +150,7 @@ class Ledger:
         on_demand = (draws < raised_rate) & (demand.cold | (draws >= base))
         raised = _before_reaching(wanted, on_demand)
         probability = np.where(raised, raised_rate, base)
-        within_budget = _before_reaching(self.budget_left(terms, now), draws < probability)
+        within_budget = _before_reaching(allowed.left, draws < probability)
         probability[~within_budget] = 0
 
         audited = draws < probability
@@ -122,19 +158,6 @@ class Ledger:
         self.audits[today] += int(audited.sum())
         self.extras[today] += 0 if demand.cold else granted
         return Drawn(base, probability, raised & demand.cold, granted)
-
-    def _raised_rate(self, terms: AuditTerms, demand: Demand, now: float) -> tuple[float, float]:
-        """Return the audit rate while the monitor wants more audits, and how many more it may have."""
-        base = self.base_rate(terms, now)
-        boosted_rate = min(1.0, terms.boost * base)
-        if terms.per_day is None:
-            return (1.0 if demand.cold else boosted_rate), demand.audits
-        expected = self.expected_pairs(now)
-        if demand.cold:
-            return min(1.0, terms.per_day / expected), demand.audits
-        # A boost may spend only what the base rate will not need today.
-        spare = terms.per_day - base * expected - self.extras[day_of(now)]
-        return boosted_rate, min(demand.audits, math.floor(spare))
 
 
 def _before_reaching(limit: float, hits: Flags) -> Flags:

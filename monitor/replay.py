@@ -14,13 +14,14 @@ from mc3d.crc.rule import verdicts_of
 from mc3d.crc.scored import Flags, Integers, Labelled
 from mc3d.monitor.actions import Action, Recalibrate, ServingMode
 from mc3d.monitor.audits import DAY, AuditTerms, Drawn, Ledger, day_of
+from mc3d.monitor.conversations import Conversations
 from mc3d.monitor.policy import Policy
 from mc3d.monitor.sample import NO_CALIBRATION, NO_MODEL, Sample
 from mc3d.monitor.state import State, StateName
 from mc3d.monitor.warnings import RECENT_PAIRS, Traffic
 from mc3d.monitor.window import Window, first_needed
 
-STRIDE = 100
+LONGEST_STEP = 100
 """The most pairs between two checks, when no label comes and `check_every` allows."""
 PAIRS_PER_WARNING_CHECK = 20
 """The fewest new pairs between two checks for warnings.
@@ -67,6 +68,8 @@ class ReplayHistory:
 
     verdict: NDArray[np.int8]
     """Each pair's verdict as served: +1 for A, −1 for B, 0 for defer."""
+    deferred_outright: Flags
+    """Whether each pair came while the stream had no rule, or withheld every verdict."""
     audited: Flags
     labelled_at: Floats
     """The time of each pair's label, or NaN for a pair that nobody labels."""
@@ -89,6 +92,7 @@ class Replay:
         self._draws = np.random.default_rng(seed).random(len(log))
         self._diligent = reviewers.diligent(len(log), seed)
         self._ledger = Ledger()
+        self._conversations: Conversations | None = None
         self._model_first_seen = _first_appearances(log)
         self._calibrated_from = len(log)
         self._calibration = NO_CALIBRATION
@@ -96,7 +100,12 @@ class Replay:
         self._done_at_warning_check = 0
         self.rule: Rule | None = None
         self.state, self.mode = State(), ServingMode()
-        self.history = ReplayHistory(np.zeros(len(log), np.int8), np.zeros(len(log), bool), np.full(len(log), math.nan))
+        self.history = ReplayHistory(
+            verdict=np.zeros(len(log), np.int8),
+            deferred_outright=np.zeros(len(log), bool),
+            audited=np.zeros(len(log), bool),
+            labelled_at=np.full(len(log), math.nan),
+        )
         nothing_drawn = Drawn(base_rate=1.0, probability=np.ones(0), cold=np.ones(0, bool), on_demand=0)
         self._sample = self._record_audits(np.arange(0), nothing_drawn, np.ones(0), 0)
         self.window: Window = self.check(np.nextafter(log.arrived_at[0], -math.inf))
@@ -146,18 +155,33 @@ class Replay:
             self.history.states.append((self.done, self.mode.state))
         return self.window
 
+    @property
+    def _stride(self) -> int:
+        return self._conversations.stride if self._conversations and self.mode.demand.one_per_conversation else 1
+
     def _next_useful_check(self, checked_at: float) -> float:
-        """Return the time at which the next label comes or STRIDE more pairs have arrived, whichever is sooner."""
-        ahead = slice(self.done, self.done + STRIDE)
+        """Return the time at which the next label comes or LONGEST_STEP more pairs have arrived, whichever is sooner.
+
+        While audits are spread over conversations, the coming draws are not final, so only their pace is right.
+        """
+        ahead = slice(self.done, self.done + LONGEST_STEP)
         times, labelled_at = self.log.arrived_at[ahead], self._sample.labelled_at
-        chance = self._ledger.next_probability(self._terms, self.mode.demand, times[0])
+        chance = self._ledger.rates(self._terms, self.mode.demand, times[0], stride=self._stride).next_probability
         of_past_audits = labelled_at[labelled_at > checked_at]
         of_coming_audits = times[self._draws[ahead] < chance] + self._reviewers.delay
         return float(np.concatenate([of_past_audits, of_coming_audits]).min(initial=times[-1]))
 
     def _decide(self, pairs: slice) -> None:
-        demand, draws = self.mode.demand, self._draws[pairs]
-        drawn = self._ledger.draw(self._terms, demand, draws, self.log.arrived_at[pairs.start])
+        demand, now = self.mode.demand, self.log.arrived_at[pairs.start]
+        if demand.one_per_conversation:
+            self._conversations = self._conversations or Conversations(now)
+            self._draws[pairs] = self._conversations.spread(
+                self.log.group[pairs].tolist(), self._draws[pairs], now, self._ledger.expected_pairs(now)
+            )
+        else:
+            self._conversations = None
+        draws = self._draws[pairs]
+        drawn = self._ledger.draw(self._terms, demand, draws, now, stride=self._stride)
         if drawn.on_demand:
             demand = demand._replace(audits=demand.audits - drawn.on_demand)
             self.mode = replace(self.mode, demand=demand)
@@ -166,6 +190,7 @@ class Replay:
         else:
             verdict = np.zeros(len(draws))
         self.history.verdict[pairs] = 0 if self.mode.withholds else verdict
+        self.history.deferred_outright[pairs] = self.mode.withholds or self.rule is None
         audited = np.flatnonzero(draws < drawn.probability)
         if len(audited):
             self._sample = self._sample.followed_by(self._record_audits(audited, drawn, verdict, pairs.start))

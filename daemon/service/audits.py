@@ -9,13 +9,15 @@ from copy import deepcopy
 
 import numpy as np
 
-from mc3d.config.settings import StreamSettings
+from mc3d.config.settings import Settings
 from mc3d.daemon.policies import audit_terms
 from mc3d.daemon.records.pairs import Arrival, by_stream
 from mc3d.daemon.records.status import AuditStatus
-from mc3d.daemon.store import ledgers, samples
+from mc3d.daemon.store import ledgers
 from mc3d.daemon.store.database import Transaction
-from mc3d.monitor.audits import DAY, Demand, Ledger, day_of
+from mc3d.monitor.audits import Demand, Ledger, day_of
+from mc3d.monitor.budgets import Claim
+from mc3d.monitor.conversations import Conversations
 
 
 class _SecretDraws(random.SystemRandom):
@@ -42,30 +44,33 @@ class Auditor:
     def __init__(self) -> None:
         self.random: random.Random = _SecretDraws()
         self._lock = threading.Lock()
-        self._ledgers: dict[str, Ledger] = {}
-        self._stored_ledgers: dict[str, ledgers.StoredLedger] = {}
+        self._ledgers = defaultdict[str, Ledger](Ledger)
+        self._stored_ledgers: ledgers.StoredLedgers | None = None
+        self._conversations: dict[str, Conversations] = {}
         self._extras_drawn = Counter[str]()
         self._extras_finished = Counter[str]()
         self._extras_limit = defaultdict[str, Demand](Demand)
 
-    def load_ledger(self, stream: str, now: float, transaction: Transaction, *, shared: bool) -> None:
-        """Read a stream's counts of pairs and audits from the store, so that a restart does not renew its budget.
+    def load_ledgers(self, now: float, transaction: Transaction, *, shared: bool) -> None:
+        """Read every stream's counts of pairs and audits from the store, so that a restart does not renew a budget.
 
         A `shared` store is read at each call, to count what other replicas have spent. Any other is read once.
         """
-        if stream in self._ledgers and not shared:
+        known = self._stored_ledgers
+        if known and not shared:
             return
-        if known := self._stored_ledgers.get(stream):
-            self._stored_ledgers[stream] = ledgers.follow(transaction, stream, known)
-        else:
-            self._stored_ledgers[stream] = ledgers.load(transaction, stream, now)
+        self._stored_ledgers = ledgers.follow(transaction, known) if known else ledgers.load(transaction, now)
+        counts = deepcopy(self._stored_ledgers.by_stream)
         with self._lock:
-            self._ledgers[stream] = deepcopy(self._stored_ledgers[stream].counts)
+            self._ledgers = counts
 
     @contextmanager
-    def draw(self, arrivals: Sequence[Arrival], settings: Mapping[str, StreamSettings]) -> Iterator[None]:
+    def draw(self, arrivals: Sequence[Arrival], settings: Settings) -> Iterator[None]:
         """Mark the audits among `arrivals`. Stay inside the block until they are stored or given up."""
-        extras = {stream: self._draw(stream, batch, settings[stream]) for stream, batch in by_stream(arrivals).items()}
+        batches, extras = by_stream(arrivals), {}
+        while batches:
+            stream = next(iter(batches))
+            extras[stream] = self._draw(stream, batches.pop(stream), settings, still_to_draw=batches)
         try:
             yield
         finally:
@@ -77,25 +82,63 @@ class Auditor:
 
     def set_demand(self, stream: str, extra_audits_seen: int, demand: Demand) -> None:
         """Allow `demand.audits` extra audits beyond those that the monitor had seen when it worked that out."""
-        self._extras_limit[stream] = demand._replace(audits=extra_audits_seen + demand.audits)
-
-    def status(self, stream: str, settings: StreamSettings, now: float) -> tuple[float, AuditStatus]:
-        """Return the stream's audit rate before any boost, and its audit status."""
-        ledger, terms = self._ledgers[stream], audit_terms(settings)
         with self._lock:
-            probability = ledger.next_probability(terms, self._unmet_demand(stream), now)
-            status = AuditStatus(probability=probability, today=ledger.audits[day_of(now)], per_day=terms.per_day)
-            return ledger.base_rate(terms, now), status
+            self._extras_limit[stream] = demand._replace(audits=extra_audits_seen + demand.audits)
+            if not demand.one_per_conversation:
+                self._conversations.pop(stream, None)
+
+    def status(self, stream: str, settings: Settings, now: float) -> tuple[float, AuditStatus]:
+        """Return the stream's audit rate before any boost, and its audit status."""
+        terms = audit_terms(settings.by_stream[stream])
+        with self._lock:
+            ledger, others = self._ledgers[stream], self._other_claims(stream, settings, now, {})
+            rates = ledger.rates(terms, self._unmet_demand(stream), now, others, self._stride(stream))
+            today = ledger.audits[day_of(now)]
+        return rates.base, AuditStatus(probability=rates.next_probability, today=today, per_day=terms.per_day)
 
     def _unmet_demand(self, stream: str) -> Demand:
         limit = self._extras_limit[stream]
         return limit._replace(audits=limit.audits - self._extras_drawn[stream])
 
-    def _draw(self, stream: str, arrivals: Sequence[Arrival], settings: StreamSettings) -> int:
-        """Mark the audits among one stream's arrivals, and return how many of them meet the monitor's demand."""
+    def _stride(self, stream: str) -> int:
+        return self._conversations[stream].stride if stream in self._conversations else 1
+
+    def _other_claims(
+        self, stream: str, settings: Settings, now: float, still_to_draw: Mapping[str, Sequence[Arrival]]
+    ) -> list[Claim]:
+        """Return the claims of the other streams on this stream's budget."""
+        claims = []
+        for other in settings.on_same_budget(stream, self._ledgers):
+            if other not in settings.by_stream:
+                claims.append(Claim(wanted=0, spent=self._ledgers[other].audits[day_of(now)]))
+            elif other != stream:
+                terms, arriving = audit_terms(settings.by_stream[other]), len(still_to_draw.get(other, ()))
+                claims.append(self._ledgers[other].claim(terms, self._extras_limit[other], now, arriving))
+        return claims
+
+    def _draw(
+        self,
+        stream: str,
+        arrivals: Sequence[Arrival],
+        settings: Settings,
+        still_to_draw: Mapping[str, Sequence[Arrival]],
+    ) -> int:
+        """Mark the audits among one stream's arrivals, and return how many of them meet the monitor's demand.
+
+        `still_to_draw` holds the rest of the request, so that its first stream does not take the others' shares.
+        """
         draws, now = np.array([arrival.draw for arrival in arrivals]), arrivals[0].arrived_at
+        terms = audit_terms(settings.by_stream[stream])
         with self._lock:
-            drawn = self._ledgers[stream].draw(audit_terms(settings), self._unmet_demand(stream), draws, now)
+            ledger, demand = self._ledgers[stream], self._unmet_demand(stream)
+            if demand.one_per_conversation:
+                conversations = self._conversations.setdefault(stream, Conversations(now))
+                groups = [arrival.group for arrival in arrivals]
+                draws = conversations.spread(groups, draws, now, ledger.expected_pairs(now))
+                for arrival, draw in zip(arrivals, draws.tolist(), strict=True):
+                    arrival.draw = draw
+            others = self._other_claims(stream, settings, now, still_to_draw)
+            drawn = ledger.draw(terms, demand, draws, now, others, self._stride(stream))
             self._extras_drawn[stream] += drawn.on_demand
         for arrival, probability, cold in zip(arrivals, drawn.probability.tolist(), drawn.cold.tolist(), strict=True):
             arrival.audit_probability = probability
@@ -104,20 +147,20 @@ class Auditor:
         return drawn.on_demand
 
 
-def enforce_budgets(
-    transaction: Transaction, arrivals: Sequence[Arrival], settings: Mapping[str, StreamSettings]
-) -> None:
+def enforce_budgets(transaction: Transaction, arrivals: Sequence[Arrival], settings: Settings) -> None:
     """Cancel the audits that would exceed a daily budget.
 
     A replica's ledger is a second behind the others' draws, so only the commit can give out a budget's last audits.
     """
-    by_stream_and_day = defaultdict[tuple[str, int], list[Arrival]](list)
-    for arrival in arrivals:
-        by_stream_and_day[arrival.pair.stream_name, day_of(arrival.arrived_at)].append(arrival)
-    for (stream, day), batch in by_stream_and_day.items():
-        budget = settings[stream].audit.per_day
+    by_budget_and_day = defaultdict[tuple[str, int], list[Arrival]](list)
+    for stream, batch in by_stream(arrivals).items():
+        if sharing := settings.on_same_budget(stream):
+            for arrival in batch:
+                by_budget_and_day[sharing[0], day_of(arrival.arrived_at)].append(arrival)
+    for (stream, day), batch in by_budget_and_day.items():
+        budget = settings.by_stream[stream].audit.per_day
         if budget and any(arrival.sample for arrival in batch):
-            spent, _ = samples.audits_since(transaction, stream, day * DAY)
+            spent = ledgers.audits_on(transaction, settings.on_same_budget(stream, ledgers.streams(transaction)), day)
             for arrival in batch:
                 if spent >= budget:
                     arrival.audit_probability, arrival.sample, arrival.base_rate = 0.0, None, None

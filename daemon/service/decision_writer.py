@@ -73,7 +73,7 @@ class DecisionWriter:
         undecided = [arrival for arrival in self._arrivals if arrival.id not in known.decisions]
         unseen = [arrival for arrival in undecided if arrival.id not in known.pairs]
         if store.shared:
-            enforce_budgets(transaction, unseen, snapshot.settings.by_stream)
+            enforce_budgets(transaction, unseen, snapshot.settings)
 
         seqs = pair_store.add(transaction, unseen, "live") | {key: pair.seq for key, pair in known.pairs.items()}
         models.add_new(transaction, unseen, [name for name, stream in snapshot.streams.items() if stream.calibration])

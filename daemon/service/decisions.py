@@ -57,7 +57,7 @@ class Decisions:
 
         # A stored pair with no decision was imported. It has its label already, so it cannot be an audit.
         unseen = [arrival for arrival in undecided if arrival.id not in known.pairs]
-        with runtime.auditor.draw(unseen, snapshot.settings.by_stream):
+        with runtime.auditor.draw(unseen, snapshot.settings):
             results = await self._admission.score(snapshot, undecided, gone)
             results_by_id = {arrival.id: row for arrival, row in zip(undecided, results, strict=True)}
             new, earlier = await self._commits.submit(ScoredRequest(snapshot, arrivals, undecided, results_by_id))
@@ -65,6 +65,8 @@ class Decisions:
         decided = [new[arrival.id] for arrival in undecided if arrival.id in new]
         runtime.metrics.count_decisions(decided, time.monotonic() - began)
         runtime.check_queue.mark_changed(*{decision.stream for decision in decided})
+        for stream in {decision.stream for decision in decided if decision.audit}:
+            runtime.check_queue.mark_changed(*snapshot.settings.on_same_budget(stream))
         return [new.get(arrival.id) or earlier[arrival.id] for arrival in arrivals]
 
     async def _look_up(self, requests: Sequence[Sequence[Arrival]]) -> list[Known]:

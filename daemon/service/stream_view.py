@@ -88,7 +88,7 @@ class StreamReader:
     ) -> StreamView:
         policy = snapshot.policy(stream)
         rows = self._cache(snapshot, stream, policy).read(transaction, now)
-        self._runtime.auditor.load_ledger(stream, now, transaction, shared=self._runtime.store.shared)
+        self._runtime.auditor.load_ledgers(now, transaction, shared=self._runtime.store.shared)
         stored = streams.load(transaction, stream, snapshot.panel.fingerprint)
         sample = replace(rows.sample, lost=_lost_rows(snapshot, rows))
         window = policy.select(sample, stored.state, now)

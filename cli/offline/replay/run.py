@@ -81,7 +81,7 @@ def run_replay(
     policy = policy_for(settings, experts)
     replay = Replay(log, policy, audit_terms(settings), reviewers, seed)
     history = replay.run(settings.drift.check_every, advance)
-    pairs = _pair_table(log, history, defers_in_doubt=policy.defers_in_doubt)
+    pairs = _pair_table(log, history)
     accepted_only = policy.terms.among_accepted
     events = [_summarise_event(log, event) for event in history.events]
     event_counts = Counter(event.kind for event in events)
@@ -99,18 +99,17 @@ def run_replay(
     )
 
 
-def _pair_table(log: Log, history: ReplayHistory, *, defers_in_doubt: bool) -> pd.DataFrame:
+def _pair_table(log: Log, history: ReplayHistory) -> pd.DataFrame:
     """Return a table of what happened to each pair, indexed by the pair's position in the log."""
     state_starts, states = zip(*history.states, strict=True)
     state = np.repeat(states, np.diff([*state_starts, len(log)]))
-    deferring_states = ["uncalibrated", "recovering", "stale"] if defers_in_doubt else ["uncalibrated"]
     return pd.DataFrame(
         {
             "period": _period_numbers(len(log)),
             "day": (log.arrived_at - log.arrived_at[0]) / DAY,
             "conversation": log.group,
             "state": state,
-            "deferred_outright": np.isin(state, deferring_states),
+            "deferred_outright": history.deferred_outright,
             "accepted": history.verdict != 0,
             "tie": log.side == 0,
             "wrong": history.verdict * log.side < 0,

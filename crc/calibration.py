@@ -1,5 +1,7 @@
 """Calibration: from labelled scores to a `Rule`. This is the paper's Algorithm 1, and the simpler strategies too."""
 
+import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
@@ -9,8 +11,9 @@ from numpy.typing import NDArray
 
 from mc3d.crc import guarantees, margins, thresholds, weights
 from mc3d.crc.margins import Floats, Strategy
+from mc3d.crc.obstacles import constant_experts, obstacle_in, too_few_experts_vary
 from mc3d.crc.rule import Label, Rule, ScoreColumns
-from mc3d.crc.scored import Flags, Integers, Labelled, numbers_for
+from mc3d.crc.scored import Integers, Labelled, numbers_for
 from mc3d.crc.terms import DEFAULT_DELTA, WITH_CONFIDENCE, Guarantee, Terms
 
 
@@ -32,6 +35,8 @@ def calibrate(
     `scores` holds one column per expert: a positive score prefers A, and None or NaN is an abstention.
     `labels` are "A", "B" or "tie", and ties are left out. `groups` names each pair's conversation.
     `seed` fixes the random choices that `weighted`, `tie_break` and the guarantees with a `delta` make.
+
+    Constant experts are treated as in the daemon. Where the daemon would refuse the labels, this warns.
     """
     if delta is None and guarantee in WITH_CONFIDENCE:
         delta = DEFAULT_DELTA
@@ -57,7 +62,15 @@ def calibrate(
     group = decisive if groups is None else _group_numbers(groups, len(sides))[decisive]
     matrix = matrix[decisive]
     pairs = Labelled(scores=matrix, logits=matrix, key=decisive + salt, group=group ^ salt, side=sides[decisive])
-    return fit(experts, pairs, terms)
+    if too_few_experts_vary(matrix, strategy):
+        warnings.warn("Too many experts give every pair the same score, so the rule defers every pair.", stacklevel=2)
+    elif obstacle_in(pairs, strategy) == "one_sided":
+        warnings.warn(
+            "All labels name the same side, so a bias would look like skill. Put the replies in random order.",
+            stacklevel=2,
+        )
+    # A program may put the better reply first in every pair, which is harmless if its experts never see the order.
+    return fit(experts, pairs, terms, allow_one_side=True)
 
 
 def sides_of(labels: Sequence[Label] | NDArray[Any]) -> Floats:
@@ -70,8 +83,20 @@ def sides_of(labels: Sequence[Label] | NDArray[Any]) -> Floats:
     return sides
 
 
-def fit(experts: tuple[str, ...], pairs: Labelled, terms: Terms) -> Rule:
-    """Calibrate a rule on pairs that are already checked and hold no ties."""
+def fit(experts: tuple[str, ...], pairs: Labelled, terms: Terms, *, allow_one_side: bool = False) -> Rule:
+    """Calibrate a rule on one or more pairs labelled A or B. The daemon and every command calibrate with this.
+
+    If the labels have an obstacle, the rule defers every pair. A caller that would rather refuse them, and say why,
+    asks `obstacle_in` first. With `allow_one_side`, labels that all name one side are no obstacle.
+    """
+    rule = fit_unguarded(experts, _without_constant_experts(pairs, terms.strategy), terms)
+    if obstacle_in(pairs, terms.strategy, allow_one_side=allow_one_side):
+        return replace(rule, t=math.inf, tie_share=0.0)
+    return rule
+
+
+def fit_unguarded(experts: tuple[str, ...], pairs: Labelled, terms: Terms) -> Rule:
+    """Apply the paper's equations to the pairs as they are. Use `fit` for a rule that will decide pairs."""
     n, alpha = len(pairs), thresholds.exact(terms.alpha)
     marginal = thresholds.marginal_thresholds(pairs.scores, pairs.side, alpha)
     lambda0 = np.where(marginal > 0, marginal, thresholds.scale_floors(pairs.scores))
@@ -94,24 +119,16 @@ def fit(experts: tuple[str, ...], pairs: Labelled, terms: Terms) -> Rule:
     )
 
 
-def fit_without_constant_experts(experts: tuple[str, ...], pairs: Labelled, terms: Terms) -> Rule:
-    """Calibrate as the daemon does: like `fit`, but give no say to an expert whose score never varies.
+def _without_constant_experts(pairs: Labelled, strategy: Strategy) -> Labelled:
+    """Set a constant expert's scores to zero, if the strategy learns a scale or a weight for each expert.
 
-    This applies to `mc3`, `pooled` and `weighted`, which learn a scale or a weight for each expert. Constant scores say
-    nothing about what it should be.
+    Constant scores say nothing about what that should be. With scores of zero, the expert gets no say.
     """
-    if terms.strategy == "mc3":
-        pairs = replace(pairs, scores=np.where(constant_experts(pairs.scores), 0.0, pairs.scores))
-    elif terms.strategy in margins.POOLING:
-        pairs = replace(pairs, logits=np.where(constant_experts(pairs.logits), 0.0, pairs.logits))
-    return fit(experts, pairs, terms)
-
-
-def constant_experts(scores: Floats) -> Flags:
-    """Return, for each expert, whether it never gave two different scores. Abstentions are ignored."""
-    highest = np.fmax.reduce(scores, axis=0, initial=np.nan)
-    lowest = np.fmin.reduce(scores, axis=0, initial=np.nan)
-    return ~np.asarray(highest > lowest)
+    if strategy == "mc3":
+        return replace(pairs, scores=np.where(constant_experts(pairs.scores), 0.0, pairs.scores))
+    if strategy in margins.POOLING:
+        return replace(pairs, logits=np.where(constant_experts(pairs.logits), 0.0, pairs.logits))
+    return pairs
 
 
 def _weights_and_remaining_pairs(pairs: Labelled, strategy: Strategy) -> tuple[Floats, Labelled]:

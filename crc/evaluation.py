@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mc3d.crc import margins, skill, thresholds
-from mc3d.crc.calibration import fit_without_constant_experts
+from mc3d.crc.calibration import fit
 from mc3d.crc.margins import Floats
 from mc3d.crc.rule import margins_of
 from mc3d.crc.scored import Integers, Labelled
@@ -101,7 +101,7 @@ def run(method: Method, split: Split) -> Trial:
     panel = method.panel(split.calibration)
     names = tuple(map(str, panel))
     calibration, test = split.calibration.of_experts(panel), split.test.of_experts(panel)
-    rule = fit_without_constant_experts(names, calibration, method.terms)
+    rule = fit(names, calibration, method.terms)
     margin = margins_of(rule, names, test)
     if method.guaranteed:
         draws = test.tie_draws if rule.tie_share else 0.0

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mc3d.crc.calibration import fit_without_constant_experts
+from mc3d.crc.calibration import fit
 from mc3d.crc.margins import Floats, without_abstentions
 from mc3d.crc.rule import verdicts_of
 from mc3d.crc.scored import Integers, Labelled
@@ -73,7 +73,7 @@ def gain_from(shadow: Floats, shadow_logits: Floats, experts: Sequence[str], lab
         copy = rank_among_equals(rows) * COPIES_APART
         pairs = replace(pairs, key=pairs.key ^ copy, group=pairs.group ^ copy)
         outgrows_single = terms.strategy == "single" and len(columns) > 1
-        rule = fit_without_constant_experts(names, pairs, replace(terms, strategy="mc3") if outgrows_single else terms)
+        rule = fit(names, pairs, replace(terms, strategy="mc3") if outgrows_single else terms)
         return float(np.mean(verdicts_of(rule, names, pairs) != 0))
 
     def added(rows: Integers) -> float:

@@ -20,7 +20,7 @@ from typing import Literal
 import numpy as np
 
 from mc3d.crc import Rule
-from mc3d.crc.calibration import fit_without_constant_experts
+from mc3d.crc.calibration import fit
 from mc3d.crc.rule import verdicts_of
 from mc3d.crc.terms import Terms
 from mc3d.monitor import obstacles, ratio_drift, risk_drift
@@ -185,7 +185,7 @@ class Policy:
         if self.obstacle(window):
             return state, []
         labels = window.usable
-        rule = fit_without_constant_experts(self.experts, labels, self.terms)
+        rule = fit(self.experts, labels, self.terms)
         state = replace(state, calibrated_at=now, picked=False)
         if trigger != "refresh":  # If a refresh moved the baseline, a slow drift would never add up to an alarm.
             state = self.with_baseline(window, state)

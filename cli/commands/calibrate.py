@@ -47,12 +47,18 @@ def calibrate(
         deferral_cost=deferral_cost,
         tie_break=tie_break,
     )
-    experts = list(dict.fromkeys(expert or choose_experts(rows, settings)))
+    experts = list({name.casefold(): name for name in expert or choose_experts(rows, settings)}.values())
     calibration = calibrate_rows(rows, experts, Terms.of(stream_settings))
     if unlabelled := [row for row in rows if row.label is None]:
         note(
             f"Rows left out because they have no label: {len(unlabelled)}. The first is row {unlabelled[0].place.row}. "
             "The promise holds only if the rest are a random sample."
+        )
+    minimum = stream_settings.calibration.minimum
+    if calibration.n < minimum:
+        note(
+            f"A daemon would wait for {minimum} labels (calibration.minimum), and this file has {calibration.n}. "
+            "With fewer labels, the risk varies more from one calibration to the next."
         )
     if out:
         with replacing(out) as saved:

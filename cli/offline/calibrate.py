@@ -9,9 +9,11 @@ from mc3d.cli.offline.score_table import labelled_columns, require_logits
 from mc3d.config.settings import Settings
 from mc3d.crc.calibration import fit
 from mc3d.crc.margins import Strategy
+from mc3d.crc.obstacles import Obstacle, obstacle_in
 from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Problem
+from mc3d.daemon.service.status_summary import describe_obstacle
 
 ONE_SIDED_LABELS = (
     "Every label names the same side, so an expert that always picks that side would look perfect. "
@@ -67,11 +69,14 @@ def require_one_expert_for_single(strategy: Strategy, experts: Sequence[str]) ->
 
 
 def calibrate_rows(rows: Sequence[FilePair], experts: Sequence[str], terms: Terms) -> Calibration:
-    """Calibrate on the rows that are labelled A or B."""
+    """Calibrate on the rows that are labelled A or B, or refuse them as a daemon with no `minimum` would."""
     require_one_expert_for_single(terms.strategy, experts)
     decisive = decisive_rows(rows)
     require_logits(decisive, experts, terms.strategy)
-    rule = fit(tuple(experts), labelled_columns(decisive, experts), terms)
+    pairs = labelled_columns(decisive, experts)
+    if obstacle := obstacle_in(pairs, terms.strategy):
+        raise refusal(obstacle, len(pairs))
+    rule = fit(tuple(experts), pairs, terms)
     stream = rows[0].pair.stream_name
     return Calibration.of(rule, time.time(), fingerprints_in(rows, experts), stream=stream, trigger="file")
 
@@ -83,8 +88,13 @@ def decisive_rows(rows: Sequence[FilePair]) -> list[FilePair]:
         raise Problem(f"{rows[0].place.path} has no labels. Give the rows a `label` of A, B or tie.")
     decisive = [row for row in labelled if row.label != "tie"]
     if not decisive:
-        raise Problem("There is no A or B label to calibrate on, and ties are not used. Label more pairs.")
+        raise refusal("all_ties", 0)
     return decisive
+
+
+def refusal(obstacle: Obstacle, labels: int) -> Problem:
+    """Return the error for a file whose labels have this obstacle, in the daemon's words."""
+    return Problem(describe_obstacle(obstacle, labels, minimum=1))
 
 
 def read_calibration(path: Path) -> Calibration:

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import numpy as np
 
-from mc3d.crc.calibration import constant_experts
+from mc3d.crc.obstacles import constant_experts
 from mc3d.daemon.records import status
 from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.service.stream_view import StreamView

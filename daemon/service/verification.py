@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mc3d.crc.calibration import fit_without_constant_experts, sides_of
+from mc3d.crc.calibration import fit, sides_of
 from mc3d.crc.scored import Labelled, numbers_for
 from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import Calibration
@@ -33,7 +33,7 @@ def verify(calibration_id: int, transaction: Transaction) -> Verification:
             group=numbers_for(label.group for label in decisive),
             side=sides_of([label.label for label in decisive]),
         )
-        rule = fit_without_constant_experts(experts, pairs, Terms.of(stored))
+        rule = fit(experts, pairs, Terms.of(stored))
         recomputed = Calibration(**stored.model_dump() | rule.to_dict())
         differences += _differences(stored, recomputed)
     else:

@@ -3,10 +3,14 @@
 import math
 from fractions import Fraction
 
+import numpy as np
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from mc3d.crc import calibrate
+from mc3d.crc.calibration import fit_unguarded, sides_of
+from mc3d.crc.terms import Terms
+
+import panels
 
 ALPHAS = st.sampled_from(["0.05", "0.1", "0.2", "0.25", "0.29", "0.5", "0.7"])
 # Few values, so that scores tie often; eighths are exact in floats.
@@ -51,7 +55,9 @@ def as_columns(rows):
 
 
 def fitted(rows, alpha, strategy):
-    return calibrate(as_columns(rows), [label for _, label in rows], alpha=float(alpha), strategy=strategy)
+    columns = as_columns(rows)
+    pairs = panels.labelled(np.transpose(list(columns.values())), sides_of([label for _, label in rows]))
+    return fit_unguarded(tuple(columns), pairs, Terms(alpha=float(alpha), strategy=strategy))
 
 
 def assert_same(rule, rows, decide, threshold):

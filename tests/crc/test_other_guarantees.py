@@ -133,5 +133,6 @@ def test_the_errors_allowed_are_the_most_that_the_binomial_tail_permits(n, alpha
 def test_the_fewest_labels_named_are_the_fewest_that_accept_anything(guarantee, alpha, strategy):
     terms = {"guarantee": guarantee, "alpha": alpha, "strategy": strategy}
     needed = fewest_labels(Terms(**terms, delta=None if guarantee == "expected" else 0.05))
-    few, enough = (calibrate({"x": np.arange(1.0, n + 1)}, ["A"] * n, **terms).t for n in (needed - 1, needed))
+    scores = np.arange(1.0, needed + 1) * np.resize([1, -1], needed)
+    few, enough = (calibrate({"x": scores[:n]}, panels.letters(scores[:n]), **terms).t for n in (needed - 1, needed))
     assert (few, enough) == (math.inf, 0)

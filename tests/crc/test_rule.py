@@ -18,11 +18,11 @@ def rule(strategy="mc3", t=1.0, scales=(1.0, 2.0, 0.5)):
 
 def test_alpha_is_counted_as_written_not_as_its_float():
     # 0.29 × 100 is 29, which allows 28 errors. In floats it is 28.999…, which would allow 27.
-    assert calibrate({"x": range(1, 100)}, ["B"] * 99, alpha=0.29, strategy="single").t == 71
+    assert calibrate({"x": [-1, *range(2, 100)]}, ["A"] + ["B"] * 98, alpha=0.29, strategy="single").t == 71
 
 
 def test_too_few_labels_defer_everything():
-    few, enough = (calibrate({"x": [1.0] * n}, ["A"] * n) for n in (8, 9))
+    few, enough = (calibrate({"x": [-1.0] + [1.0] * (n - 1)}, ["B"] + ["A"] * (n - 1)) for n in (8, 9))
     assert (few.to_dict()["t"], few.decide({"x": 1e300})) == (None, "defer")
     assert enough.decide({"x": 1.0}) == "A"
 
@@ -33,7 +33,7 @@ def test_ties_take_no_part():
 
 
 def test_an_abstention_is_calibrated_as_a_score_of_zero():
-    labels = ["A"] * 20
+    labels = ["A"] * 19 + ["B"]
     assert calibrate({"x": [None, math.nan, *range(-9, 9)]}, labels) == calibrate({"x": [0, 0, *range(-9, 9)]}, labels)
 
 
@@ -44,10 +44,24 @@ def test_an_abstention_loses_a_vote_but_defers_an_average():
     assert math.isnan(rule("average").margin({"x": None, "y": 5, "z": 5}))
 
 
-def test_an_expert_that_was_silent_in_calibration_never_votes():
-    tested = calibrate({"x": [0] * 20, "y": [1] * 20, "z": [1] * 20}, ["A"] * 20)
-    assert tested.decide({"x": 9, "y": 9, "z": 0}) == "defer"
+@pytest.mark.parametrize("score", [0, None, 0.5])
+def test_an_expert_that_was_silent_or_constant_in_calibration_never_votes(score):
+    tested = calibrate({"x": [score] * 20, "y": [1, -1] * 10, "z": [1, -1] * 10}, ["A", "B"] * 10)
+    assert tested.decide({"x": [9, 0], "y": [9, 9], "z": [0, 9]}) == ["defer", "A"]
     assert tested.thresholds["x"] == math.inf
+
+
+@pytest.mark.parametrize("strategy", ["single", "average", "voting", "mc3", "pooled", "weighted"])
+def test_constant_experts_alone_give_a_warning_and_a_rule_that_defers_everything(strategy):
+    with pytest.warns(UserWarning, match="the same score"):
+        tested = calibrate({"x": [1] * 20}, ["A", "B"] * 10, strategy=strategy, tie_break=True)
+    assert (tested.t, tested.decide({"x": 9})) == (math.inf, "defer")
+
+
+def test_labels_that_all_name_one_side_give_a_warning_and_a_rule():
+    with pytest.warns(UserWarning, match="the same side"):
+        tested = calibrate({"x": range(1, 21)}, ["A"] * 20)
+    assert tested.decide({"x": 9}) == "A"
 
 
 @pytest.mark.parametrize("t", [0.0, 1 / 3, math.inf])

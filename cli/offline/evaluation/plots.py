@@ -12,7 +12,7 @@ from matplotlib.ticker import NullLocator, PercentFormatter
 
 from mc3d.cli.offline.evaluation.curves import Curve, against_alpha, against_labels
 from mc3d.cli.offline.evaluation.study import Study
-from mc3d.crc.calibration import fit_without_constant_experts
+from mc3d.crc.calibration import fit
 from mc3d.crc.margins import Floats
 
 STYLE = {
@@ -124,7 +124,7 @@ def _plot_scores(study: Study) -> Figure:
     figure = Figure(figsize=(10, 0.4 + 2.6 * down), layout="constrained")
     for column, (name, method) in enumerate(study.methods["experts"].items()):
         axes, scores = figure.add_subplot(down, across, column + 1), pairs.scores[:, column]
-        t = fit_without_constant_experts((name,), pairs.of_experts([column]), method.terms).t
+        t = fit((name,), pairs.of_experts([column]), method.terms).t
         has_score = ~np.isnan(scores)
         edges = _bin_edges(scores[has_score])
         for side, label in ((1, "people chose A"), (-1, "people chose B")):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from mc3d.cli.files.pairs import FilePair
-from mc3d.cli.offline.calibrate import ONE_SIDED_LABELS
+from mc3d.cli.offline.calibrate import refusal
 from mc3d.cli.offline.evaluation.advice import recommend
 from mc3d.cli.offline.evaluation.results import Evaluation, ValueTables
 from mc3d.cli.offline.evaluation.study import FEWEST_CONVERSATIONS, Study
@@ -25,9 +25,8 @@ def require_usable_labels(decisive: Sequence[FilePair]) -> None:
             f"and {path} has {conversations}. "
             "Pairs are one conversation if they have the same `group`, or no `group` and the same context."
         )
-    labels = {row.label for row in decisive}
-    if len(labels) == 1:
-        raise Problem(f"Cannot evaluate {path}, in which {labels.pop()} always wins. {ONE_SIDED_LABELS}")
+    if len({row.label for row in decisive}) == 1:
+        raise refusal("one_sided", len(decisive))
 
 
 def run_evaluation(

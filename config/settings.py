@@ -10,6 +10,7 @@ from mc3d.config.experts import Experts, ExpertSettings
 from mc3d.config.review import ReviewSettings
 from mc3d.config.section import Section
 from mc3d.config.security import TextSettings, TlsSettings, TokenSettings
+from mc3d.config.segments import Segments
 from mc3d.config.values import (
     DriftThreshold,
     Duration,
@@ -116,6 +117,10 @@ class StreamSettings(Section):
     )
     in_doubt: Literal["carry_on", "defer"] = Field(
         default="carry_on", description="Whether a recovering or stale stream should `carry_on`, or `defer` every pair."
+    )
+    segments: Segments = Field(
+        default={},
+        description="The [segments](segments.md) to watch: a field and its values, such as `{topic: [crisis]}`.",
     )
     audit: AuditSettings = AuditSettings()
     calibration: CalibrationSettings = CalibrationSettings()
@@ -230,7 +235,7 @@ class Settings(StreamSettings):
         """Lay a stream's keys over those of the top level, and fill in the defaults that depend on other keys."""
         merged: dict[str, Any] = self.model_dump(include=set(StreamSettings.model_fields), exclude_unset=True)
         for key, value in stream.model_dump(exclude_unset=True).items():
-            if isinstance(value, dict):  # A section is inherited key by key.
+            if isinstance(getattr(stream, key), Section):  # A section is inherited key by key.
                 merged[key] = merged.get(key, {}) | value
             else:
                 merged[key] = value

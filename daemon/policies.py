@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mc3d.config.segments import segment_names
 from mc3d.config.settings import StreamSettings
 from mc3d.crc.terms import Terms
 from mc3d.monitor.audits import AuditTerms
@@ -24,6 +25,7 @@ def policy_for(settings: StreamSettings, experts: Sequence[str]) -> Policy:
         expire_after=settings.audit.expire_after,
         stale_after=settings.calibration.stale_after,
         boost_for=settings.audit.boost_for,
+        segments=segment_names(settings.segments),
         defers_in_doubt=settings.in_doubt == "defer",
     )
 

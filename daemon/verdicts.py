@@ -103,7 +103,16 @@ def decide(
 
 def withheld(decision: Decision) -> Decision:
     """Return what a stream that defers every pair serves in place of the panel's decision."""
-    return decision.model_copy(update={"verdict": "defer", "reason": decision.state, "needs_label": True})
+    return _deferred(decision, decision.state)
+
+
+def in_deferred_segment(decision: Decision) -> Decision:
+    """Return what a pair of a deferred segment is served, even if the panel's own verdict is to defer."""
+    return _deferred(decision, "segment") if decision.reason != "uncalibrated" else decision
+
+
+def _deferred(decision: Decision, reason: str) -> Decision:
+    return decision.model_copy(update={"verdict": "defer", "reason": reason, "needs_label": True})
 
 
 def _reason(

@@ -4,14 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from mc3d.config.segments import segment_names
 from mc3d.daemon import verdicts
 from mc3d.daemon.records.decisions import Decision
-from mc3d.daemon.records.pairs import Arrival
+from mc3d.daemon.records.pairs import Arrival, by_stream
+from mc3d.daemon.records.segments import Matches, is_in, matches_of
 from mc3d.daemon.service.admission import by_fingerprint, refuse_conflicts
 from mc3d.daemon.service.audits import enforce_budgets
 from mc3d.daemon.service.snapshot import Snapshot
 from mc3d.daemon.store import decisions as decision_store
-from mc3d.daemon.store import labels, models, outcomes, review_queue, texts
+from mc3d.daemon.store import labels, models, outcomes, review_queue, segments, texts
 from mc3d.daemon.store import pairs as pair_store
 from mc3d.daemon.store.database import Store, Transaction
 from mc3d.daemon.store.pairs import KnownPair
@@ -61,6 +63,7 @@ class DecisionWriter:
         self._snapshot = requests[0].snapshot
         self._arrivals = [arrival for request in requests for arrival in request.undecided]
         self._results = {pair_id: row for request in requests for pair_id, row in request.results.items()}
+        self._matches, self._in_deferred_segment = _sort_into_segments(self._snapshot, self._arrivals)
 
     def write(self, store: Store, now: float, transaction: Transaction) -> Written:
         """Store the pairs with their scores, decisions and text, and send each to review or to its final outcome."""
@@ -80,6 +83,10 @@ class DecisionWriter:
         unseen_seqs = {seqs[arrival.id] for arrival in unseen}
         audit_seqs = {seqs[arrival.id] for arrival in unseen if arrival.sample}
         new = {arrival.id: self._as_served(arrival.id, audited=seqs[arrival.id] in audit_seqs) for arrival in undecided}
+
+        if matches := self._matches:
+            audits = [arrival.id for arrival in unseen if arrival.sample and arrival.id in matches]
+            segments.add(transaction, {seqs[pair_id]: matches[pair_id] for pair_id in audits})
 
         fingerprints = snapshot.panel.fingerprints
         scores = {seqs[pair_id]: by_fingerprint(self._results[pair_id], fingerprints) for pair_id in new}
@@ -124,7 +131,30 @@ class DecisionWriter:
         decision = self._panel_decisions[pair_id]
         if decision.audit and not audited:
             decision = decision.as_not_audited()
-        return verdicts.withheld(decision) if self._snapshot.streams[decision.stream].mode.withholds else decision
+        if self._snapshot.streams[decision.stream].mode.withholds:
+            return verdicts.withheld(decision)
+        return verdicts.in_deferred_segment(decision) if pair_id in self._in_deferred_segment else decision
+
+
+def _sort_into_segments(snapshot: Snapshot, arrivals: Sequence[Arrival]) -> tuple[dict[str, Matches], set[str]]:
+    """Return pairs' segment matches by id, and the ids of the pairs that are in a deferred segment.
+
+    While none of a stream's segments is deferred, only its audits need to be matched.
+    """
+    matches: dict[str, Matches] = {}
+    in_deferred_segment: set[str] = set()
+    configured = {name: stream.segments for name, stream in snapshot.settings.by_stream.items() if stream.segments}
+    if not configured:
+        return matches, in_deferred_segment
+    for stream, batch in by_stream(arrival for arrival in arrivals if arrival.pair.stream_name in configured).items():
+        names = segment_names(configured[stream])
+        deferred = snapshot.streams[stream].mode.deferred_segments.intersection(names)
+        for arrival in batch:
+            if arrival.sample or deferred:
+                matches[arrival.id] = matches_of(arrival.pair, configured[stream])
+            if any(is_in(segment, matches[arrival.id], names) for segment in deferred):
+                in_deferred_segment.add(arrival.id)
+    return matches, in_deferred_segment
 
 
 def _independent_draw(draw: float) -> float:

@@ -134,6 +134,7 @@ class StreamReader:
             policy.terms.guarantee,
             tuple(panel.fingerprints.values()),
             tuple(panel.shadows.values()),
+            policy.segments,
         )
         key = (stream, sample_filter, policy.window, policy.expire_after)
         if stream not in self._caches or self._caches[stream][0] != key:

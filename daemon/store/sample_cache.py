@@ -19,12 +19,14 @@ class SampleCache:
     def __init__(self, stream: str, sample_filter: SampleFilter, size: int, expire_after: float) -> None:
         self._stream, self._filter, self._size, self._expire_after = stream, sample_filter, size, expire_after
         self._rows: SampleRows | None = None
-        self._epoch = self._last_position = self._last_label = self._last_rescoring = 0
+        self._epoch: tuple[int, int | None] = (0, None)
+        self._last_position = self._last_label = self._last_rescoring = 0
 
     def read(self, connection: Connection, now: float) -> SampleRows:
         """Bring the cache up to date, and return its rows."""
         rows, self._rows = self._rows, None  # A read that fails halfway leaves nothing to trust.
-        last_epoch, self._epoch = self._epoch, events.epoch(connection)
+        erasure = events.last_erasure(connection) if self._filter.segments else None  # It takes pairs out of them.
+        last_epoch, self._epoch = self._epoch, (events.epoch(connection), erasure)
         rows = self._updated(connection, rows) if rows and last_epoch == self._epoch else self._load(connection, now)
         self._last_position, self._last_label, self._last_rescoring = (
             connection.scalar(select(func.max(column))) or 0

@@ -7,11 +7,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, Select, case, func, select
+from sqlalchemy import ColumnElement, Connection, Select, case, func, null, select
 
 from mc3d.crc import Guarantee
 from mc3d.crc.margins import Floats
 from mc3d.crc.scored import Flags, Integers, numbers_for
+from mc3d.daemon.store import segments as segment_store
 from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.tables import (
     calibrations,
@@ -23,24 +24,26 @@ from mc3d.daemon.store.tables import (
     resolved_labels,
     sample,
     scores,
+    segment_matches,
 )
 from mc3d.judges.expert import Failure
 from mc3d.monitor.sample import NO_CALIBRATION, NO_MODEL, Sample
 
 WITHHOLDING = ("paused", "recovering", "stale")
-"""The reasons for which a pair is deferred whatever the panel's verdict."""
+"""The reasons for which a stream defers every pair, whatever the panel's verdict."""
 ROWS_AT_ONCE = 2000
 """How many rows become an array in one call. More would hold the interpreter lock, and so delay every request."""
 
 
 class SampleFilter(NamedTuple):
-    """The experts whose scores to read, by fingerprint, and the promise that is in force."""
+    """The experts whose scores to read, by fingerprint, the promise that is in force, and the stream's segments."""
 
     panel: str = ""
     alpha: float = 0.0
     guarantee: Guarantee = "expected"
     voters: tuple[str, ...] = ()
     shadows: tuple[str, ...] = ()
+    segments: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -81,14 +84,23 @@ class SampleRows:
         return [*vars(self.sample).values(), *self._extra_columns()]
 
 
-def audits_between(connection: Connection, stream: str, start: float, end: float) -> Sample:
-    """Return the stream's audits that were decided from `start` up to `end`, without scores."""
+def audits_between(
+    connection: Connection, stream: str, start: float, end: float, segments: tuple[str, ...] = ()
+) -> Sample:
+    """Return the stream's audits that were decided from `start` up to `end`, without scores.
+
+    `segments` are the names of all the stream's segments, as its policy has them.
+    """
     decided = decisions.alias()
     within = select(decided.c.pair).where(
         decided.c.pair == sample.c.pair, decided.c.decided_at >= start, decided.c.decided_at < end
     )
     return load(
-        connection, SampleFilter(), sample.c.stream == stream, sample.c.kind != "import", within.exists()
+        connection,
+        SampleFilter(segments=segments),
+        sample.c.stream == stream,
+        sample.c.kind != "import",
+        within.exists(),
     ).sample
 
 
@@ -103,13 +115,19 @@ def audits_since(connection: Connection, stream: str, since: float) -> tuple[int
 def load(connection: Connection, sample_filter: SampleFilter, *conditions: ColumnElement[bool]) -> SampleRows:
     """Read the rows of the sample that meet the conditions."""
     query, column_names = _query(sample_filter)
-    number_parts = [np.empty((0, len(query.selected_columns) - 2))]
+    number_parts = [np.empty((0, len(query.selected_columns) - 3))]
     key_and_group_parts = [np.empty((0, 2), dtype=np.int64)]
+    stored_matches: list[str | None] = []
     for rows in connection.execute(query.where(*conditions)).partitions(ROWS_AT_ONCE):
-        number_parts.append(np.array([row[2:] for row in rows], dtype=np.float64))
+        number_parts.append(np.array([row[3:] for row in rows], dtype=np.float64))
         key_and_group_parts.append(numbers_for(name for row in rows for name in row[:2]).reshape(-1, 2))
+        stored_matches += [row[2] for row in rows]
     loaded = _as_rows(
-        column_names, np.concatenate(number_parts), np.concatenate(key_and_group_parts), len(sample_filter.voters)
+        column_names,
+        np.concatenate(number_parts),
+        np.concatenate(key_and_group_parts),
+        segment_store.as_columns(stored_matches, sample_filter.segments),
+        len(sample_filter.voters),
     )
     used = loaded.sample.calibration
     loaded.sample.same_promise[:] = np.isin(
@@ -122,8 +140,8 @@ def load(connection: Connection, sample_filter: SampleFilter, *conditions: Colum
 def _query(sample_filter: SampleFilter) -> tuple[Select[*tuple[Any, ...]], tuple[str, ...]]:
     """Build the sample's query, and return it with the names of its numeric columns.
 
-    It selects the pair's id and group, those numbers, and three columns for each expert. It is cached because building
-    it takes longer than most reads.
+    It selects the pair's id, group and segment matches, those numbers, and three columns for each expert. It is cached
+    because building it takes longer than most reads.
     """
     first, writers = labels.alias(), (models.alias(), models.alias())
     joined = (
@@ -135,6 +153,10 @@ def _query(sample_filter: SampleFilter) -> tuple[Select[*tuple[Any, ...]], tuple
     )
     for writer, name in zip(writers, (pairs.c.model_a, pairs.c.model_b), strict=True):
         joined = joined.outerjoin(writer, (writer.c.stream == sample.c.stream) & (writer.c.name == name))
+    matches: ColumnElement[Any] = null()
+    if sample_filter.segments:
+        joined = joined.outerjoin(segment_matches, segment_matches.c.pair == sample.c.pair)
+        matches = segment_matches.c.matches
     by_expert = {fingerprint: scores.alias() for fingerprint in sample_filter.voters + sample_filter.shadows}
     for fingerprint, table in by_expert.items():
         counts = table.c.sampled & table.c.failure.is_distinct_from(Failure.ERROR.value)
@@ -152,6 +174,7 @@ def _query(sample_filter: SampleFilter) -> tuple[Select[*tuple[Any, ...]], tuple
         "calibration": func.coalesce(decisions.c.calibration, NO_CALIBRATION),
         "verdict": _side(decisions.c.panel_verdict),
         "withheld": decisions.c.reason.in_(WITHHOLDING),
+        "segment_deferred": decisions.c.reason == "segment",
         "lost": rescorings.c.lost,
         "side": _side(resolved_labels.c.label),
         "label_id": func.coalesce(resolved_labels.c.label_id, 0),
@@ -160,7 +183,7 @@ def _query(sample_filter: SampleFilter) -> tuple[Select[*tuple[Any, ...]], tuple
         "first_label_id": func.coalesce(first.c.id, 0),
     }
     score_columns = [column for table in by_expert.values() for column in (table.c.value, table.c.logit, table.c.pair)]
-    query = select(pairs.c.id, pairs.c.group_id, *numbers.values(), *score_columns).select_from(joined)
+    query = select(pairs.c.id, pairs.c.group_id, matches, *numbers.values(), *score_columns).select_from(joined)
     return query.order_by(sample.c.position), tuple(numbers)
 
 
@@ -177,7 +200,7 @@ def _with_same_promise(connection: Connection, sample_filter: SampleFilter, ids:
     ]
 
 
-def _as_rows(names: Sequence[str], table: Floats, key_and_group: Integers, voters: int) -> SampleRows:
+def _as_rows(names: Sequence[str], table: Floats, key_and_group: Integers, segments: Flags, voters: int) -> SampleRows:
     column = {name: values.copy() for name, values in zip(names, table.T, strict=False)}
     values, logits, present = (table[:, len(names) + offset :: 3] for offset in range(3))
     missing = np.isnan(present)
@@ -202,8 +225,8 @@ def _as_rows(names: Sequence[str], table: Floats, key_and_group: Integers, voter
         same_promise=np.zeros(len(table), dtype=bool),
         verdict=column["verdict"],
         withheld=column["withheld"] == 1,
-        segments=np.zeros((len(table), 0), bool),
-        segment_deferred=np.zeros(len(table), bool),
+        segments=segments,
+        segment_deferred=column["segment_deferred"] == 1,
         scores=values[:, :voters].copy(),
         logits=logits[:, :voters].copy(),
         scored=np.asarray(~missing[:, :voters].any(axis=1)),

@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect
 
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.store.backend import Mode
-from mc3d.daemon.store.tables import texts
+from mc3d.daemon.store.tables import segment_matches, texts
 
 WRITING = (
     "secure_delete = ON",  # From the first write, or freed pages would keep text for ever.
@@ -88,17 +88,18 @@ class SqliteFile:
         return SoleLead()
 
     def rewrite_texts(self, connection: Connection) -> None:
-        """Copy the table `texts` and drop the original.
+        """Copy the tables that an erasure deletes from, and drop the originals.
 
         `secure_delete` misses the copies that a row leaves as it moves between pages, but it zeroes a dropped table.
         """
-        for index in texts.indexes:
-            index.drop(connection)
-        connection.exec_driver_sql("ALTER TABLE texts RENAME TO old_texts")
-        texts.create(connection)
-        columns = ", ".join(f'"{column.name}"' for column in texts.columns)
-        connection.exec_driver_sql(f"INSERT INTO texts ({columns}) SELECT {columns} FROM old_texts ORDER BY pair")
-        connection.exec_driver_sql("DROP TABLE old_texts")
+        for table in (texts, segment_matches):
+            for index in table.indexes:
+                index.drop(connection)
+            connection.exec_driver_sql(f"ALTER TABLE {table.name} RENAME TO original")
+            table.create(connection)
+            names = ", ".join(f'"{column.name}"' for column in table.columns)
+            connection.exec_driver_sql(f"INSERT INTO {table.name} ({names}) SELECT {names} FROM original ORDER BY pair")
+            connection.exec_driver_sql("DROP TABLE original")
 
     def empty_log(self) -> bool:
         deadline = time.monotonic() + READERS_PATIENCE

@@ -116,6 +116,14 @@ sample = Table(
     sqlite_autoincrement=True,  # The policy's state holds positions, so none may be given out twice.
 )
 
+# Which of the values listed under `segments` each audit had, as a JSON object such as {"topic=crisis": true}.
+segment_matches = Table(
+    "segment_matches",
+    metadata,
+    _pair(primary_key=True),
+    _required("matches", Text),
+)
+
 # All of a pair's text and metadata, and the only place for any.
 texts = Table(
     "texts",

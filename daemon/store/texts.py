@@ -6,7 +6,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, bindparam, func, select
 
 from mc3d.daemon.records.pairs import Pair
-from mc3d.daemon.store import bulk, review_queue
+from mc3d.daemon.store import bulk, review_queue, segments
 from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.cipher import Cipher
 from mc3d.daemon.store.tables import pairs, texts
@@ -78,13 +78,14 @@ def add_notes(connection: Connection, cipher: Cipher, new: Sequence[tuple[int, i
 
 
 def erase(connection: Connection, seqs: Sequence[int], now: float) -> int:
-    """Delete these pairs' text for good, and return how many of them still had text."""
+    """Delete these pairs' text and segments for good, and return how many of them still had text."""
     removed = 0
     for chunk in in_chunks(seqs):
         connection.execute(
             pairs.update().where(pairs.c.seq.in_(chunk), pairs.c.erased_at.is_(None)).values(erased_at=now)
         )
         removed += connection.execute(texts.delete().where(texts.c.pair.in_(chunk))).rowcount
+    segments.erase(connection, seqs)
     review_queue.hide(connection, seqs)
     return removed
 

@@ -9,10 +9,12 @@ import harness
 import panels
 from harness import query, write_settings
 
+AUDITED = {"audit": {"rate": 0.5}, "segments": {"topic": ["crisis"]}}
+
 
 def fill_store(api):
     api.import_pairs([pair | {"context": "Grüß dich"} for pair in panels.pairs(150)])
-    api.traffic(panels.pairs(100, 1))
+    api.traffic([pair | {"topic": "crisis"} for pair in panels.pairs(100, 1)])
     api.check()
     api.post("/v1/pause", {"reason": "moving"})
     return api
@@ -21,7 +23,11 @@ def fill_store(api):
 def visible_state(api):
     paths = ("/v1/calibrations", "/v1/imports", "/v1/audits", "/v1/calibrations/1/verification")
     status = api.status()
-    return [api.http.get(path).json() for path in paths], status["state"], status["risk"], status["labels"]
+    return (
+        [api.http.get(path).json() for path in paths],
+        status["state"],
+        [status[key] for key in ("risk", "labels", "segments")],
+    )
 
 
 def counts(store):
@@ -30,7 +36,7 @@ def counts(store):
 
 def test_a_store_moves_from_sqlite_to_postgresql_and_carries_on(mc3d, postgres_url, tmp_path):
     Path("key").write_text("k" * 32)
-    settings = {"audit": {"rate": 0.5}, "text": {"keys": [{"file": "key"}]}}
+    settings = AUDITED | {"text": {"keys": [{"file": "key"}]}}
     with harness.daemon(tmp_path, **settings) as api:
         decision = fill_store(api).post("/v1/pairs", pair := panels.pairs(1, 2)[0] | {"id": "again"})
         before = visible_state(api)
@@ -47,15 +53,16 @@ def test_a_store_moves_from_sqlite_to_postgresql_and_carries_on(mc3d, postgres_u
 
 @pytest.mark.both_stores
 def test_a_backup_of_a_running_daemon_is_a_store(mc3d, start, store_url, tmp_path):
-    api = fill_store(start(audit={"rate": 0.5}))
+    api = fill_store(start(**AUDITED))
     mc3d("db", "backup", "copy.db", "--config", api.config)
+    assert query("copy.db", "select distinct matches from segment_matches") == [('{"topic=crisis":true}',)]
     assert stat.S_IMODE(Path("copy.db").stat().st_mode) == 0o600
     assert "--force" in mc3d("db", "backup", "copy.db", "--config", api.config, status=1).err
     assert counts("copy.db") == counts(store_url)
     before = visible_state(api)
     api.judge(panels.pairs(10))
     mc3d("db", "copy", "copy.db", "restored.db")
-    assert visible_state(start(store=f"sqlite:///{tmp_path}/restored.db", audit={"rate": 0.5})) == before
+    assert visible_state(start(store=f"sqlite:///{tmp_path}/restored.db", **AUDITED)) == before
 
 
 def test_a_backup_never_replaces_the_store(mc3d, start):

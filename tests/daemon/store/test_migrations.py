@@ -5,6 +5,7 @@ its rows. Each `two_panels_N.sql` is a store in format N with several streams, w
 """
 
 import json
+import math
 import re
 import sqlite3
 import time
@@ -16,7 +17,7 @@ import pytest
 
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.service.review_queue import ReviewQueue
-from mc3d.daemon.store import connections, maintenance, schema
+from mc3d.daemon.store import connections, maintenance, samples, schema
 from mc3d.daemon.store.migrations.versions import v5_fill_old_rows
 
 import panels
@@ -47,6 +48,7 @@ LAST_SETTINGS = {
     "format_2": WINDOW_OF_20 | {"audit": {"rate": 0.7}},
     "format_3": WINDOW_OF_20 | {"audit": {"rate": 0.3}},
     "format_4": WINDOW_OF_20 | {"audit": {"rate": 0.3}, "streams": {"support": SUPPORT}},
+    "format_5": WINDOW_OF_20 | {"audit": {"rate": 0.5}, "streams": {"support": {"alpha": 0.2}}},
     "two_panels_1": TWO_PANELS,
     "two_panels_2": TWO_PANELS,
     "two_panels_3": TWO_PANELS,
@@ -203,6 +205,16 @@ def test_a_store_of_the_fourth_schema_keeps_its_reviews_outcomes_and_drift(opene
         assert api.http.get(f"/v1/calibrations/{calibration}/verification").json()["matches"]
 
 
+def test_a_store_of_the_fifth_schema_keeps_its_risk_and_its_audits_are_in_no_segment(opened, start):
+    opened(5)
+    api = start(**LAST_SETTINGS["format_5"], segments={"topic": ["crisis"]})
+    status = api.status()
+    assert (status["calibration"]["id"], status["risk"]["errors"], status["risk"]["labels"]) == (1, 0, 5)
+    names = ("topic=crisis", "topic=other")
+    audits = api.runtime.store.read(lambda db: samples.audits_between(db, "default", 0, math.inf, names))
+    assert audits.segments.tolist() == 5 * [[False, False]]
+
+
 @pytest.mark.parametrize("dump", LAST_SETTINGS)
 def test_an_upgrade_with_the_same_settings_file_reports_no_change(restore, start, store_url, dump):
     upgrade(restore(dump), store_url)
@@ -259,8 +271,14 @@ def test_an_upgrade_leaves_complete_rows_and_earlier_settings_as_they_are(restor
     before = {table: json_by_id(old, table) for table in FILLED_IN}
     upgrade(old, store_url)
     after = {table: json_by_id(store_url, table) for table in FILLED_IN}
+    last_start = max(key for key, detail in before["events"].items() if "settings" in detail)
     changed = {(table, key) for table, rows in before.items() for key in rows if rows[key] != after[table][key]}
-    assert changed == {("events", 1), ("events", 3), ("calibrations", 1)}  # Format 1 wrote these.
+    assert changed == {
+        ("events", 1),
+        ("events", 3),
+        ("calibrations", 1),
+        ("events", last_start),
+    }  # Format 1 wrote three.
     assert after["events"][1]["settings"] == before["events"][1]["settings"]
 
 

@@ -77,6 +77,7 @@ class CalibrationSettings(Section):
         default="30d",  # type: ignore[assignment]
         description="The stream is stale if fewer than `minimum` labelled pairs are younger than this.",
     )
+    debt: bool = Field(default=True, description="Pay back errors above α, by fitting later calibrations below it.")
 
 
 class DriftSettings(Section):
@@ -115,8 +116,8 @@ class StreamSettings(Section):
     tie_break: bool = Field(
         default=False, description="Accept a random share of the pairs whose margin equals the threshold."
     )
-    in_doubt: Literal["carry_on", "defer"] = Field(
-        default="carry_on", description="Whether a recovering or stale stream should `carry_on`, or `defer` every pair."
+    in_doubt: Literal["ramp", "carry_on", "defer"] = Field(
+        default="ramp", description="What a recovering or stale stream does: `ramp`, `carry_on` or `defer`."
     )
     segments: Segments = Field(
         default={},

@@ -26,7 +26,8 @@ def policy_for(settings: StreamSettings, experts: Sequence[str]) -> Policy:
         stale_after=settings.calibration.stale_after,
         boost_for=settings.audit.boost_for,
         segments=segment_names(settings.segments),
-        defers_in_doubt=settings.in_doubt == "defer",
+        in_doubt=settings.in_doubt,
+        repays_debt=settings.calibration.debt,
     )
 
 

@@ -14,6 +14,7 @@ Trigger = Literal[
     "refresh",
     "drift",
     "risk",
+    "climb",
     "recovery",
     "settings",
     "panel",
@@ -47,6 +48,9 @@ class Recalibrate:
     """The labels that the rule was calibrated on."""
     drift: Drift | None = None
     """The reading that raised the alarm, if the trigger is `drift`."""
+    level: float | None = None
+    """The level at which the rule was fitted, if an error debt or missing labels put it below α."""
+    missing_labels: int = 0
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,8 @@ class Alarm:
     cause: Cause
     value: float
     threshold: float
+    expert: str | None = None
+    """The expert whose ratio moved most, if the cause is `drift`."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +71,15 @@ class Warn:
     warning: Warned
 
 
-Action = Recalibrate | Alarm | Warn
+@dataclass(frozen=True)
+class SegmentSwitch:
+    """The action of reporting that a segment's pairs are deferred from now on, or no longer."""
+
+    segment: str
+    deferred: bool
+
+
+Action = Recalibrate | Alarm | Warn | SegmentSwitch
 
 
 @dataclass(frozen=True)

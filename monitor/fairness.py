@@ -1,6 +1,7 @@
 """Rules that turn the labels that people chose to give back into a random sample of the traffic.
 
-Audits are drawn at random, but three things would still bias their labels. Each has a rule here:
+Audits are drawn at random, but their labels can still be biased. `late_labels` deals with the pairs that people put
+off. Three more causes have a rule here:
 
 - People label deferred audits before accepted ones: `share_to_keep`.
 - The audit rate changes over time: `newest_at_one_rate`.
@@ -40,7 +41,7 @@ def coverage_by_side(sample: Sample, labelled: Flags, window: int) -> Coverage:
     """
     run = _run_numbers(sample, length=max(window // 4, SHORTEST_RUN))
     # Each run has two cells: an even one for its deferred audits, and an odd one for its accepted audits.
-    cell = 2 * run + (sample.verdict != 0)
+    cell = 2 * run + ((sample.verdict != 0) & ~sample.segment_deferred)
     share = _marked_shares(cell, labelled, cell_count=2 * (run.max(initial=0) + 1))
     deferred_share, accepted_share = share[::2], share[1::2]
     return Coverage(share[cell], np.minimum(deferred_share, accepted_share)[run])

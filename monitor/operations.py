@@ -2,17 +2,9 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from mc3d.monitor.policy import Policy, Step
 from mc3d.monitor.state import Change, State
 from mc3d.monitor.window import Window
-
-
-def position_at(window: Window, moment: float | None) -> int:
-    """Return the position of the first pair that arrived at or after `moment`, or else of the next pair to come."""
-    later = np.flatnonzero(window.sample.arrived_at >= (np.inf if moment is None else moment))
-    return int(window.sample.position[later[0]]) if len(later) else window.next_position
 
 
 def mark_change(window: Window, state: State, since: float | None, now: float) -> State:
@@ -21,13 +13,14 @@ def mark_change(window: Window, state: State, since: float | None, now: float) -
     If a more recent change is already recorded, its start is kept. If the stream is still recovering, marking an
     earlier change does not shorten its wait for new labels.
     """
-    position = max(position_at(window, since), window.since)
+    position = max(window.next_position if since is None else window.position_at(since), window.since)
     noticed = position
     if state.change and state.recovering:
         noticed = max(position, state.change.noticed)
     since_at = max(now if since is None else since, window.start.at)
     change = Change(cause="operator", since=position, since_at=since_at, noticed=noticed, at=now)
-    return replace(state, change=change, boosted_at=now, watch_from=max(state.watch_from, position))
+    watch_from = max(state.watch_from, position)
+    return replace(state, change=change, boosted_at=now, watch_from=watch_from, climbing_from=None, lapsed=False)
 
 
 def recalibrate_since(policy: Policy, window: Window, state: State, since: float, now: float) -> tuple[Window, Step]:
@@ -35,7 +28,7 @@ def recalibrate_since(policy: Policy, window: Window, state: State, since: float
 
     The labels of earlier pairs stay out of later calibrations too.
     """
-    position = position_at(window, since)
+    position = window.position_at(since)
     change = Change(cause="since", since=position, since_at=since, noticed=position, at=now, extras_until=0)
     state = replace(state, change=change)
     picked_window = policy.since_last_change(window, state)
@@ -53,6 +46,7 @@ def roll_back(policy: Policy, window: Window, state: State, now: float) -> State
     return replace(
         policy.with_baseline(window, state),
         calibrated_at=now,
+        calibrated_until=window.next_position,
         watch_from=window.next_position,
         recovered_from=state.change.at if state.change else None,
         picked=True,

@@ -43,8 +43,8 @@ class Log(Labelled):
 class Reviewers:
     """The behaviour of the simulated people who label audits."""
 
-    delay: float = 0.0
-    """The seconds from a pair's arrival to its label."""
+    delay: float | Floats = 0.0
+    """The seconds from a pair's arrival to its label: one figure, or one for each pair of the log."""
     accepted_share: float = 1.0
     """The share of accepted audits that they label. They label every deferred one."""
 
@@ -88,7 +88,8 @@ class Replay:
     def __init__(
         self, log: Log, policy: Policy, terms: AuditTerms, reviewers: Reviewers, seed: int, *, warns: bool = True
     ) -> None:
-        self.log, self.policy, self._terms, self._reviewers, self._warns = log, policy, terms, reviewers, warns
+        self.log, self.policy, self._terms, self._warns = log, policy, terms, warns
+        self._label_due = log.arrived_at + reviewers.delay
         self._draws = np.random.default_rng(seed).random(len(log))
         self._diligent = reviewers.diligent(len(log), seed)
         self._ledger = Ledger()
@@ -168,7 +169,7 @@ class Replay:
         times, labelled_at = self.log.arrived_at[ahead], self._sample.labelled_at
         chance = self._ledger.rates(self._terms, self.mode.demand, times[0], stride=self._stride).next_probability
         of_past_audits = labelled_at[labelled_at > checked_at]
-        of_coming_audits = times[self._draws[ahead] < chance] + self._reviewers.delay
+        of_coming_audits = self._label_due[ahead][self._draws[ahead] < chance]
         return float(np.concatenate([of_past_audits, of_coming_audits]).min(initial=times[-1]))
 
     def _decide(self, pairs: slice) -> None:
@@ -205,7 +206,7 @@ class Replay:
 
         labelled = (self.history.verdict[pairs] == 0) | self._diligent[pairs]
         self.history.audited[pairs] = True
-        self.history.labelled_at[pairs] = np.where(labelled, log.arrived_at[pairs] + self._reviewers.delay, math.nan)
+        self.history.labelled_at[pairs] = np.where(labelled, self._label_due[pairs], math.nan)
         rate = np.where(cold, drawn.probability[rows], drawn.base_rate)
         return Sample(
             position=pairs,

@@ -115,6 +115,16 @@ def clustered_interval(events: Flags, groups: Integers, weights: Floats | None =
     return lower, upper
 
 
+def chance_under(share: float, events: Flags, groups: Integers) -> float:
+    """Return the chance of as many true `events` or more, if their true share were `share`.
+
+    It is the binomial tail at the effective sample size, like `clustered_interval`. Some event must be true.
+    """
+    size = _effective_size(events, groups, np.ones(len(events)), float(events.mean()))
+    hits = size * events.mean()
+    return float(special.betainc(hits, size - hits + 1, share))
+
+
 def _effective_size(events: Flags, groups: Integers, weights: Floats, share: float) -> float:
     """Return how many independent pairs would measure the share as precisely as these. The weights must average 1."""
     _, cluster = np.unique(groups, return_inverse=True)

@@ -1,6 +1,7 @@
 """A stream's random sample of pairs, as columns, and helpers for pairs that share a conversation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -62,6 +63,11 @@ class Sample(Labelled):
         """Whether the panel's verdict is A or B and the label is the other. A deferral or a tie is never wrong."""
         return self.verdict * self.side < 0
 
+    @property
+    def as_served(self) -> Self:
+        """The same rows, with a deferral in place of each verdict that was withheld because of the pair's segment."""
+        return replace(self, verdict=np.where(self.segment_deferred, 0.0, self.verdict))
+
 
 def rank_among_equals(keys: Integers) -> Integers:
     """Return, for each row, how many earlier rows have the same key."""
@@ -69,6 +75,17 @@ def rank_among_equals(keys: Integers) -> Integers:
     ranked, rank = keys[order], np.empty_like(order)
     rank[order] = np.arange(len(keys)) - np.searchsorted(ranked, ranked)
     return rank
+
+
+def visits(groups: Integers, length: int) -> Integers:
+    """Number each row's visit: its group's rows among the `length` rows from the group's first, the next so many, etc.
+
+    The pairs of a conversation come close together, and make one visit. A prompt that is sent again and again has the
+    same group each time, but makes many visits.
+    """
+    _, first_row, group = np.unique(groups, return_index=True, return_inverse=True)
+    nth_visit = (np.arange(len(groups)) - first_row[group]) // length
+    return np.unique(nth_visit * len(first_row) + group, return_inverse=True)[1]
 
 
 def independent_size(groups: Integers) -> float:

@@ -42,6 +42,22 @@ class Warned:
 
 
 @dataclass(frozen=True)
+class DeferredSegment:
+    """A segment whose pairs are all deferred: since when, and on how many of its labels."""
+
+    at: float
+    labels: int
+
+
+@dataclass(frozen=True)
+class DebtBalance:
+    """The error debt of the audits before a position in the sample."""
+
+    errors: float = 0.0
+    position: int = 0
+
+
+@dataclass(frozen=True)
 class State:
     """Everything that the policy carries from one check of a stream to the next."""
 
@@ -51,6 +67,7 @@ class State:
     warnings: tuple[Warned, ...] = ()
     boosted_at: float | None = None
     """The time at which the most recent boost of the audit rate began."""
+    deferred_segments: dict[str, DeferredSegment] = field(default_factory=dict)
 
     baseline: dict[str, float] = field(default_factory=dict)
     """The log λ⁽⁰⁾ of each expert that was not silent, from which ratio drift is measured. Empty if there is none."""
@@ -59,10 +76,19 @@ class State:
     baseline_labels: int = 0
     """The number of labels behind that baseline."""
     calibrated_at: float = 0.0
+    calibrated_until: int = 0
+    """The position after the newest label that the calibration could use."""
+    provisional: bool = False
+    """Whether the calibration rests on labels that were not settled."""
     watch_from: int = 0
     """The position at which the CUSUM starts."""
     recovered_from: float | None = None
     """The `at` of the last change that the stream has recovered from."""
+    climbing_from: float | None = None
+    """The `at` of the last marked change after which the stream has calibrated on later labels alone."""
+    lapsed: bool = False
+    """Whether the stream has gone stale, so that only a calibration on recent labels may decide again."""
+    debt: DebtBalance = DebtBalance()
     picked: bool = False
     """Whether an operator chose the calibration or its labels."""
 
@@ -72,5 +98,5 @@ class State:
         return self.change is not None and self.recovered_from != self.change.at
 
 
-TRAFFIC_FIELDS = frozenset({"change", "paused", "warnings", "boosted_at"})
+TRAFFIC_FIELDS = frozenset({"change", "paused", "warnings", "boosted_at", "deferred_segments"})
 """The fields of `State` that describe the traffic, and so outlast a change of panel. The rest belong to one panel."""

@@ -4,12 +4,13 @@ The promise holds only if the labels are a random sample of today's traffic. So 
 `select_window` and the views of the `Window` that it returns:
 
 - `usable` is for calibration and ratio drift.
-- `served` is for the risk that mc3d shows.
-- `evidence` is for the risk alarm.
+- `served` is for the risk that mc3d shows, and `all_served` for the error debt.
+- `evidence` is for the risk alarm, and `settled_evidence` for the risk of parts of the traffic.
 
 An extra audit is one that only a boost drew. Boosts come at unusual times, so counting their audits like the others
 would give those times too much weight. They count only as evidence, and to refill the window after a change.
-The rules that correct for uneven labelling and uneven audit rates are in `fairness`.
+`late_labels` says which labels are settled. The others count only in `evidence`, and in a provisional window. The rules
+that correct for uneven labelling and uneven audit rates are in `fairness`.
 """
 
 import math
@@ -21,7 +22,7 @@ import numpy as np
 
 from mc3d.crc.margins import Floats
 from mc3d.crc.scored import Flags, Integers
-from mc3d.monitor import fairness
+from mc3d.monitor import fairness, late_labels
 from mc3d.monitor.sample import NO_CALIBRATION, Sample
 
 HORIZON = 4
@@ -48,12 +49,15 @@ class Window:
     sample: Sample
     """The rows back to the horizon, labelled or not."""
     size: int
+    minimum: float
+    """The number of settled labels below which `usable` takes the others too."""
+    alpha: float
     labelled: Flags
     """Whether each row has a label. An import that newer labels have pushed out counts as having none."""
     decisive: Flags
     """Whether each row is labelled A or B, rather than tie."""
-    kept: Floats
-    """Each row's chance of surviving the thinning that balances accepted and deferred audits."""
+    awaited: Floats
+    """Each row's chance of being an audit that people have put off, and will still label."""
     pending: Sample
     """The audits that are waiting for a label, and have neither expired nor lost a score for good."""
     next_position: int
@@ -70,6 +74,26 @@ class Window:
         return self.start.position
 
     @cached_property
+    def settled(self) -> Flags:
+        """Whether each row is settled. The audits from before the last change do not hold up those after it."""
+        settled = self.sample.imported.copy()
+        audits, change = self.labelled & ~self.sample.imported, int(np.searchsorted(self.sample.position, self.since))
+        for rows in (slice(change), slice(change, None)):
+            count = late_labels.settled_rows(self.awaited[rows], audits[rows], size=self.size, alpha=self.alpha)
+            settled[rows][:count] = True
+        return settled
+
+    @cached_property
+    def kept(self) -> Floats:
+        """Each row's chance of surviving the thinning that balances accepted and deferred audits."""
+        if self.settled.all():
+            return fairness.share_to_keep(self.sample, self.labelled, self.size)
+        kept = np.empty(len(self.sample))
+        for rows in (self.settled, ~self.settled):
+            kept[rows] = fairness.share_to_keep(self.sample.take(rows), self.labelled[rows], self.size)
+        return kept
+
+    @cached_property
     def usable(self) -> Sample:
         """The labels for calibration and ratio drift: the newest fair sample of A and B labels since the last change.
 
@@ -78,23 +102,47 @@ class Window:
         return self.sample.take(self._usable_rows)
 
     @cached_property
+    def missing(self) -> Sample:
+        """The audits among the usable labels that people have put off. A calibration must allow for them."""
+        return self.sample.take(self._scored_stretch[~self.decisive[self._scored_stretch]])
+
+    @property
+    def provisional(self) -> bool:
+        """Whether too few labels are settled, so that some of the usable ones are not."""
+        return not self.settled[self._usable_rows].all()
+
+    @cached_property
     def served(self) -> Sample:
         """The labels that measure the risk: the newest fair sample of the verdicts served under today's promise."""
-        rows = self._newest_fair_rows(self._under_promise & ~self.sample.withheld, extras_until=0)
-        return self.sample.take(rows)
+        rows = self._newest_fair_rows(self._served_and_settled, self.kept, extras_until=0, size=self.size)
+        return self.sample.take(rows).as_served
+
+    @cached_property
+    def all_served(self) -> Sample:
+        """Like `served`, but back to the horizon."""
+        return self.sample.take(self._served_and_settled & self._survives_thinning(extras_until=0)).as_served
 
     @cached_property
     def evidence(self) -> Sample:
         """The labels that may raise a risk alarm.
 
-        Unlike `served`, they go back to the horizon, and include extra audits and verdicts that were withheld.
+        Unlike `all_served`, they include extra audits, verdicts that were withheld, and labels that are not settled.
+        The labels that come first are of the easy pairs, so they can only delay an alarm.
         """
         return self.sample.take(np.flatnonzero(self._under_promise & self._survives_thinning(extras_until=math.inf)))
+
+    def settled_evidence(self, position: int) -> Sample:
+        """Return the settled labels in `evidence` from `position` on."""
+        return self._settled_among(self._under_promise & (self.sample.position >= position))
+
+    def all_scored(self) -> Sample:
+        """Return every settled label since the last change on which today's panel can be tried."""
+        return self._settled_among(self._decisive_since_change & self.sample.scored)
 
     @cached_property
     def with_ties(self) -> Sample:
         """The usable labels and the ties among them. Traffic includes ties, so warnings compare it with this view."""
-        included = self._in_usable_span & self.labelled & ~self.decisive & self.sample.scored
+        included = self._in_usable_span & self.labelled & ~self.decisive & self.sample.scored & self.settled
         included &= self._survives_thinning(self.start.extras_until)
         included[self._usable_rows] = True
         return self.sample.take(np.flatnonzero(included))
@@ -104,7 +152,8 @@ class Window:
         """The labels that would be usable if today's panel had scored every pair."""
         if self.sample.scored.all():
             return self.usable
-        return self.sample.take(self._newest_fair_rows(self._decisive_since_change, self.start.extras_until))
+        rows = self._stretch_to_calibrate_on(np.ones(len(self.sample), bool))
+        return self.sample.take(rows[self.decisive[rows]])
 
     @property
     def within_reach(self) -> Sample:
@@ -126,7 +175,30 @@ class Window:
     @property
     def held_back(self) -> int:
         """The number of labels in the span of the usable ones that are left out as thinned or as extra audits."""
-        return int((self._in_usable_span & self._decisive_since_change & self.sample.scored).sum()) - len(self.usable)
+        left_out = self._in_usable_span & self._decisive_since_change & self.sample.scored & self.settled
+        left_out[self._usable_rows] = False
+        return int(left_out.sum())
+
+    @property
+    def unsettled(self) -> int:
+        """The number of A and B labels since the last change that wait for audits which people have put off."""
+        return int((self._decisive_since_change & ~self.settled).sum())
+
+    @property
+    def put_off(self) -> int:
+        """The number of pending audits that the unsettled labels wait for."""
+        return int(self._put_off.sum())
+
+    @property
+    def in_flight(self) -> int:
+        """The number of audits since the last change that are not settled, whether or not they have a label."""
+        return int((~self.settled & (self.sample.position >= self.since)).sum())
+
+    @property
+    def expired(self) -> int:
+        """The number of audits in the span of the usable labels that have expired without a label."""
+        unlabelled = self._in_usable_span & ~self.labelled & ~self.sample.imported & ~self.sample.lost
+        return int((unlabelled & ~np.isin(self.sample.position, self.pending.position)).sum())
 
     @property
     def unscored(self) -> int:
@@ -135,13 +207,22 @@ class Window:
 
     @property
     def vacancies(self) -> int:
-        """The number of places in the window that no usable label, rescoring or pending audit will fill."""
+        """The number of places in the window that no label, rescoring or pending audit will fill."""
         pending = int((self.pending.position >= self.since).sum())
         return max(0, self.size - len(self.usable) - self.awaiting_rescoring - pending)
+
+    def position_at(self, moment: float) -> int:
+        """Return the position of the first pair that arrived at or after `moment`, or else of the next pair to come."""
+        later = np.flatnonzero(self.sample.arrived_at >= moment)
+        return int(self.sample.position[later[0]]) if len(later) else self.next_position
 
     def labels_from(self, position: int) -> int:
         """Return the number of usable labels at or after `position`."""
         return int((self.usable.position >= position).sum())
+
+    def labels_newer_than(self, moment: float) -> int:
+        """Return the number of A and B labels, usable or not, of pairs that arrived after `moment`."""
+        return int((self.decisive & (self.kept > 0) & (self.sample.arrived_at > moment)).sum())
 
     def coverage(self, *, accepted: bool | None = None) -> float | None:
         """Return the share of the newest `size` audits that is labelled, or None if there are no such audits.
@@ -150,13 +231,40 @@ class Window:
         """
         rows = np.flatnonzero(~self.sample.imported)[-self.size :]
         if accepted is not None:
-            served_as_accepted = (self.sample.verdict != 0) & ~self.sample.withheld
+            served_as_accepted = (self.sample.as_served.verdict != 0) & ~self.sample.withheld
             rows = rows[served_as_accepted[rows] == accepted]
         return float(self.labelled[rows].mean()) if len(rows) else None
 
     @cached_property
     def _usable_rows(self) -> Integers:
-        return self._newest_fair_rows(self._decisive_since_change & self.sample.scored, self.start.extras_until)
+        return self._scored_stretch[self.decisive[self._scored_stretch]]
+
+    @cached_property
+    def _scored_stretch(self) -> Integers:
+        return self._stretch_to_calibrate_on(self.sample.scored)
+
+    def _stretch_to_calibrate_on(self, eligible: Flags) -> Integers:
+        """Return the rows of the newest settled labels or, if those are too few, of any labels and put-off audits."""
+        labels, extras_until = self._decisive_since_change & eligible, self.start.extras_until
+        rows = self._newest_fair_rows(labels & self.settled, self.kept, extras_until, self.size)
+        if len(rows) >= self.minimum or not self.unsettled:
+            return rows
+        # With the audits that are put off, the unsettled rows are a whole sample, and need no thinning by side.
+        kept = np.where(self.settled, self.kept, 1.0)
+        put_off = self._put_off & eligible
+        rows = self._newest_fair_rows(labels | put_off, kept, extras_until, self.size + int(put_off.sum()))
+        labels_from_row = np.cumsum(labels[rows][::-1])[::-1]
+        return rows[labels_from_row <= self.size]
+
+    @property
+    def _put_off(self) -> Flags:
+        newest_label = self.sample.position[self._decisive_since_change & ~self.settled].max(initial=-1)
+        before_it = (self.sample.position >= self.since) & (self.sample.position < newest_label)
+        return np.asarray(before_it & ~self.settled & (self.awaited > 0))
+
+    @property
+    def _served_and_settled(self) -> Flags:
+        return self._under_promise & ~self.sample.withheld & self.settled
 
     @property
     def _decisive_since_change(self) -> Flags:
@@ -187,15 +295,19 @@ class Window:
     def _survives_thinning(self, extras_until: float) -> Flags:
         return np.less(self._thinning_draws(extras_until), self.kept)
 
-    def _newest_fair_rows(self, eligible: Flags, extras_until: float) -> Integers:
-        """Return up to `size` of the newest eligible rows, thinned for uneven labelling and then to one audit rate."""
-        rows = np.flatnonzero(eligible & self._survives_thinning(extras_until))
+    def _settled_among(self, eligible: Flags) -> Sample:
+        return self.sample.take(np.flatnonzero(eligible & self.settled & self._survives_thinning(math.inf)))
+
+    def _newest_fair_rows(self, eligible: Flags, kept: Floats, extras_until: float, size: int) -> Integers:
+        """Return up to `size` of the newest eligible rows, thinned to the shares `kept` and then to one audit rate."""
+        draws = self._thinning_draws(extras_until)
+        rows = np.flatnonzero(eligible & (draws < kept))
         # The survivors' draws are uniform below `kept`. The second thinning needs them uniform below 1.
-        draw = self._thinning_draws(extras_until)[rows] / self.kept[rows]
-        return rows[fairness.newest_at_one_rate(self.sample.base_rate[rows], draw, self.size)]
+        draw = draws[rows] / kept[rows]
+        return rows[fairness.newest_at_one_rate(self.sample.base_rate[rows], draw, size)]
 
 
-def select_window(sample: Sample, now: float, *, size: int, expire_after: float) -> Window:
+def select_window(sample: Sample, now: float, *, size: int, minimum: int, alpha: float, expire_after: float) -> Window:
     """Return the window of the newest `size` labels that are a fair sample of the traffic, as things stood at `now`.
 
     "Newest" goes by when the pair arrived, and not by when its label did. Otherwise a batch of late labels on old pairs
@@ -205,37 +317,37 @@ def select_window(sample: Sample, now: float, *, size: int, expire_after: float)
     if future.any():
         sample = sample.take(~future)
     next_position = int(sample.position[-1]) + 1 if len(sample) else 0
-    pending = sample.take(np.flatnonzero(_waits_for_label(sample, now, expire_after) & ~sample.lost))
+    sample = sample.take(slice(first_needed(sample, now, size=size, expire_after=expire_after), None))
+    pending = sample.take(np.flatnonzero(late_labels.is_pending(sample, now, expire_after) & ~sample.lost))
+    awaited = late_labels.awaited_labels(sample, now, expire_after)
+    labelled, audit, rows = sample.labelled_at <= now, ~sample.imported, np.arange(len(sample))
+    settled = rows < late_labels.settled_rows(awaited, labelled & audit, size=size, alpha=alpha)
 
     # Only audits set the horizon. The risk is measured on audits alone, so a large import must not push them out.
-    horizon = _horizon(sample, now, size, counted=~sample.imported)
-    sample = fairness.with_blind_reviews(sample.take(slice(horizon, None)))
-    labelled = sample.labelled_at <= now
-    kept = fairness.share_to_keep(sample, labelled, size)
-
+    within_reach = slice(_horizon(sample, now, size, counted=audit & settled), None)
     # An import, on the other hand, is pushed out by newer labels of any kind.
-    import_horizon = _horizon(sample, now, size, counted=labelled)
-    labelled &= ~sample.imported | (np.arange(len(sample)) >= import_horizon)
+    labelled &= audit | (rows >= _horizon(sample, now, size, counted=settled | sample.imported))
+    sample, labelled = fairness.with_blind_reviews(sample.take(within_reach)), labelled[within_reach]
     return Window(
         sample=sample,
         size=size,
+        minimum=minimum,
+        alpha=alpha,
         labelled=labelled,
         decisive=labelled & (sample.side != 0),
-        kept=kept,
+        awaited=awaited[within_reach],
         pending=pending,
         next_position=next_position,
     )
 
 
 def first_needed(sample: Sample, now: float, *, size: int, expire_after: float) -> int:
-    """Return the first row that `select_window` can need at `now` or later. The caller may drop the rows before it."""
-    horizon = _horizon(sample, now, size, counted=~sample.imported)
-    return int(np.flatnonzero(_waits_for_label(sample, now, expire_after)).min(initial=horizon))
+    """Return the first row that `select_window` can need at `now` or later. The caller may drop the rows before it.
 
-
-def _waits_for_label(sample: Sample, now: float, expire_after: float) -> Flags:
-    labelled = sample.labelled_at <= now  # False for NaN too.
-    return ~labelled & (sample.arrived_at > now - expire_after)
+    Every row before the oldest pending audit is settled, so the horizon is at most that far back from there.
+    """
+    before_pending = ~np.logical_or.accumulate(late_labels.is_pending(sample, now, expire_after))
+    return _horizon(sample, now, size, counted=~sample.imported & before_pending)
 
 
 def _horizon(sample: Sample, now: float, size: int, counted: Flags) -> int:

@@ -3,7 +3,7 @@ alpha: 0.1
 strategy: mc3               # mc3 | pooled | weighted | voting | average | single; `mc3d evaluate` compares them
 guarantee: expected         # or high_probability, accepted_error, cost_sensitive
 
-in_doubt: carry_on          # or defer: defer every pair while recovering from a change, or short of new labels
+in_doubt: ramp              # defer when stale, and start afresh after `mc3d mark-change`; or carry_on, or defer
 
 listen: 127.0.0.1:8750      # any other address needs tokens
 store: sqlite:///mc3d.db    # beside this file; or postgresql://user@host/database, which replicas can share

@@ -34,6 +34,10 @@ class Calibration(Promise):
     created_at: datetime
     n: int
     threshold_labels: int | None = Field(default=None, description="How many of the n labels set t, where not all did.")
+    level: float | None = Field(default=None, description="The level that it was fitted at, if below α.")
+    missing_labels: int = Field(
+        default=0, description="Audits among its labels that people had put off. It counts those it accepts as wrong."
+    )
     lambda0: dict[str, float]
     weights: dict[str, float] = Field(default={}, description="Each logit's weight, under `pooled` and `weighted`.")
     t: float | None = Field(description="The threshold on the margin. Null means that every pair is deferred.")

@@ -14,6 +14,7 @@ EventKind = Literal[
     "state",
     "warning",
     "alarm",
+    "segment",
     "calibration",
     "import",
     "withdrawal",

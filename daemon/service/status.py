@@ -31,6 +31,7 @@ def stream_facts(
     risk = measure_risk(window.served, accepted_only=policy.terms.among_accepted)
     drift = policy.measure_drift(window, state) if calibration else None
     risk_drift = policy.measure_risk_drift(window, calibration.rule, state) if calibration else None
+    debt = policy.measure_debt(window, state) if calibration else None
     usable = window.usable
     records = {
         name: experts.agreement_with_labels(usable.scores[:, column], usable.side)
@@ -59,9 +60,12 @@ def stream_facts(
         change=_change_status(state.change, window) if state.change else None,
         warnings=[status.WarningStatus(**asdict(warning)) for warning in state.warnings],
         risk_by_model={name: status.RiskStatus(**asdict(figures)) for name, figures in view.risk_by_model.items()},
-        flagged_models=[],
-        segments={},
-        debt=None,
+        flagged_models=[
+            status.FlaggedModels(models=sorted(names), risk=status.RiskStatus(**asdict(figures)))
+            for names, figures in view.models_above_alpha.items()
+        ],
+        segments=_segment_statuses(view),
+        debt=status.DebtStatus(errors=debt.errors, level=debt.level) if debt else None,
         experts={name: status.ExpertStatus(**asdict(record)) for name, record in records.items() if record},
         constant_experts=[name for name, is_constant in zip(policy.experts, constant, strict=True) if is_constant],
         shadows=shadows,
@@ -102,6 +106,18 @@ class ShadowStatuses:
         return shadow
 
 
+def _segment_statuses(view: StreamView) -> dict[str, status.SegmentStatus]:
+    deferred = view.stored.state.deferred_segments
+    return {
+        name: status.SegmentStatus(
+            risk=status.RiskStatus(**asdict(part.risk)) if part.risk else None,
+            above_alpha=part.above_alpha,
+            deferred_since=utc_datetime(deferred[name].at) if name in deferred else None,
+        )
+        for name, part in view.policy.measure_segments(view.window, view.stored.state).items()
+    }
+
+
 def _change_status(change: Change, window: Window) -> status.ChangeStatus:
     return status.ChangeStatus(
         cause=change.cause, at=utc_datetime(change.at), labels_after=window.labels_from(change.noticed)
@@ -118,9 +134,9 @@ def _label_status(window: Window, minimum: int) -> status.LabelStatus:
         unscored=window.unscored,
         rescoring=window.awaiting_rescoring,
         pending=len(window.pending),
-        unsettled=0,
-        put_off=0,
-        expired=0,
+        unsettled=window.unsettled,
+        put_off=window.put_off,
+        expired=window.expired,
         oldest_pending_at=utc_datetime(window.pending.arrived_at.min()) if len(window.pending) else None,
         coverage=window.coverage(),
         accepted_coverage=window.coverage(accepted=True),

@@ -15,7 +15,7 @@ from mc3d.daemon.service.stream_view import StreamView
 from mc3d.daemon.store import calibrations, events, streams
 from mc3d.daemon.store.database import Transaction
 from mc3d.daemon.store.streams import StoredStream
-from mc3d.monitor.actions import Action, Alarm, Recalibrate, Warn
+from mc3d.monitor.actions import Action, Alarm, Recalibrate, SegmentSwitch, Warn
 from mc3d.monitor.state import State
 
 log = logging.getLogger(__name__)
@@ -64,6 +64,8 @@ class StreamEditor:
                     calibration = self.add_calibration(transaction, draft, label_ids, signed)
                 elif isinstance(action, Alarm):
                     events.record(transaction, now, "alarm", asdict(action), stream=stream)
+                elif isinstance(action, SegmentSwitch):
+                    events.record(transaction, now, "segment", asdict(action), stream=stream)
                 else:
                     events.record(transaction, now, "warning", _warning_detail(action), stream=stream)
             return calibration
@@ -98,6 +100,7 @@ class StreamEditor:
         view = self.view
         if action.drift:
             fields |= {"drift": action.drift.value, "drift_threshold": action.drift.threshold}
+        fields |= {"level": action.level, "missing_labels": action.missing_labels}
         fingerprints = view.snapshot.panel.fingerprints
         return Calibration.of(action.rule, view.at, fingerprints, stream=view.stream, trigger=action.trigger, **fields)
 
@@ -116,6 +119,9 @@ class StreamEditor:
         if isinstance(action, Alarm):
             metrics.alarms.labels(stream, action.cause).inc()
             log.warning("Stream %s: %s alarm, %.2f against %.2f.", stream, action.cause, action.value, action.threshold)
+        elif isinstance(action, SegmentSwitch):
+            change = "is above alpha, so its pairs are deferred" if action.deferred else "is no longer deferred"
+            log.warning("Stream %s: segment %s %s.", stream, action.segment, change)
         elif isinstance(action, Warn):
             metrics.warnings.labels(stream, action.warning.kind).inc()
             log.warning("Stream %s: warning %s.", stream, " of ".join(_warning_detail(action).values()))

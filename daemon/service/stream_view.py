@@ -45,6 +45,7 @@ class StreamView:
     decisions: list[RecentDecision]
     """The most recent ones, up to the window's size, oldest first."""
     risk_by_model: dict[str, Risk]
+    models_above_alpha: dict[tuple[str, ...], Risk]
     changed_experts: list[str]
     """If this panel had no calibration when the stream was read, the experts in which it differs from the last one's.
 
@@ -95,7 +96,8 @@ class StreamReader:
 
         recent = decisions.newest(transaction, stream, min(max(policy.window, RECENT_PAIRS), MOST_DECISIONS))
         risks = risk_by_model(window.served, MOST_MODELS, accepted_only=policy.terms.among_accepted)
-        model_names = models.names(transaction, risks)
+        flagged = policy.models_above_alpha(window, stored.state)
+        model_names = models.names(transaction, set(risks).union(*flagged))
         new_models = models.unexpected_since(transaction, stream, now - policy.boost_for)
         return StreamView(
             snapshot=snapshot,
@@ -109,6 +111,7 @@ class StreamReader:
             traffic=_recent_traffic(transaction, snapshot, policy, recent, new_models),
             decisions=recent[-policy.window :],
             risk_by_model={model_names[model]: risk for model, risk in risks.items()},
+            models_above_alpha={tuple(map(model_names.__getitem__, part)): risk for part, risk in flagged.items()},
             changed_experts=self._changed_experts(transaction, snapshot, stream, stored),
         )
 

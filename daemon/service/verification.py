@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mc3d.crc.calibration import fit, sides_of
+from mc3d.crc.calibration import sides_of
 from mc3d.crc.scored import Labelled, numbers_for
 from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.evidence import Verification
 from mc3d.daemon.store import calibrations
 from mc3d.daemon.store.database import Transaction
+from mc3d.monitor.levels import fit_at_level
 
 TOLERANCE = 1e-9
 """Allows for rounding: the last digits of an RMS depend on the labels' order, which is not stored."""
@@ -33,7 +34,7 @@ def verify(calibration_id: int, transaction: Transaction) -> Verification:
             group=numbers_for(label.group for label in decisive),
             side=sides_of([label.label for label in decisive]),
         )
-        rule = fit(experts, pairs, Terms.of(stored))
+        rule = fit_at_level(experts, pairs, Terms.of(stored), stored.level or stored.alpha)
         recomputed = Calibration(**stored.model_dump() | rule.to_dict())
         differences += _differences(stored, recomputed)
     else:

@@ -1,7 +1,7 @@
 """A stream's sample, kept in memory, so that a check reads only the rows that are new or newly labelled."""
 
 import numpy as np
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, func, select, true
 
 from mc3d.daemon.store import events, samples
 from mc3d.daemon.store.bulk import in_chunks
@@ -49,9 +49,16 @@ class SampleCache:
         return rows.followed_by(new) if len(new.pair) else rows
 
     def _load(self, connection: Connection, now: float) -> SampleRows:
-        """Read the sample as far back as `select_window` looks, and to the oldest audit that has not expired."""
+        """Read the sample from the row that `first_needed` gives, without the imports that are pushed out."""
         in_stream, imported = sample.c.stream == self._stream, sample.c.kind == "import"
-        oldest = (
+        pending = (
+            select(func.min(sample.c.position))
+            .outerjoin_from(sample, resolved_labels, resolved_labels.c.pair == sample.c.pair)
+            .where(in_stream, sample.c.arrived_at > now - self._expire_after, resolved_labels.c.pair.is_(None))
+        )
+        oldest_pending = connection.scalar(pending)
+        settled = true() if oldest_pending is None else sample.c.position < oldest_pending
+        horizon = (
             select(sample.c.position)
             .join(resolved_labels, resolved_labels.c.pair == sample.c.pair)
             .where(in_stream, resolved_labels.c.label != "tie")
@@ -59,13 +66,7 @@ class SampleCache:
             .offset(HORIZON * self._size - 1)
             .limit(1)
         )
-        imports_from, audits_from = (connection.scalar(query) or 0 for query in (oldest, oldest.where(~imported)))
-        waiting = select(func.min(sample.c.position)).outerjoin_from(
-            sample, resolved_labels, resolved_labels.c.pair == sample.c.pair
-        )
-        waiting = waiting.where(
-            in_stream, sample.c.arrived_at > now - self._expire_after, resolved_labels.c.pair.is_(None)
-        )
-        start = min(audits_from, connection.scalar(waiting) or audits_from)
-        recent = (sample.c.position >= start, ~imported | (sample.c.position >= imports_from))
+        audits_from = connection.scalar(horizon.where(settled & ~imported)) or 0
+        imports_from = connection.scalar(horizon.where(settled | imported)) or 0
+        recent = (sample.c.position >= audits_from, ~imported | (sample.c.position >= imports_from))
         return samples.load(connection, self._filter, in_stream, *recent)

@@ -19,7 +19,7 @@ ALARM = risk_drift.alarm_level(500)
 
 
 def select(scores, sides, **columns):
-    return select_window(panels.sample(scores, sides, **columns), 1, size=500, expire_after=5)
+    return select_window(panels.sample(scores, sides, **columns), 1, size=500, minimum=1, alpha=0.1, expire_after=5)
 
 
 def calibrate_on(labels):

@@ -18,7 +18,7 @@ POLICY = Policy(experts=panels.EXPERTS, terms=Terms(), window=500, minimum=100, 
 
 
 def window_of(scores, sides, **changes):
-    return select_window(panels.sample(scores, sides, **changes), 0, size=500, expire_after=1)
+    return select_window(panels.sample(scores, sides, **changes), 0, size=500, minimum=1, alpha=0.1, expire_after=1)
 
 
 def calibrated(window):

@@ -1,0 +1,89 @@
+"""Late labels: how far a stream's audits are *settled*, so that their labels may count.
+
+People put off the hard pairs, so the newest labels are of the easy ones. Calibrating on those gives too low a
+threshold, and measuring on them hides it. The scores cannot show which pairs are hard for people. So a label counts
+only once nearly all the audits before it have the label that they will ever get.
+
+If people label the oldest audits first, every label is settled at once, however long the backlog is.
+"""
+
+import math
+
+import numpy as np
+from scipy.ndimage import minimum_filter1d
+
+from mc3d.crc.margins import Floats
+from mc3d.crc.scored import Flags
+from mc3d.monitor.sample import Sample
+
+MISSING_SHARE_OF_ALPHA = 0.2
+"""The labels that a settled stretch may lack, as a share of α. If all were errors, the risk would be a fifth higher."""
+UNTOUCHED_GAP = 50
+"""The number of unlabelled audits in a row that shows that nobody has looked at them, so that none was put off."""
+
+
+def is_pending(sample: Sample, now: float, expire_after: float) -> Flags:
+    """Mark the audits that have no label at `now`, and have not expired."""
+    labelled = sample.labelled_at <= now  # False for NaN too.
+    return ~labelled & (sample.arrived_at > now - expire_after)
+
+
+def awaited_labels(sample: Sample, now: float, expire_after: float) -> Floats:
+    """Return each row's chance of being an audit that people have put off, and will still label.
+
+    It is 1 for every pending audit until some have expired, since only that tells a skipped audit from a late one.
+    From then on it follows how people have labelled, so a team that always skips some audits does not wait for them.
+    """
+    pending = is_pending(sample, now, expire_after) & ~sample.lost
+    if not pending.any():
+        return np.zeros(len(sample))
+    labelled = sample.labelled_at <= now
+    audits = np.flatnonzero(~sample.imported)
+    seen = audits[~_in_untouched_gap(labelled[audits])]
+    waited = np.where(labelled, sample.labelled_at, now)[seen] - sample.arrived_at[seen]
+    past_expiry = sample.arrived_at[seen] <= now - expire_after
+    chance = np.zeros(len(sample))
+    chance[seen] = _chance_of_a_later_label(waited, labelled[seen], past_expiry)
+    return chance * pending
+
+
+def settled_rows(awaited: Floats, labelled_audits: Flags, *, size: int, alpha: float) -> int:
+    """Return how many of the leading rows are settled.
+
+    They end at the newest label before which few labels are awaited: over any stretch of up to `size` labels that ends
+    there, at most MISSING_SHARE_OF_ALPHA × α of them, and one more if there are labels enough to outweigh it.
+    """
+    if not awaited.any():
+        return len(awaited)
+    rows = np.flatnonzero(labelled_audits)
+    allowed = MISSING_SHARE_OF_ALPHA * alpha * np.arange(len(rows) + 1)
+    excess = np.append(0.0, np.cumsum(awaited)[rows]) - allowed
+    # This `origin` makes the filter look backwards only.
+    worst_stretch = excess - minimum_filter1d(excess, size + 1, mode="nearest", origin=size // 2)
+    passing = rows[(worst_stretch <= np.minimum(allowed, 1))[1:]]
+    return int(passing[-1]) + 1 if len(passing) else 0
+
+
+def _in_untouched_gap(labelled: Flags) -> Flags:
+    """Mark the audits of each long gap between labels, except its first. A few picked labels then still wait."""
+    gap = np.cumsum(labelled)
+    gap_sizes = np.bincount(gap, weights=~labelled)
+    follows_unlabelled = np.append(False, ~labelled[:-1])
+    return np.asarray(~labelled & follows_unlabelled & (gap_sizes[gap] >= UNTOUCHED_GAP))
+
+
+def _chance_of_a_later_label(waited: Floats, labelled: Flags, past_expiry: Flags) -> Floats:
+    """Return, for each audit, the chance that one which is still unlabelled after so long a wait gets a label.
+
+    This is a Kaplan–Meier estimate, in which an unlabelled audit is known to take at least as long as it has waited.
+    """
+    if labelled[past_expiry].all():
+        return np.ones(len(waited))
+    order = np.lexsort((~labelled, waited))
+    still_unlabelled = np.empty(len(waited))
+    still_unlabelled[order] = np.cumprod(1 - labelled[order] / np.arange(len(order), 0, -1))
+    # If people begin to put off more audits, no label has yet shown that those are late. But more are then waiting
+    # than ever expired, so the share that never gets a label is capped at two standard errors above that.
+    expired = float(np.mean(~labelled[past_expiry]))
+    never = min(still_unlabelled.min(), expired + 2 * math.sqrt(expired * (1 - expired) / past_expiry.sum()))
+    return 1 - np.divide(never, still_unlabelled, out=np.zeros(len(waited)), where=still_unlabelled > 0)

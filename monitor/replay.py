@@ -37,6 +37,8 @@ class Log(Labelled):
     arrived_at: Floats
     models: Integers
     """The models that wrote reply A and reply B: two numbers per pair, with NO_MODEL for an unknown one."""
+    segments: Flags
+    """Whether the pair is in each of the policy's segments."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,12 +192,16 @@ class Replay:
             verdict = verdicts_of(self.rule, self.policy.experts, self.log.take(pairs))
         else:
             verdict = np.zeros(len(draws))
-        self.history.verdict[pairs] = 0 if self.mode.withholds else verdict
+        self.history.verdict[pairs] = np.where(self.mode.withholds | self._in_deferred_segment(pairs), 0, verdict)
         self.history.deferred_outright[pairs] = self.mode.withholds or self.rule is None
         audited = np.flatnonzero(draws < drawn.probability)
         if len(audited):
             self._sample = self._sample.followed_by(self._record_audits(audited, drawn, verdict, pairs.start))
         self.done = pairs.stop
+
+    def _in_deferred_segment(self, pairs: slice | Integers) -> Flags:
+        deferred = [name in self.mode.deferred_segments for name in self.policy.segments]
+        return np.asarray(self.log.segments[pairs][:, deferred].any(axis=1))
 
     def _record_audits(self, rows: Integers, drawn: Drawn, verdict: Floats, offset: int) -> Sample:
         """Record `rows` of the batch that starts at `offset` as audits, and return them as rows of the sample."""
@@ -221,8 +227,8 @@ class Replay:
             same_promise=each(True),
             verdict=verdict[rows],
             withheld=each(self.mode.withholds),
-            segments=np.zeros((len(rows), 0), bool),
-            segment_deferred=each(False),
+            segments=log.segments[pairs],
+            segment_deferred=self._in_deferred_segment(pairs) & (not self.mode.withholds),
             scores=log.scores[pairs],
             logits=log.logits[pairs],
             key=log.key[pairs],

@@ -37,7 +37,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=100)
     options = parser.parse_args()
     parts = [read_pairs(path) for path in options.files]
-    whole = log_of([row for part in parts for row in part], options.expert, None, 1000)
+    whole = log_of([row for part in parts for row in part], options.expert, None, 1000, segments={})
     boundary = len(whole) - len(parts[-1])
     print("| monitor | risk | acceptance | labels | runs with an alarm | runs with a warning |\n" + "| --- " * 6 + "|")
     terms = AuditTerms(rate=options.audit_rate, boost=4)

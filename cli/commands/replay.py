@@ -84,7 +84,7 @@ def replay(
     experts = list(dict.fromkeys(expert or choose_experts(rows, settings)))
     require_one_expert_for_single(trials[0].strategy, experts)
     require_logits(rows, experts, base.strategy)
-    log = log_of(rows, experts, time_field, pairs_per_day)
+    log = log_of(rows, experts, time_field, pairs_per_day, base.segments)
     with progress("Replaying", len(trials) * len(log)) as advance:
         runs = [run_replay(log, experts, trial, reviewers, seed, advance) for trial in trials]
     if as_json:

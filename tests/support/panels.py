@@ -81,9 +81,11 @@ def labelled(scores, sides, group=None):
     return Labelled(scores=scores, logits=scores, key=rows, group=rows if group is None else group, side=sides)
 
 
-def log(times, scores, sides):
+def log(times, scores, sides, *, group=None, segments=None):
     """Return the rows as a `Log` for replay, arriving at these times."""
-    return Log(**vars(labelled(scores, sides)), arrived_at=times, models=np.full((len(sides), 2), NO_MODEL))
+    segments = np.zeros((len(sides), 0), bool) if segments is None else segments
+    models = np.full((len(sides), 2), NO_MODEL)
+    return Log(**vars(labelled(scores, sides, group)), arrived_at=times, models=models, segments=segments)
 
 
 def fitted(scores, sides, **terms):

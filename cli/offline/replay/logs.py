@@ -7,12 +7,20 @@ import numpy as np
 from mc3d.cli.files.pairs import FilePair, require_labels
 from mc3d.cli.files.times import times_in
 from mc3d.cli.offline.score_table import labelled_columns
+from mc3d.config.segments import ValuesByField, segment_names
+from mc3d.daemon.records.segments import is_in, matches_of
 from mc3d.monitor.audits import DAY
 from mc3d.monitor.replay import Log
 from mc3d.monitor.sample import NO_MODEL
 
 
-def log_of(rows: Sequence[FilePair], experts: Sequence[str], time_field: str | None, pairs_per_day: float) -> Log:
+def log_of(
+    rows: Sequence[FilePair],
+    experts: Sequence[str],
+    time_field: str | None,
+    pairs_per_day: float,
+    segments: ValuesByField,
+) -> Log:
     """Return the rows as a log, in order of arrival.
 
     `time_field` names each pair's time. Without it, pairs arrive in the file's order at an even pace from midnight.
@@ -25,5 +33,7 @@ def log_of(rows: Sequence[FilePair], experts: Sequence[str], time_field: str | N
         return model_numbers.setdefault(name, len(model_numbers)) if name else NO_MODEL
 
     models = [[model_number(row.pair.model_a), model_number(row.pair.model_b)] for row in rows]
-    log = Log(**vars(labelled_columns(rows, experts)), arrived_at=times, models=np.array(models))
+    names, matches = segment_names(segments), (matches_of(row.pair, segments) for row in rows)
+    membership = np.array([[is_in(name, matched, names) for name in names] for matched in matches], bool)
+    log = Log(**vars(labelled_columns(rows, experts)), arrived_at=times, models=np.array(models), segments=membership)
     return log.take(np.argsort(times, kind="stable"))

@@ -110,6 +110,6 @@ def _print_periods(run: ReplayRun) -> None:
 
 def _describe_alerts(events: Sequence[ReplayEvent]) -> str:
     """List the alarms and warnings among the events, as in "risk ALARM, score_shift warning ×2"."""
-    words = {"alarm": "ALARM", "warning": "warning"}
+    words = {"deferred": "deferred", "cleared": "cleared", "alarm": "ALARM", "warning": "warning"}
     counts = Counter(f"{event.what} {words[event.kind]}" for event in events if event.kind in words)
     return ", ".join(f"{alert} ×{count}" if count > 1 else alert for alert, count in counts.items())

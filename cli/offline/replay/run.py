@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from mc3d.config.settings import StreamSettings
 from mc3d.crc.scored import Integers
 from mc3d.daemon.policies import audit_terms, policy_for
-from mc3d.monitor.actions import Alarm, Recalibrate
+from mc3d.monitor.actions import Alarm, Recalibrate, SegmentSwitch
 from mc3d.monitor.audits import DAY
 from mc3d.monitor.replay import Log, Replay, ReplayHistory, Reviewers, TimedAction
 from mc3d.monitor.risk import clustered_interval
@@ -40,12 +40,12 @@ class Period(BaseModel):
 
 
 class ReplayEvent(BaseModel):
-    """An alarm, a warning or a calibration during a replay."""
+    """An alarm, a warning, a calibration, or a segment that was deferred or cleared during a replay."""
 
     pair: int
     day: float
-    kind: str = Field(description="`alarm`, `warning` or `calibration`.")
-    what: str = Field(description="The alarm's cause, the warning's kind or the calibration's trigger.")
+    kind: str = Field(description="`alarm`, `warning`, `calibration`, `deferred` or `cleared`.")
+    what: str = Field(description="The alarm's cause, the warning's kind, the calibration's trigger or the segment.")
 
 
 class ReplayRun(Period):
@@ -157,4 +157,8 @@ def _summarise_event(log: Log, event: TimedAction) -> ReplayEvent:
         return ReplayEvent(pair=event.pair, day=day, kind="calibration", what=action.trigger)
     if isinstance(action, Alarm):
         return ReplayEvent(pair=event.pair, day=day, kind="alarm", what=action.cause)
+    if isinstance(action, SegmentSwitch):
+        return ReplayEvent(
+            pair=event.pair, day=day, kind="deferred" if action.deferred else "cleared", what=action.segment
+        )
     return ReplayEvent(pair=event.pair, day=day, kind="warning", what=action.warning.kind)

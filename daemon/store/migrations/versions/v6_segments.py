@@ -1,4 +1,4 @@
-"""Format 6: the segments of audits, and the settings for segments and the error debt."""
+"""Format 6: the segments of audits, the new settings, and how far each calibration's labels went."""
 
 from typing import Any
 
@@ -12,12 +12,15 @@ Json = dict[str, Any]
 Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 events = sa.table("events", sa.column("id"), sa.column("kind"), sa.column("detail", sa.JSON()))
+sample = sa.table("sample", sa.column("position"))
+streams = sa.table("streams", sa.column("name"), sa.column("panel"), sa.column("state", sa.JSON()))
 
 
 def upgrade() -> None:
     """Bring a store from format 5 to format 6."""
     _segment_matches()
     _fill_last_settings()
+    _fill_stream_states()
 
 
 def _segment_matches() -> None:
@@ -46,3 +49,11 @@ def _fill_last_settings() -> None:
 
 def _with_new_settings(stream: Json) -> Json:
     return stream | {"segments": {}, "calibration": stream["calibration"] | {"debt": False}}
+
+
+def _fill_stream_states() -> None:
+    """Record that no stored label has been waiting to count, or all would look new and replace each calibration."""
+    next_position = (op.get_bind().scalar(sa.select(sa.func.max(sample.c.position))) or 0) + 1
+    for name, panel, state in op.get_bind().execute(sa.select(streams)).all():
+        filled = state | {"calibrated_until": next_position}
+        op.execute(streams.update().where(streams.c.name == name, streams.c.panel == panel).values(state=filled))

@@ -6,9 +6,9 @@ from pydantic import ValidationError
 from typer import Argument, BadParameter, Option
 
 from mc3d.cli.options import By, Config, Json, OneStream, Reason, Url, connect, parse_time, signed
-from mc3d.cli.output.console import print_json, print_result, say
-from mc3d.cli.output.explanations import print_preview
-from mc3d.cli.output.views import print_calibration
+from mc3d.cli.output.console import note, print_json, print_result, say
+from mc3d.cli.output.recalibrations import INSTEAD, print_preview
+from mc3d.cli.output.views import print_calibration, print_concerns, print_condition
 from mc3d.config.settings import DEFAULT_STREAM
 from mc3d.daemon.records.errors import Problem, first_fault
 from mc3d.daemon.records.operations import DatedOrder, ErasureOrder, StreamOrder
@@ -32,10 +32,19 @@ def recalibrate(
     """Calibrate a stream on its window now."""
     order = DatedOrder(**dict(signed(by, reason)), stream=stream, since=parse_time(since, "--since"))
     with connect(url, config) as client:
+        name, before = stream or DEFAULT_STREAM, client.status()
         if dry_run:
-            print_result(client.preview(order), print_preview, as_json=as_json)
-        else:
-            print_result(client.recalibrate(order), print_calibration, as_json=as_json)
+            preview = client.preview(order)
+            _tell_concerns(before, name, as_json=as_json)
+            print_result(preview, print_preview, as_json=as_json)
+            return
+        new = client.recalibrate(order)
+        _tell_concerns(client.status(), name, as_json=as_json)
+    old = before.streams[name].calibration
+    if old and old.decides_as(new):
+        tell = note if as_json else say
+        tell(f"This changed nothing: calibration {new.id} has the same thresholds as calibration {old.id}. {INSTEAD}")
+    print_result(new, print_calibration, as_json=as_json)
 
 
 def rollback(
@@ -48,7 +57,9 @@ def rollback(
 ) -> None:
     """Restore an earlier calibration. It stays in force until new labels replace it."""
     with connect(url, config) as client:
-        print_result(client.roll_back(calibration, signed(by, reason)), print_calibration, as_json=as_json)
+        copy = client.roll_back(calibration, signed(by, reason))
+        _tell_concerns(client.status(), copy.stream, as_json=as_json)
+    print_result(copy, print_calibration, as_json=as_json)
 
 
 def mark_change(
@@ -105,6 +116,7 @@ def withdraw(
     """Withdraw an import. Its labels stop counting, and calibrations that used them are retired for good."""
     with connect(url, config) as client:
         result = client.withdraw(import_id, signed(by, reason))
+        _tell_concerns(client.status(), as_json=as_json)
         if as_json:
             print_json(result)
             return
@@ -119,6 +131,7 @@ def reload(reason: Reason = None, by: By = None, url: Url = None, config: Config
     """Have the daemon read its settings file again, as SIGHUP does. Invalid settings change nothing."""
     with connect(url, config) as client:
         result = client.reload(signed(by, reason))
+        _tell_concerns(client.status(), as_json=as_json)
     if as_json:
         print_json(result)
     else:
@@ -131,7 +144,14 @@ def _print_stream(status: Status, stream: str | None, as_json: bool) -> None:
     if as_json:
         print_json(stream_status)
     else:
-        say(f"Stream {name}: {stream_status.state}. {stream_status.summary.promise}")
+        print_condition(name, stream_status)
+
+
+def _tell_concerns(status: Status, stream: str | None = None, *, as_json: bool) -> None:
+    """Print what is wrong with one stream, or with all that are in use. Beside JSON, it goes to standard error."""
+    streams = {stream: status.streams[stream]} if stream else status.streams_in_use
+    for name, stream_status in streams.items():
+        print_concerns(name, stream_status, note if as_json else say)
 
 
 def erase(

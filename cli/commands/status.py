@@ -2,18 +2,30 @@
 
 from typing import Annotated
 
-from typer import Argument
+from typer import Argument, Exit, Option
 
 from mc3d.cli.options import Config, Json, Limit, Stream, Url, connect, select_stream
-from mc3d.cli.output.console import number, print_json, print_result, print_table, say
+from mc3d.cli.output.console import note, number, print_json, print_result, print_table, say
 from mc3d.cli.output.explanations import print_explanation
-from mc3d.cli.output.views import author_of, describe_event, print_status
+from mc3d.cli.output.views import author_of, describe_condition, describe_event, print_status
 from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.imports import ImportSummary
+from mc3d.daemon.records.status import Status
+
+NOT_IN_FORCE = 3
+"""The exit status of a failed `--check`. With 1, the daemon could not be asked, and 2 is a wrong call."""
 
 
-def status(stream: Stream = None, url: Url = None, config: Config = None, as_json: Json = False) -> None:
-    """Show what each stream promises, how it is doing, and what to do next."""
+def status(
+    stream: Stream = None,
+    check: Annotated[
+        bool, Option("--check", help="Exit with 3 unless the daemon is healthy and each stream's promise is in force.")
+    ] = False,
+    url: Url = None,
+    config: Config = None,
+    as_json: Json = False,
+) -> None:
+    """Show what is wrong with each stream, what it promises, how it is doing, and what to do next."""
     with connect(url, config) as client:
         daemon_status = client.status()
     daemon_status.streams = select_stream(daemon_status.streams, stream)
@@ -21,6 +33,16 @@ def status(stream: Stream = None, url: Url = None, config: Config = None, as_jso
         print_json(daemon_status)
     else:
         print_status(daemon_status)
+    if check and (failures := _failures(daemon_status)):
+        note(f"The check failed. {' '.join(failures)}")
+        raise Exit(NOT_IN_FORCE)
+
+
+def _failures(daemon_status: Status) -> list[str]:
+    """Return why the promise cannot be relied on. An unhealthy daemon's figures may be out of date, so it counts."""
+    streams = daemon_status.streams_in_use
+    lapsed = [f"{describe_condition(name, stream)}." for name, stream in streams.items() if not stream.promise_in_force]
+    return [*daemon_status.problems, *lapsed]
 
 
 def history(

@@ -1,12 +1,14 @@
 """Describing the daemon's events, calibrations and status for people."""
 
+from collections.abc import Callable
+
 from rich.table import Table
 
 from mc3d.cli.output.console import console, number, percent, print_table, say, with_interval
 from mc3d.crc.terms import Terms
-from mc3d.daemon.records.calibrations import Calibration, short_form, why_all_deferred
+from mc3d.daemon.records.calibrations import Calibration, short_form, why_all_deferred, why_below_alpha
 from mc3d.daemon.records.events import Event
-from mc3d.daemon.records.status import Status, StreamStatus
+from mc3d.daemon.records.status import RiskStatus, SegmentStatus, Status, StreamStatus
 
 
 def describe_event(event: Event) -> str:
@@ -32,9 +34,12 @@ def describe_event(event: Event) -> str:
         case "erasure":
             return f"erased the text of {detail['pairs']} pairs"
         case "alarm":
-            return f"{detail['cause']} alarm: {detail['value']:.2f} against {detail['threshold']:.2f}"
+            expert = f" in expert {detail['expert']}" if detail.get("expert") else ""
+            return f"{detail['cause']} alarm{expert}: {detail['value']:.2f} against {detail['threshold']:.2f}"
         case "mark_change":
             return f"change marked, since {detail['since']}" if detail else "change marked"
+        case "segment":
+            return f"segment {detail['segment']} {'deferred' if detail['deferred'] else 'cleared'}"
     return f"{event.kind.replace('_', ' ')} {' of '.join(detail.values())}".strip()
 
 
@@ -61,6 +66,8 @@ def print_calibration(calibration: Calibration) -> None:
         print_table(["expert", "λ⁽⁰⁾", "threshold"], rows)
     if calibration.threshold_labels and calibration.t is not None:
         say(f"Of those labels, {calibration.threshold_labels} were used to set the threshold, t.")
+    if calibration.t is not None and (lowered := why_below_alpha(calibration)):
+        say(f"More pairs are deferred than usual: {lowered}.")
     if calibration.tie_share:
         say(f"Of the pairs with a margin of exactly ±t, {percent(calibration.tie_share)} are accepted, at random.")
     if calibration.floored and not calibration.weights:
@@ -71,21 +78,50 @@ def print_calibration(calibration: Calibration) -> None:
         say(why_all_deferred(calibration))
 
 
+def describe_condition(name: str, stream: StreamStatus) -> str:
+    """Return a line that names a stream and says what is wrong with it, or else gives its state."""
+    state = "" if stream.state in stream.headline else f" (state: {stream.state})"
+    return f"Stream {name}: {stream.headline}{state}"
+
+
+def print_concerns(name: str, stream: StreamStatus, tell: Callable[[str], None] = say) -> None:
+    """Print what is wrong with a stream and what to do about it. If all is well, print nothing."""
+    if stream.concerns:
+        tell(f"{describe_condition(name, stream)}.")
+        advice = dict.fromkeys(concern.advice for concern in stream.concerns if concern.advice)
+        for line in [*(concern.message for concern in stream.concerns), *advice]:
+            tell(f"  {line}")
+
+
+def print_condition(name: str, stream: StreamStatus) -> None:
+    """Print how a stream stands after a command: what is wrong, if anything, and then its promise."""
+    if not stream.concerns:
+        say(f"{describe_condition(name, stream)}. {stream.summary.promise}")
+        return
+    print_concerns(name, stream)
+    for promise in _promise_unless_said(stream):
+        say(f"  {promise}")
+
+
+def _promise_unless_said(stream: StreamStatus) -> list[str]:
+    """Return the promise, unless there is none and a concern has already said why."""
+    promise = stream.summary.promise
+    return [] if any(concern.message == promise for concern in stream.concerns) else [promise]
+
+
 def print_status(status: Status) -> None:
-    """Print the daemon's problems, each stream's summary and tables, and the replicas if there are several."""
+    """Print the daemon's problems, each stream with the gravest first, and the replicas if there are several."""
     for problem in status.problems:
         say(f"UNHEALTHY: {problem}")
     if status.reload_error:
         say(f"The last reload failed, so older settings are in force: {status.reload_error}")
-    for name, stream in status.streams.items():
-        summary = stream.summary
-        parts = {"Promise": [summary.promise], "Now": summary.standing, "Next": summary.next_steps}
-        grid = Table.grid(padding=(0, 2))
-        for heading, lines in parts.items():
-            grid.add_row(f"  {heading}", "\n".join(lines))
-        say(f"Stream {name}: {stream.state}")
-        console().print(grid, soft_wrap=False)
-        _print_breakdowns(stream)
+    in_use = status.streams_in_use
+    for index, (name, stream) in enumerate(in_use.items()):
+        if index:
+            say()
+        _print_stream(name, stream)
+    for name in status.streams.keys() - in_use.keys():
+        say(f"\nStream {name} has had no pairs.")
     if len(status.replicas) > 1:
         say()
         rows = [
@@ -98,6 +134,43 @@ def print_status(status: Status) -> None:
             for index, replica in enumerate(status.replicas)
         ]
         print_table(["replica", "panel", "monitor", "last seen (UTC)"], rows)
+
+
+def _print_stream(name: str, stream: StreamStatus) -> None:
+    grid = Table.grid(padding=(0, 2))
+    for concern in stream.concerns:
+        grid.add_row("  Caution" if concern.severity == "caution" else "  PROBLEM", concern.message)
+    summary = stream.summary
+    parts = {"Promise": _promise_unless_said(stream), "Now": summary.standing, "Next": summary.next_steps}
+    for heading, lines in parts.items():
+        if lines:
+            grid.add_row(f"  {heading}", "\n".join(lines))
+    say(describe_condition(name, stream))
+    console().print(grid, soft_wrap=False)
+    _print_parts(stream)
+    _print_breakdowns(stream)
+
+
+def _print_parts(stream: StreamStatus) -> None:
+    """Print the tables of each segment's risk, and of the models and pairings that are above α."""
+    if stream.segments:
+        say()
+        rows = [[name, *_risk_cells(part.risk), _segment_standing(part)] for name, part in stream.segments.items()]
+        print_table(["segment", "risk", "labels", ""], rows)
+    if stream.flagged_models:
+        say()
+        rows = [[" against ".join(part.models), *_risk_cells(part.risk)] for part in stream.flagged_models]
+        print_table(["above α", "risk", "labels"], rows)
+
+
+def _risk_cells(risk: RiskStatus | None) -> list[str]:
+    return [with_interval(risk.estimate, risk.lower, risk.upper), str(risk.labels)] if risk else ["not measured", "0"]
+
+
+def _segment_standing(segment: SegmentStatus) -> str:
+    if segment.deferred_since:
+        return f"deferred since {segment.deferred_since:%Y-%m-%d %H:%M} UTC"
+    return "above α" if segment.above_alpha else ""
 
 
 def _print_breakdowns(stream: StreamStatus) -> None:

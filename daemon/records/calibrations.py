@@ -63,18 +63,31 @@ class Calibration(Promise):
         """The rule that turns scores into verdicts."""
         return Rule.from_dict(self.model_dump())
 
+    def decides_as(self, other: Self) -> bool:
+        """Return whether the two calibrations give every pair the same verdict."""
+        if self.t is None or other.t is None:
+            return self.t is other.t
+        fields = {"strategy", "t", "tie_share", "thresholds", "weights"}
+        return self.model_dump(include=fields) == other.model_dump(include=fields)
+
 
 class Trial(BaseModel):
-    """How a calibration does on a set of labels."""
+    """How a calibration does."""
 
     calibration: Calibration
-    acceptance: float
-    risk: float = Field(description="Measured on the new calibration's labels, which flatters that one.")
+    acceptance: float = Field(description="On the new calibration's labels.")
+    risk: float | None = Field(
+        description="For the active calibration, the measured risk of the verdicts served, or null until there is one. "
+        "For the new one, the risk on the labels that it was fitted to, which says nothing of its risk in service."
+    )
+    risk_lower: float | None = Field(default=None, description="The 95% interval, of a measured risk only.")
+    risk_upper: float | None = None
 
 
 class Preview(BaseModel):
-    """The active calibration and the one that would replace it, tried on the same labels."""
+    """The active calibration and the one that would replace it."""
 
+    changes_verdicts: bool = Field(description="False if the new calibration would decide as the active one does.")
     old: Trial | None
     new: Trial
 
@@ -103,9 +116,23 @@ def labels_needed(terms: Terms) -> str:
     return labels if terms.delta is None else f"{labels} from as many conversations"
 
 
+def why_below_alpha(calibration: Calibration) -> str | None:
+    """Return a clause that says why a calibration was fitted at a level below α, or None if it was not."""
+    if calibration.level is None:
+        return None
+    reason = "to pay back earlier errors above α"
+    if calibration.missing_labels:
+        reason = f"to allow for audits that were put off ({calibration.missing_labels}), and for any error debt"
+    levels = f"{100 * calibration.level:.3g}% in place of {100 * calibration.alpha:g}%"
+    return f"the calibration aims at {levels}, {reason}"
+
+
 def why_all_deferred(calibration: Calibration) -> str:
     """Return why a calibration has no threshold."""
     terms, usable = Terms.of(calibration), calibration.threshold_labels or calibration.n
+    if (lowered := why_below_alpha(calibration)) and usable >= fewest_labels(terms):
+        remedy = "Label the oldest pending audits" if calibration.missing_labels else "Each audit pays off some debt"
+        return f"Every pair is deferred: {lowered}, and no threshold meets that on {usable} labels. {remedy}."
     if terms.among_accepted and usable >= fewest_labels(terms):
         return (
             f"Every pair is deferred: on {usable} independent labels, no threshold can be shown to keep the error "

@@ -1,12 +1,30 @@
 """A stream's status. The status route, the CLI, the overview and the gauges all show this one record."""
 
 from datetime import datetime
+from typing import Literal, get_args
 
 from pydantic import BaseModel, Field
 
+from mc3d.config.settings import DEFAULT_STREAM
 from mc3d.daemon.records.calibrations import Calibration, Promise
+from mc3d.daemon.records.review import Backlog
 from mc3d.monitor.obstacles import Obstacle
 from mc3d.monitor.state import Cause, StateName, WarningKind
+
+ConcernKind = Literal[
+    "above_alpha",
+    "no_promise",
+    "defers_all",
+    "warning",
+    "picked",
+    "segment_deferred",
+    "segment_above_alpha",
+    "flagged_models",
+    "labels_held_up",
+    "audits_expired",
+    "no_audits",
+]
+Severity = Literal["breach", "lapse", "caution"]
 
 
 class TrafficStatus(BaseModel):
@@ -15,6 +33,9 @@ class TrafficStatus(BaseModel):
     pairs: int = Field(description="How many decisions are counted: the window's size, up to 5,000.")
     acceptance: float
     deferral: float
+    calibration_accepts: float | None = Field(
+        description="The share of the newest pairs that the active calibration accepts, whichever decided them."
+    )
     abstentions: dict[str, int] = Field(description="On how many of them each expert gave no score, if on any.")
 
 
@@ -157,12 +178,38 @@ class Summary(BaseModel):
     next_steps: list[str]
 
 
-class StreamFacts(Promise):
-    """A stream's status in figures."""
+class Concern(BaseModel):
+    """One thing that is wrong with a stream."""
+
+    kind: ConcernKind
+    severity: Severity = Field(
+        description="`breach`: verdicts are above α or have no promise. `lapse`: the promise is otherwise not in "
+        "force. `caution`: it still is."
+    )
+    label: str = Field(description="A few words, for a badge.")
+    message: str
+    advice: str | None = Field(default=None, description="What to do about it.")
+
+
+class Condition(BaseModel):
+    """Whether a stream keeps its promise, and what is wrong with it."""
+
+    headline: str = Field(description="The labels of the concerns, or the state if there is no concern.")
+    promise_in_force: bool = Field(description="Whether it gives verdicts under its promise, with no sign of a breach.")
+    concerns: list[Concern] = Field(description="Gravest first.")
+
+    @property
+    def severity(self) -> Severity | None:
+        """The severity of the gravest concern, or None if all is well."""
+        return self.concerns[0].severity if self.concerns else None
+
+
+class StreamMeasures(Promise):
+    """A stream's state and figures, from which its condition follows."""
 
     state: StateName
     unpaused_state: StateName
-    promise_in_force: bool = Field(description="Whether it gives verdicts under its promise, with no sign of a breach.")
+    in_doubt: Literal["ramp", "carry_on", "defer"] = Field(description="The setting for a recovering or stale stream.")
     withholds: bool = Field(description="Whether it defers every pair, whatever the panel says.")
     obstacle: Obstacle | None = Field(description="Why the window cannot be calibrated on, if it cannot.")
     audit_rate: float = Field(description="The audit rate before any boost.")
@@ -188,9 +235,15 @@ class StreamFacts(Promise):
     shadows: dict[str, ShadowStatus]
 
 
+# Pydantic lists the last base's fields first, so the JSON opens with what is wrong.
+class StreamFacts(StreamMeasures, Condition):
+    """A stream's condition and figures, as the monitor publishes them."""
+
+
 class StreamStatus(StreamFacts):
     """A stream's status, in figures and in sentences."""
 
+    backlog: Backlog = Field(description="The pairs that wait for review.")
     summary: Summary
 
 
@@ -216,10 +269,28 @@ class ReplicaStatus(BaseModel):
 class Status(BaseModel):
     """The status of a daemon and all its streams."""
 
+    problems: list[str] = Field(description="Why the daemon is unhealthy; empty when it is well.")
     streams: dict[str, StreamStatus]
     experts: dict[str, str] = Field(description="Each expert's fingerprint.")
     runs_models: bool
     replicas: list[ReplicaStatus] = Field(description="This daemon, and then the others that share its store.")
     reload_error: str | None = Field(description="Why the last reload failed, leaving the old settings in force.")
     limits: Limits
-    problems: list[str] = Field(description="Why the daemon is unhealthy; empty when it is well.")
+
+    @property
+    def streams_in_use(self) -> dict[str, StreamStatus]:
+        """The streams, gravest first, without a `default` that has had no pair while another stream has.
+
+        Every daemon has that stream, whether or not its settings ask for one.
+        """
+        streams = dict(self.streams)
+        used = {name for name, stream in streams.items() if _has_had_pairs(stream)}
+        if used and DEFAULT_STREAM not in used:
+            streams.pop(DEFAULT_STREAM, None)
+        gravity = [*get_args(Severity), None]
+        return dict(sorted(streams.items(), key=lambda entry: gravity.index(entry[1].severity)))
+
+
+def _has_had_pairs(stream: StreamStatus) -> bool:
+    labels = stream.labels
+    return bool(stream.traffic or stream.calibration or labels.usable or labels.ties or labels.unscored)

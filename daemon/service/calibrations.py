@@ -15,6 +15,7 @@ from mc3d.daemon.records.operations import DatedOrder, Signed
 from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.service.recalibration_monitor import Monitor
 from mc3d.daemon.service.runtime import Runtime
+from mc3d.daemon.service.status import served_risk
 from mc3d.daemon.service.status_summary import describe_obstacle
 from mc3d.daemon.service.stream_editor import StreamEditor, retry_if_outdated
 from mc3d.daemon.service.stream_view import StreamView
@@ -53,8 +54,11 @@ class Calibrations:
             view = editor.view
             _, action = _manual_step(view, order)
             old, new = view.calibration, editor.draft_calibration(action, **_picked_fields(view, order))
-            try_on_labels = partial(_trial, experts=view.policy.experts, labels=action.labels)
-            return Preview(old=try_on_labels(old) if old else None, new=try_on_labels(new))
+            return Preview(
+                changes_verdicts=not (old and old.decides_as(new)),
+                old=_active_trial(old, view, action.labels) if old else None,
+                new=_new_trial(new, view, action.labels),
+            )
 
     @retry_if_outdated
     def roll_back(self, calibration_id: int, signed: Signed) -> Calibration:
@@ -110,9 +114,25 @@ def _manual_step(view: StreamView, order: DatedOrder) -> tuple[State, Recalibrat
     return state, action
 
 
-def _trial(calibration: Calibration, experts: tuple[str, ...], labels: Sample) -> Trial:
-    """Return the acceptance and the risk that a calibration has on these labels."""
-    verdicts = verdicts_of(calibration.rule, experts, labels)
+def _active_trial(calibration: Calibration, view: StreamView, labels: Sample) -> Trial:
+    """Return the active calibration's acceptance on these labels, and the risk that the stream served.
+
+    Its risk on these labels would not do: it may have been fitted to them, and then looks good whatever it serves.
+    """
+    risk = served_risk(view)
+    return Trial(
+        calibration=calibration,
+        acceptance=float((verdicts_of(calibration.rule, view.policy.experts, labels) != 0).mean()),
+        risk=risk.estimate if risk else None,
+        risk_lower=risk.lower if risk else None,
+        risk_upper=risk.upper if risk else None,
+    )
+
+
+def _new_trial(calibration: Calibration, view: StreamView, labels: Sample) -> Trial:
+    """Return the acceptance and the risk that a calibration has on its own labels."""
+    verdicts = verdicts_of(calibration.rule, view.policy.experts, labels)
     accepted, wrong = verdicts != 0, verdicts == -labels.side
     counted = accepted.sum() if Terms.of(calibration).among_accepted else len(labels)
-    return Trial(calibration=calibration, acceptance=float(accepted.mean()), risk=float(wrong.sum() / max(counted, 1)))
+    risk = float(wrong.sum() / max(counted, 1))
+    return Trial(calibration=calibration, acceptance=float(accepted.mean()), risk=risk)

@@ -1,10 +1,13 @@
 """The parts of the service, put together."""
 
 import logging
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from functools import partial
 
 from mc3d.config.settings import LimitSettings, Settings
+from mc3d.daemon.records.errors import StoreDown
+from mc3d.daemon.records.review import Backlog
 from mc3d.daemon.records.status import Limits, Status, StreamStatus
 from mc3d.daemon.service.admission import Admission
 from mc3d.daemon.service.calibrations import Calibrations
@@ -13,6 +16,7 @@ from mc3d.daemon.service.decisions import Decisions
 from mc3d.daemon.service.drift_history import DriftHistory
 from mc3d.daemon.service.evidence import Evidence
 from mc3d.daemon.service.imports import Imports
+from mc3d.daemon.service.incidents import Incidents
 from mc3d.daemon.service.labels import Labels
 from mc3d.daemon.service.leaderboard import Leaderboards
 from mc3d.daemon.service.operations import Operations
@@ -28,7 +32,7 @@ from mc3d.daemon.service.review_queue import ReviewQueue
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.scheduler import Scheduler
 from mc3d.daemon.service.status_summary import summarise
-from mc3d.daemon.store import events
+from mc3d.daemon.store import events, review_queue
 from mc3d.daemon.telemetry.gauges import StreamFigures
 from mc3d.daemon.telemetry.replica import ReplicaFacts
 from mc3d.judges.panel import Panel
@@ -54,6 +58,7 @@ class Service:
         self._replicas = Replicas(runtime)
         admission = Admission(runtime)
         self.drift_history = DriftHistory(runtime)
+        self.incidents = Incidents(runtime)
         self.monitor = Monitor(runtime, self._rescorer, self.drift_history)
         self.decisions = Decisions(runtime, admission)
         self.pair_histories = PairHistories(runtime)
@@ -123,10 +128,12 @@ class Service:
         self._replicas.notice_changes()
         self.monitor.catch_up(STATUS_WAIT_SECONDS)
         snapshot = self._runtime.snapshot
-        settings = snapshot.settings
+        settings, backlogs = snapshot.settings, self._backlogs()
         return Status(
             streams={
-                name: StreamStatus(**dict(stream.facts), summary=summarise(stream.facts))
+                name: StreamStatus(
+                    **dict(stream.facts), backlog=backlogs[name], summary=summarise(stream.facts, backlogs[name])
+                )
                 for name, stream in snapshot.streams.items()
             },
             experts=snapshot.panel.fingerprints,
@@ -140,6 +147,13 @@ class Service:
             ),
             problems=self.problems(),
         )
+
+    def _backlogs(self) -> Mapping[str, Backlog]:
+        """Count each stream's backlog. While the store is down, return the last count, so that status still answers."""
+        try:
+            return self._runtime.store.read(review_queue.backlogs)
+        except StoreDown:
+            return defaultdict(Backlog, self.review_queue.backlogs)
 
     def _stream_figures(self) -> dict[str, StreamFigures]:
         snapshot, backlogs = self._runtime.snapshot, self.review_queue.backlogs

@@ -6,14 +6,15 @@ from dataclasses import asdict
 import numpy as np
 
 from mc3d.crc.obstacles import constant_experts
+from mc3d.crc.rule import verdicts_of
 from mc3d.daemon.records import status
 from mc3d.daemon.records.times import utc_datetime
+from mc3d.daemon.service.concerns import condition_of
 from mc3d.daemon.service.stream_view import StreamView
-from mc3d.daemon.store.decisions import RecentDecision
 from mc3d.monitor import experts
 from mc3d.monitor.actions import ServingMode
-from mc3d.monitor.risk import measure_risk
-from mc3d.monitor.state import WITH_PROMISE, Change
+from mc3d.monitor.risk import Risk, measure_risk
+from mc3d.monitor.state import Change
 from mc3d.monitor.window import Window
 
 MOST_SHADOW_LABELS = 2000
@@ -28,7 +29,7 @@ def stream_facts(
 ) -> status.StreamFacts:
     """Return the figures that `/v1/status`, the overview and the gauges show for a stream."""
     policy, window, state, calibration = view.policy, view.window, view.stored.state, view.calibration
-    risk = measure_risk(window.served, accepted_only=policy.terms.among_accepted)
+    risk = served_risk(view)
     drift = policy.measure_drift(window, state) if calibration else None
     risk_drift = policy.measure_risk_drift(window, calibration.rule, state) if calibration else None
     debt = policy.measure_debt(window, state) if calibration else None
@@ -38,10 +39,10 @@ def stream_facts(
         for column, name in enumerate(policy.experts)
     }
     constant = constant_experts(usable.scores) & (len(usable) >= policy.minimum)
-    return status.StreamFacts(
+    measures = status.StreamMeasures(
         state=mode.state,
         unpaused_state=policy.unpaused_state(window, calibration.rule if calibration else None, state, view.at),
-        promise_in_force=mode.state in WITH_PROMISE,
+        in_doubt=view.settings.in_doubt,
         withholds=mode.withholds,
         obstacle=policy.obstacle(window),
         **asdict(policy.terms),
@@ -50,7 +51,7 @@ def stream_facts(
         calibration=calibration,
         changed_experts=[] if calibration else view.changed_experts,
         other_promise=bool(view.stored.calibration and not calibration),
-        traffic=_traffic_status(view.decisions),
+        traffic=_traffic_status(view),
         risk=status.RiskStatus(**asdict(risk)) if risk else None,
         labels=_label_status(window, policy.minimum),
         drift=status.DriftStatus(**asdict(drift)) if drift else None,
@@ -70,6 +71,12 @@ def stream_facts(
         constant_experts=[name for name, is_constant in zip(policy.experts, constant, strict=True) if is_constant],
         shadows=shadows,
     )
+    return status.StreamFacts(**dict(condition_of(measures)), **dict(measures))
+
+
+def served_risk(view: StreamView) -> Risk | None:
+    """Return the risk of the verdicts that the stream served, or None if no audit of one has a label."""
+    return measure_risk(view.window.served, accepted_only=view.policy.terms.among_accepted)
 
 
 class ShadowStatuses:
@@ -144,7 +151,19 @@ def _label_status(window: Window, minimum: int) -> status.LabelStatus:
     )
 
 
-def _traffic_status(decisions: list[RecentDecision]) -> status.TrafficStatus | None:
+def _calibration_accepts(view: StreamView) -> float | None:
+    """Return the share of the newest pairs that the active calibration accepts.
+
+    The verdicts that were served would not do: just after a cold start or a pause, they are all `defer`.
+    """
+    pairs = view.traffic.pairs.take(slice(-len(view.decisions), None))
+    if not view.calibration or not len(pairs):
+        return None
+    return float((verdicts_of(view.calibration.rule, view.policy.experts, pairs) != 0).mean())
+
+
+def _traffic_status(view: StreamView) -> status.TrafficStatus | None:
+    decisions = view.decisions
     if not decisions:
         return None
     deferred = sum(decision.verdict == "defer" for decision in decisions)
@@ -152,6 +171,7 @@ def _traffic_status(decisions: list[RecentDecision]) -> status.TrafficStatus | N
         pairs=len(decisions),
         acceptance=(len(decisions) - deferred) / len(decisions),
         deferral=deferred / len(decisions),
+        calibration_accepts=_calibration_accepts(view),
         abstentions=Counter(
             name
             for decision in decisions

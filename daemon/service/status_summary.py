@@ -4,32 +4,22 @@ from collections.abc import Iterator
 
 from mc3d.crc.guarantees import fewest_labels
 from mc3d.crc.terms import Terms
-from mc3d.daemon.records.calibrations import promise_of, why_all_deferred
-from mc3d.daemon.records.status import RiskStatus, ShadowStatus, StreamFacts, Summary, WarningStatus
+from mc3d.daemon.records.calibrations import promise_of, why_below_alpha
+from mc3d.daemon.records.review import Backlog
+from mc3d.daemon.records.status import RiskStatus, ShadowStatus, StreamFacts, Summary
+from mc3d.daemon.service.concerns import LABEL_OLDEST
+from mc3d.daemon.service.state_wording import CAUSES, why_no_promise
 from mc3d.monitor.obstacles import Obstacle
 
-CAUSES = {
-    "risk": "the audits showed too many errors",
-    "drift": "the experts' ratios drifted",
-    "operator": "an operator marked a change",
-    "since": "an operator chose where the labels start",
-    "stale": "the stream went stale",
-}
-WARNINGS = {
-    "score_shift": "the scores of expert {} differ from its scores on the labelled pairs",
-    "acceptance_shift": "the share of pairs accepted differs from that on the labelled pairs",
-    "silent": "expert {} has stopped giving scores",
-    "constant": "expert {} gives every pair the same score",
-    "new_model": "model {} has not been seen before",
-}
 
-
-def summarise(facts: StreamFacts) -> Summary:
-    """Return the sentences that `mc3d status` and the overview show for a stream."""
+def summarise(facts: StreamFacts, backlog: Backlog) -> Summary:
+    """Return the sentences that `mc3d status` and the overview show for a stream, after its concerns."""
+    advice = [concern.advice for concern in facts.concerns if concern.advice]
+    next_steps = dict.fromkeys([*advice, *_repairs(facts), *_labelling(facts, backlog)])
     return Summary(
-        promise=_promise(facts),
-        standing=[*_traffic_and_risk(facts), *_signs_of_change(facts), *_labels_and_audits(facts)],
-        next_steps=list(_next_steps(facts)) or ["Nothing now. Keep labelling every audit, accepted or not."],
+        promise=why_no_promise(facts) or _promise(facts),
+        standing=[*_traffic_and_risk(facts), *_signs_of_change(facts), *_debt(facts), *_labels_and_audits(facts)],
+        next_steps=list(next_steps) or ["Nothing now. Keep labelling every audit, accepted or not."],
     )
 
 
@@ -54,48 +44,27 @@ def describe_obstacle(obstacle: Obstacle, usable: int, minimum: int, *, after_ch
 
 
 def _promise(facts: StreamFacts) -> str:
-    calibration, labels = facts.calibration, facts.labels
-    if facts.state == "paused":
-        after = "" if facts.unpaused_state == "calibrated" else f" Once resumed it is {facts.unpaused_state}."
-        return f"Paused by an operator: every pair is deferred. Audits and recalibration go on.{after}"
-    if calibration is None:
-        return _why_uncalibrated(facts)
-    if calibration.t is None:
-        return why_all_deferred(calibration)
-    meanwhile = (
-        "Every pair is deferred" if facts.withholds else f"Calibration {calibration.id} decides, with no promise,"
-    )
-    if facts.state == "recovering" and facts.change:
-        return (
-            f"Recovering: {CAUSES[facts.change.cause]}. {meanwhile} until the stream can recalibrate on "
-            f"{labels.minimum} labels of newer pairs. There are {facts.change.labels_after} so far."
-        )
-    if facts.state == "stale":
-        return f"Stale: fewer than {labels.minimum} labels are of recent pairs. {meanwhile} until more come."
-    promise = (
+    """Return the promise of a stream that has a calibration to give verdicts by."""
+    calibration = facts.calibration
+    assert calibration
+    sentences = [
         f"{promise_of(Terms.of(facts))}, while the traffic "
         f"is like the {calibration.n} labelled pairs behind calibration {calibration.id} "
         f"({calibration.strategy}, {calibration.created_at:%Y-%m-%d %H:%M} UTC)."
-    )
-    if calibration.picked:
-        promise += " An operator picked that calibration, so this holds only if they chose without seeing the results."
-    return promise
-
-
-def _why_uncalibrated(facts: StreamFacts) -> str:
-    labels = facts.labels
-    if labels.rescoring:
-        return f"Rescoring stored labels for this panel: {labels.rescoring} to go. Every pair is deferred until then."
-    if facts.obstacle is None and facts.other_promise:
-        return (
-            "Not calibrated for this α, guarantee and strategy, so every pair is deferred. "
-            "If the next check does not end that, the replica that runs the monitor has other settings: reload it too."
+    ]
+    if not facts.promise_in_force:
+        reasons = dict.fromkeys(concern.label for concern in facts.concerns if concern.severity != "caution")
+        sentences.insert(0, f"NOT IN FORCE ({'; '.join(reasons)}). It would be:")
+    if facts.state == "climbing":
+        sentences.append(
+            "The stream is climbing: it calibrates on the labels since the change alone, again at each check, so it "
+            f"accepts fewer pairs than usual until it has {facts.labels.minimum}."
         )
-    if facts.obstacle is None:
-        return f"Not calibrated yet: the next check will do it, on {labels.usable} usable labels."
-    if facts.obstacle == "too_few_labels":
-        return f"Not calibrated: {labels.usable} of {labels.minimum} usable labels. Every pair is deferred until then."
-    return "Not calibrated: no threshold can be set on these labels. Every pair is deferred until one can."
+    if calibration.picked:
+        sentences.append(
+            "An operator picked that calibration, so this holds only if they chose without seeing the results."
+        )
+    return " ".join(sentences)
 
 
 def _traffic_and_risk(facts: StreamFacts) -> Iterator[str]:
@@ -132,10 +101,11 @@ def _against_target(risk: RiskStatus, alpha: float) -> str:
 
 
 def _signs_of_change(facts: StreamFacts) -> Iterator[str]:
-    yield from map(_warning, facts.warnings)
-    drifts = {"Ratio drift": facts.drift, "Risk drift": facts.risk_drift}
+    drifts = {"Expert drift": facts.drift, "The error trend": facts.risk_drift}
     levels = [
-        f"{name} is {drift.value:.2f}, and alarms at {drift.threshold:.2f}." for name, drift in drifts.items() if drift
+        f"{name} is at {drift.value / drift.threshold:.0%} of the limit that raises an alarm."
+        for name, drift in drifts.items()
+        if drift and drift.threshold > 0
     ]
     if levels:
         yield " ".join(levels)
@@ -143,8 +113,15 @@ def _signs_of_change(facts: StreamFacts) -> Iterator[str]:
         yield f"Older labels are left out, since at {change.at:%Y-%m-%d %H:%M} UTC {CAUSES[change.cause]}."
 
 
-def _warning(warning: WarningStatus) -> str:
-    return f"WARNING since {warning.at:%Y-%m-%d %H:%M} UTC: {WARNINGS[warning.kind].format(warning.subject)}."
+def _debt(facts: StreamFacts) -> Iterator[str]:
+    debt, calibration = facts.debt, facts.calibration
+    if debt and debt.errors >= 1:
+        yield (
+            f"The audits show an error debt of {debt.errors:.0f}: that many more wrong verdicts than α allows. "
+            f"To pay it back, the next calibration aims at {100 * debt.level:.3g}%."
+        )
+    if calibration and calibration.t is not None and (lowered := why_below_alpha(calibration)):
+        yield f"More pairs are deferred than usual: {lowered}."
 
 
 def _labels_and_audits(facts: StreamFacts) -> Iterator[str]:
@@ -153,6 +130,11 @@ def _labels_and_audits(facts: StreamFacts) -> Iterator[str]:
         f"The window holds {labels.usable} of {labels.window} labels. Ties left out: {labels.ties}. "
         f"Held back to keep the sample fair: {labels.held_back}."
     )
+    kinds = {concern.kind for concern in facts.concerns}
+    if labels.unsettled and "labels_held_up" not in kinds:
+        yield f"Labels that wait for earlier audits to be labelled: {labels.unsettled}. Those audits: {labels.put_off}."
+    if labels.expired and "audits_expired" not in kinds:
+        yield f"Audits that expired unlabelled: {labels.expired}. The promise assumes that they were skipped at random."
     budget = f" Today's budget: {audit.today} of {audit.per_day} spent." if audit.per_day else ""
     raised = f", raised from {100 * facts.audit_rate:.3g}%" if audit.probability > facts.audit_rate else ""
     labelled = "" if labels.coverage is None else f" Of the newest audits, {labels.coverage:.0%} have a label."
@@ -172,21 +154,15 @@ def _shadow(name: str, shadow: ShadowStatus, minimum: int) -> str:
     )
 
 
-def _next_steps(facts: StreamFacts) -> Iterator[str]:
+def _repairs(facts: StreamFacts) -> Iterator[str]:
+    """Yield what to change in the settings, the panel or the labels."""
     labels, needed = facts.labels, fewest_labels(Terms.of(facts))
-    if facts.state == "paused":
-        yield "`mc3d resume` lets the panel decide again."
     if facts.obstacle and facts.obstacle != "too_few_labels":
         yield describe_obstacle(facts.obstacle, labels.usable, labels.minimum)
     if facts.change and not facts.calibration and not labels.rescoring:
         yield "If the traffic did not change after all, `mc3d recalibrate --since TIME` brings older labels back."
     if facts.audit.per_day and facts.audit.today >= facts.audit.per_day:
         yield "Today's budget is spent, so no pair is audited until midnight, UTC. If that recurs, raise audit.per_day."
-    if facts.risk and facts.risk.lower > facts.alpha:
-        if facts.change and facts.change.at > facts.risk.oldest_at:
-            yield "The measured risk includes verdicts from before mc3d reacted to the last change. Keep labelling."
-        else:
-            yield "The traffic has changed, or the calibration was unlucky. If it has changed, run `mc3d mark-change`."
     if traffic := facts.traffic:
         for expert, count in traffic.abstentions.items():
             yield (
@@ -195,8 +171,6 @@ def _next_steps(facts: StreamFacts) -> Iterator[str]:
             )
     for expert in facts.constant_experts:
         yield f"Expert {expert} has a constant score on the whole window, so it adds nothing. Mend or remove it."
-    if any(warning.kind not in ("silent", "constant") for warning in facts.warnings) and facts.state == "calibrated":
-        yield "If you know that the traffic has changed, `mc3d mark-change` starts the recovery now."
     has_no_threshold = facts.calibration is not None and facts.calibration.t is None
     if labels.window < needed:
         yield f"Raise calibration.window to {needed} or more, or raise alpha: no pair can be accepted as it is."
@@ -207,9 +181,22 @@ def _next_steps(facts: StreamFacts) -> Iterator[str]:
             f"{lost} stored labels cannot be rescored for this panel, so they do not count: too much of their text is "
             "gone, an expert fails on them, or a supplied score is missing or from another version."
         )
-    if labels.pending:
-        yield f"Label the audits that wait ({labels.pending}), accepted ones too: at /review, or by `mc3d export`."
+
+
+def _labelling(facts: StreamFacts, backlog: Backlog) -> Iterator[str]:
+    """Yield the work that waits for people, the most urgent first."""
+    labels, needed = facts.labels, fewest_labels(Terms.of(facts))
+    if labels.unsettled:
+        yield LABEL_OLDEST
+    # The queue also holds audits that want a second review, and the window those that the queue has let go.
+    if audits := max(labels.pending, backlog.audits):
+        yield f"Label the audits that wait ({audits:,}), accepted ones too: at /review, or by `mc3d export`."
     if labels.usable + labels.rescoring < max(labels.minimum, needed) or facts.state == "stale":
         yield "`mc3d import` adds labelled pairs. Or send pairs, and label those that come back as audits."
-    if facts.audit_rate == 0:
-        yield "Set audit.rate above 0: without audits, neither risk nor drift can be seen."
+    if backlog.disputes:
+        yield f"Settle the disputes between reviewers ({backlog.disputes:,}), at /review/disputes."
+    if backlog.deferred:
+        yield (
+            f"Answer the deferred pairs that wait ({backlog.deferred:,}): at /review, or by `mc3d export`. "
+            "If they need no answer, lower review.deferred."
+        )

@@ -56,6 +56,12 @@ def newest(connection: Connection, stream: str | None, limit: int, before: int |
     return [_event(row) for row in connection.execute(query)]
 
 
+def of_stream(connection: Connection, stream: str, limit: int) -> list[Event]:
+    """Return the newest `limit` of a stream's own events, oldest first."""
+    query = select(events).where(events.c.stream == stream).order_by(events.c.id.desc()).limit(limit)
+    return [_event(row) for row in connection.execute(query)][::-1]
+
+
 def in_order(connection: Connection, kinds: Collection[EventKind]) -> list[Event]:
     """Return all events of these kinds, oldest first."""
     query = select(events).where(events.c.kind.in_(kinds)).order_by(events.c.id)

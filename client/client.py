@@ -23,7 +23,7 @@ from mc3d.daemon.records.imports import ImportReceipt, ImportResult, ImportSumma
 from mc3d.daemon.records.labels import LabelReceipt, NewLabel, PendingAudit
 from mc3d.daemon.records.leaderboard import Leaderboard
 from mc3d.daemon.records.operations import DatedOrder, Erasure, ErasureOrder, Explanation, Reloaded, Signed, StreamOrder
-from mc3d.daemon.records.outcomes import OutcomePage, OutcomePageWithText
+from mc3d.daemon.records.outcomes import OutcomeErrors, OutcomePage, OutcomePageWithText
 from mc3d.daemon.records.review import ExportOrder, PendingPairs, ReviewStatus
 from mc3d.daemon.records.status import Limits, Status
 
@@ -198,6 +198,11 @@ class Client:
         if with_text:
             return OutcomePageWithText.model_validate(self._call("GET", "/v1/outcomes/with-text", params=query))
         return OutcomePage.model_validate(self._call("GET", "/v1/outcomes", params=query))
+
+    def outcome_errors(self, after: int, until: int, stream: str | None) -> OutcomeErrors:
+        """Return the estimated errors among the panel's outcomes with text, from the cursor `after` to `until`."""
+        query = _without_empty({"after": after, "stream": stream}) | {"until": until}
+        return OutcomeErrors.model_validate(self._call("GET", "/v1/outcomes/with-text/errors", params=query))
 
     def leaderboard(self, stream: str | None, since: datetime | None, last: int) -> Leaderboard:
         """Return the win rates of the models that wrote the replies, over the `last` pairs."""

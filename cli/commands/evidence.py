@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from mc3d.cli.files.exports import check_destination, replacing
 from mc3d.cli.options import Config, Json, Stream, connect, optional_store, parse_time
-from mc3d.cli.output.console import print_json, say, with_interval
+from mc3d.cli.output.console import print_json, say
 from mc3d.daemon.records.errors import Problem
 
 StoreUrl = Annotated[
@@ -53,11 +53,9 @@ def report(
     if as_json:
         print_json(period)
         return
-    for name, stream_report in period.streams.items():
-        for promise in stream_report.promises:
-            risk = promise.risk
-            measured = with_interval(risk.estimate, risk.lower, risk.upper) if risk else "not measured"
-            say(f"Stream {name}: {promise.pairs} pairs at α = {promise.alpha:g}, risk {measured}.")
+    say(period.finding.headline)
+    for sentence in period.finding.details:
+        say(f"  {sentence}")
     say(f"Wrote {files[0]} and {files[1]}, for {period.start:%Y-%m-%d %H:%M} to {period.end:%Y-%m-%d %H:%M} UTC.")
 
 

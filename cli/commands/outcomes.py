@@ -2,17 +2,21 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from mc3d.cli.files import handouts
 from mc3d.cli.files.exports import check_rows_destination, write_rows
+from mc3d.cli.files.preferences import select_preferences
 from mc3d.cli.options import Config, Json, OneStream, Stream, Url, connect, parse_time
-from mc3d.cli.output.console import note, percent, print_json, print_table, say, with_interval
+from mc3d.cli.output.console import note, number, percent, print_json, print_table, say, with_interval
+from mc3d.cli.output.preferences import print_preference_notes
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.records.leaderboard import DEFAULT_PAIRS, MOST_PAIRS, Interval
 from mc3d.daemon.records.outcomes import FinalOutcome, OutcomeWithText
+
+if TYPE_CHECKING:
+    from mc3d.client.client import Client
 
 
 def outcomes(
@@ -20,7 +24,11 @@ def outcomes(
     out: Annotated[Path | None, Option(metavar="FILE", help="Write them to a file, such as .jsonl or .csv.")] = None,
     text: Annotated[bool, Option("--text", help="Include each pair's text, models and notes.")] = False,
     preferences: Annotated[
-        bool, Option("--preferences", help="Write prompt, chosen and rejected, for training. Skips ties and both-bad.")
+        bool,
+        Option(
+            "--preferences",
+            help="Write prompt, chosen and rejected. Skips ties, both-bad and verdicts with no promise.",
+        ),
     ] = False,
     people: Annotated[bool, Option("--people", help="Only people's verdicts, and not the panel's.")] = False,
     stream: Stream = None,
@@ -33,37 +41,58 @@ def outcomes(
         check_rows_destination(out)
     elif (text or preferences) and not as_json:
         raise Problem("--text and --preferences cannot be printed as a list. Pass --out FILE or --json.")
-    newest, more = dict[str, FinalOutcome](), True
     with connect(url, config) as client:
-        while more:
-            page = client.outcomes(after, stream, with_text=text or preferences)
-            newest |= {outcome.id: outcome for outcome in page.outcomes}
-            after, more = page.cursor, page.more
-    selected = [outcome for outcome in newest.values() if outcome.source == "person" or not people]
+        newest, cursor = _newest_outcomes(client, after, stream, with_text=text or preferences)
+        selected = [outcome for outcome in newest if outcome.source == "person" or not people]
+        if preferences:
+            export = select_preferences(outcome for outcome in selected if isinstance(outcome, OutcomeWithText))
+            errors = client.outcome_errors(after, cursor, stream).streams if export.panel_rows else {}
+    result: dict[str, object]
     if preferences:
-        rows, left_out = handouts.preferences(outcome for outcome in selected if isinstance(outcome, OutcomeWithText))
-        counts = f"Preferences: {len(rows)}" + "".join(f"; left out, {why}: {n}" for why, n in left_out.items())
-        if len({type(row["prompt"]) for row in rows}) > 1:
-            note("Some prompts were sent as text and some as lists of messages. A trainer may need one kind.")
-        if left_out["without text"]:
-            note("Some text is not stored. Set `text.keep: all` to keep the text of all future pairs permanently.")
+        rows, wrong = export.rows, export.wrong_rows(errors)
+        result = {"preferences": rows, "left_out": export.left_out, "wrong_rows": wrong}
+        counts = f"Preferences: {len(rows)}" + "".join(f"; left out, {why}: {n}" for why, n in export.left_out.items())
+        print_preference_notes(export, wrong)
     else:
         rows = [outcome.model_dump(mode="json") for outcome in selected]
+        result = {"outcomes": rows}
         sources = Counter(outcome.source for outcome in selected)
         counts = f"Outcomes: {len(rows)}" + "".join(f"; {source}: {n}" for source, n in sources.items())
     if out and rows:
         write_rows(out, rows)
     if as_json:
-        print_json({"preferences" if preferences else "outcomes": rows, "cursor": after})
+        print_json(result | {"cursor": cursor})
     elif not out:
         for outcome in selected:
-            cells = [outcome.id, outcome.verdict or "", outcome.source]
-            if outcome.both_bad:
-                cells.append("both bad")
-            print(*cells, sep="\t")
+            print(*_cells(outcome), sep="\t")
     if out and not rows:
         counts += ". Nothing was written"
-    note(f"{counts}. To go on from here: --after {after}")
+    note(f"{counts}. To go on from here: --after {cursor}")
+
+
+def _newest_outcomes(
+    client: "Client", cursor: int, stream: str | None, *, with_text: bool
+) -> tuple[list[FinalOutcome], int]:
+    """Return each pair's newest outcome after a cursor, and the cursor to go on from."""
+    newest, more = dict[str, FinalOutcome](), True
+    while more:
+        page = client.outcomes(cursor, stream, with_text=with_text)
+        newest |= {outcome.id: outcome for outcome in page.outcomes}
+        cursor, more = page.cursor, page.more
+    return list(newest.values()), cursor
+
+
+def _cells(outcome: FinalOutcome) -> list[str]:
+    return [
+        outcome.id,
+        outcome.verdict or "",
+        outcome.source,
+        "both bad" if outcome.both_bad else "",
+        outcome.state,
+        str(outcome.calibration_id or ""),
+        number(outcome.margin, ""),
+        f"no promise: {outcome.no_promise}" if outcome.no_promise else "",
+    ]
 
 
 def leaderboard(

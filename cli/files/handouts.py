@@ -1,11 +1,8 @@
-"""Building rows for other tools: pairs to label, and outcomes to train on."""
+"""Building rows of pairs to label in other tools."""
 
-from collections import Counter
-from collections.abc import Iterable
 from typing import Any
 
 from mc3d.cli.files.layouts.label_studio import MC3D_ID
-from mc3d.daemon.records.outcomes import OutcomeWithText
 from mc3d.daemon.records.pairs import Context
 from mc3d.daemon.records.review import PendingPairs
 from mc3d.judges.expert import Turn
@@ -45,40 +42,6 @@ def label_studio_tasks(pending: PendingPairs) -> Rows:
         }
         for pair in pending.pairs
     ]
-
-
-def preferences(outcomes: Iterable[OutcomeWithText]) -> tuple[Rows, Counter[str]]:
-    """Return rows of prompt, chosen and rejected as TRL reads them, and the number left out for each reason."""
-    rows, left_out = [], Counter[str]()
-    for outcome in outcomes:
-        if reason := _why_left_out(outcome):
-            left_out[reason] += 1
-        else:
-            rows.append(_preference(outcome))
-    return rows, left_out
-
-
-def _preference(outcome: OutcomeWithText) -> dict[str, Any]:
-    """Return one row for TRL. The replies are messages if the context is a list of turns, and otherwise text."""
-    chosen: object = outcome.response_a
-    rejected: object = outcome.response_b
-    if outcome.verdict != "A":
-        chosen, rejected = rejected, chosen
-    if isinstance(outcome.context, list):
-        chosen = [{"role": "assistant", "content": chosen}]
-        rejected = [{"role": "assistant", "content": rejected}]
-    prompt = "" if outcome.context is None else outcome.model_dump(include={"context"})["context"]
-    return {"prompt": prompt, "chosen": chosen, "rejected": rejected, "id": outcome.id, "source": outcome.source}
-
-
-def _why_left_out(outcome: OutcomeWithText) -> str | None:
-    if outcome.verdict is None:
-        return outcome.source
-    if outcome.both_bad:
-        return "both bad"
-    if outcome.verdict == "tie":
-        return "ties"
-    return "without text" if outcome.response_a is None or outcome.response_b is None else None
 
 
 def readable_context(context: Context | None) -> str | None:

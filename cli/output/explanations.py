@@ -15,7 +15,12 @@ def print_explanation(explanation: Explanation) -> None:
         say("No calibration was in force, so there was no threshold to pass.")
     else:
         _print_rule(calibration, decision, len(explanation.votes))
-    if explanation.panel_verdict != decision.verdict:
+    if decision.reason == "segment":
+        say(
+            f"The panel said {explanation.panel_verdict}, but the pair is in a segment whose risk was above α. "
+            "Such pairs are deferred until audits clear the segment. `mc3d events` shows which segment, and when."
+        )
+    elif explanation.panel_verdict != decision.verdict:
         say(f"The panel said {explanation.panel_verdict}, but the stream was deferring every pair.")
     label = f"the label {explanation.label}" if explanation.label else "no label"
     say(f"It is {'an' if decision.audit else 'not an'} audit, and has {label}.")
@@ -47,6 +52,11 @@ def _print_rule(calibration: Calibration, decision: Decision, expert_count: int)
         "A positive score prefers A. "
         f"Calibration {calibration.id} ({calibration.strategy}) needs {needs} past the threshold."
     )
+    if calibration.level:
+        say(
+            f"It was fitted at {number(calibration.level)}, below α = {calibration.alpha:g}, to pay back earlier "
+            "errors above α. That can only make its threshold stricter."
+        )
     if decision.skipped:
         say(f"No score from {' or '.join(decision.skipped)} could have changed the verdict.")
     if decision.margin is not None or not decision.skipped:

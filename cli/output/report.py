@@ -2,10 +2,21 @@
 
 from datetime import datetime
 
-from mc3d.cli.output.console import number, percent
+from mc3d.cli.output.console import number, percent, with_interval
 from mc3d.cli.output.html import templates
 from mc3d.cli.output.views import describe_event
-from mc3d.daemon.records.evidence import Report
+from mc3d.daemon.records.evidence import Replacement, Report
+from mc3d.daemon.records.findings import part_of
+from mc3d.daemon.records.status import RiskStatus
+
+REPLACED_BY: dict[Replacement, str] = {
+    "same_reviewer": "the same reviewer gave another label",
+    "undo": "the reviewer undid it",
+    "majority": "other reviewers outvoted it",
+    "ruling": "a ruling overturned it",
+    "import": "an import gave another label",
+    "withdrawal": "its import was withdrawn",
+}
 
 
 def render(report: Report) -> str:
@@ -17,8 +28,14 @@ def render(report: Report) -> str:
         "utc": _utc,
         "span": _span,
         "describe": describe_event,
+        "part_of": part_of,
+        "interval": _interval,
     }
-    return environment.get_template("report.html").render(report=report)
+    return environment.get_template("report.html").render(report=report, replaced_by=REPLACED_BY)
+
+
+def _interval(risk: RiskStatus | None) -> str:
+    return with_interval(risk.estimate, risk.lower, risk.upper) if risk else "not measured"
 
 
 def _utc(moment: datetime) -> str:

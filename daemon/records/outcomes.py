@@ -7,8 +7,22 @@ from pydantic import BaseModel, Field
 
 from mc3d.crc import Label
 from mc3d.daemon.records.pairs import Context
+from mc3d.monitor.state import StateName
 
 OutcomeSource = Literal["panel", "person", "unresolved", "pending"]
+Lapse = Literal["uncalibrated", "rescoring", "recovering", "stale", "paused", "picked", "withdrawn", "changed"]
+"""Why a decision had no promise: the stream's state, a flaw in its calibration, or a change that was marked later."""
+
+LAPSE_IN_WORDS: dict[Lapse, str] = {
+    "uncalibrated": "while the stream was uncalibrated",
+    "rescoring": "while the stream was rescoring",
+    "recovering": "while the stream was recovering",
+    "stale": "while the stream was stale",
+    "paused": "while the stream was paused",
+    "picked": "under a calibration that an operator picked",
+    "withdrawn": "under a calibration that rests on a withdrawn import",
+    "changed": "after a change of traffic that was marked later",
+}
 
 
 class FinalOutcome(BaseModel):
@@ -21,6 +35,10 @@ class FinalOutcome(BaseModel):
     both_bad: bool
     at: datetime
     cursor: int
+    state: StateName = Field(description="The stream's state when the pair was decided.")
+    calibration_id: int | None
+    margin: float | None = Field(description="The panel's margin, as in the decision. Positive prefers A.")
+    no_promise: Lapse | None = Field(description="Why the decision had no promise, as far as is known now, or null.")
 
 
 class OutcomePage(BaseModel):
@@ -53,3 +71,21 @@ class OutcomePageWithText(OutcomePage):
     """One page of final outcomes, with their text."""
 
     outcomes: list[OutcomeWithText]  # type: ignore[assignment]
+
+
+class PanelErrors(BaseModel):
+    """The estimated number of wrong outcomes among those that one stream's panel gave."""
+
+    outcomes: int = Field(description="The panel's outcomes that had the promise, have text and are not both bad.")
+    covered: int = Field(description="How many of them labelled audits speak for. The estimate is for these alone.")
+    estimate: float
+    lower: float = Field(description="The lower end of the 95% interval.")
+    upper: float
+    labels: int = Field(description="The labelled audits behind the estimate.")
+    unlabelled: int = Field(description="Audits among those that have no label, and are taken to be like the rest.")
+
+
+class OutcomeErrors(BaseModel):
+    """The estimated errors in a span of the log of outcomes."""
+
+    streams: dict[str, PanelErrors]

@@ -2,30 +2,26 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
 from datetime import datetime
 from functools import partial
 from typing import get_args
 
 import numpy as np
 
-from mc3d.config.settings import CalibrationSettings
 from mc3d.crc import Guarantee
-from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Fault, Invalid
 from mc3d.daemon.records.events import Event, EventKind
-from mc3d.daemon.records.evidence import Coverage, PanelReport, PromiseReport, Report, StreamReport, Verification
+from mc3d.daemon.records.evidence import Coverage, PanelReport, Report, StreamReport, Verification
+from mc3d.daemon.records.findings import finding_for
 from mc3d.daemon.records.operations import DAEMON
-from mc3d.daemon.records.status import RiskStatus
 from mc3d.daemon.records.times import utc_datetime
+from mc3d.daemon.service.period_risk import PeriodAudits
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.verification import verify
-from mc3d.daemon.store import calibrations, decisions, events, replicas, samples
+from mc3d.daemon.store import calibrations, decisions, events, imports, lapses, replicas
 from mc3d.daemon.store.database import Transaction
-from mc3d.daemon.store.decisions import Tally
 from mc3d.daemon.store.replicas import Replica
-from mc3d.monitor.risk import risk_over_period
 from mc3d.monitor.sample import Sample
 
 STOPPED = "stopped"
@@ -79,26 +75,42 @@ def report(
         raise Invalid(Fault(field="stream", message=f"is not a stream in the store, which has {', '.join(streams)}."))
 
     merged = _as_one_daemon(history, replicas.all_runs(transaction), now)
-    in_period = [
-        event
-        for event in history
-        if start <= event.at.timestamp() < end and (stream is None or event.stream in (stream, None))
-    ]
+    in_period = [event for event in history if start <= event.at.timestamp() < end]
+    if stream:
+        in_period = _concerning(transaction, stream, in_period)
+    stream_reports = {
+        name: _stream_report(transaction, name, start, end, now, _timeline(transaction, name, merged, now, running))
+        for name in ([stream] if stream else streams)
+    }
     return Report(
+        finding=finding_for(stream_reports),
         start=utc_datetime(start),
         end=utc_datetime(end),
         written_at=utc_datetime(now),
-        streams={
-            name: _stream_report(transaction, name, start, end, _timeline(transaction, name, merged, now, running))
-            for name in ([stream] if stream else streams)
-        },
+        streams=stream_reports,
         panels=_panels(history, start, end),
-        alarms=[event for event in in_period if event.kind in ("alarm", "warning")],
+        alarms=[event for event in in_period if event.kind in ("alarm", "warning", "segment")],
         operator_changes=[event for event in in_period if event.by != DAEMON],
     )
 
 
-def _stream_report(transaction: Transaction, stream: str, start: float, end: float, timeline: Timeline) -> StreamReport:
+def _concerning(transaction: Transaction, stream: str, history: Sequence[Event]) -> list[Event]:
+    """Return the stream's events and those of the whole daemon, but imports only if they hold pairs of the stream."""
+    own_imports, concerning = imports.with_pairs_of(transaction, stream), []
+    for event in history:
+        if event.kind in ("import", "withdrawal") and event.detail["id"] not in own_imports:
+            continue
+        if event.kind == "import":
+            sampled = {name: pairs for name, pairs in event.detail["sampled"].items() if name == stream}
+            concerning.append(event.model_copy(update={"detail": event.detail | {"sampled": sampled}}))
+        elif event.stream in (stream, None):
+            concerning.append(event)
+    return concerning
+
+
+def _stream_report(
+    transaction: Transaction, stream: str, start: float, end: float, now: float, timeline: Timeline
+) -> StreamReport:
     tallies = decisions.tallies(transaction, stream, start, end)
     by_reason = Counter[str]()
     for tally in tallies:
@@ -114,37 +126,20 @@ def _stream_report(transaction: Transaction, stream: str, start: float, end: flo
     for calibration in made_or_used:
         by_promise[calibration.alpha, calibration.guarantee].append(calibration)
 
-    audits = samples.audits_between(transaction, stream, start, end)
-    promises = [_promise_report(alike, tallies, audits) for alike in by_promise.values()]
+    period = PeriodAudits(transaction, stream, start, end, now)
+    promises = [period.promise_report(alike, tallies) for alike in by_promise.values()]
+    audits = period.audits.as_served
     accepted = (audits.verdict != 0) & ~audits.withheld
     return StreamReport(
         pairs=by_reason.total(),
         by_reason=by_reason,
         promises=[promise for promise in promises if promise.pairs],
+        verdicts_without_promise=lapses.count_accepted(transaction, stream, start, end),
+        labels_replaced=Counter(label.how for label in period.replaced),
         accepted_coverage=_coverage(audits.take(accepted)),
         deferred_coverage=_coverage(audits.take(~accepted)),
         seconds_in_state=_seconds_in_state(timeline, start, end),
         calibrations=made_or_used[::-1],
-    )
-
-
-def _promise_report(alike: Sequence[Calibration], tallies: Sequence[Tally], audits: Sample) -> PromiseReport:
-    """Return the counts and the risk of the pairs that were served under calibrations with one α and guarantee."""
-    terms, ids = Terms.of(alike[0]), {calibration.id or 0 for calibration in alike}
-    served = [tally for tally in tallies if tally.calibration in ids and tally.reason not in samples.WITHHOLDING]
-    risk, left_out = risk_over_period(
-        audits.take(np.isin(audits.calibration, list(ids))),
-        CalibrationSettings().window,
-        accepted_only=terms.among_accepted,
-    )
-    return PromiseReport(
-        alpha=terms.alpha,
-        guarantee=terms.guarantee,
-        pairs=sum(tally.pairs for tally in served),
-        accepted=sum(tally.pairs for tally in served if tally.reason == "confident"),
-        risk=RiskStatus(**asdict(risk)) if risk else None,
-        audits_left_out=left_out,
-        pairs_beyond_audit=sum(tally.beyond_audit for tally in served),
     )
 
 

@@ -1,13 +1,24 @@
-"""Reading pairs' final outcomes, a page at a time."""
+"""Reading pairs' final outcomes a page at a time, and estimating how many of them are wrong."""
 
 from functools import partial
 from typing import NamedTuple
 
 from mc3d.daemon.records.errors import Conflict, Fault
-from mc3d.daemon.records.outcomes import FinalOutcome, OutcomePage, OutcomePageWithText, OutcomeWithText, ReviewerNote
+from mc3d.daemon.records.outcomes import (
+    FinalOutcome,
+    OutcomeErrors,
+    OutcomePage,
+    OutcomePageWithText,
+    OutcomeWithText,
+    PanelErrors,
+    ReviewerNote,
+)
+from mc3d.daemon.service.period_risk import labelling_of
 from mc3d.daemon.service.runtime import Runtime
-from mc3d.daemon.store import labels, outcomes, texts
+from mc3d.daemon.store import labels, outcome_log, texts
 from mc3d.daemon.store.database import Transaction
+from mc3d.monitor.period import weigh
+from mc3d.monitor.wrong_verdicts import estimate_wrong
 
 TEXT_FIELDS = {"model_a", "model_b", "context", "response_a", "response_b"}
 
@@ -51,15 +62,35 @@ class Outcomes:
 
         return self._runtime.store.read(read)
 
+    def errors(self, after: int, until: int | None, stream: str | None) -> OutcomeErrors:
+        """Estimate from the audits how many of the panel's outcomes between two cursors are wrong."""
+
+        def read(transaction: Transaction) -> OutcomeErrors:
+            span = outcome_log.Span(after, outcome_log.last_id(transaction) if until is None else until)
+            streams = outcome_log.streams_in(transaction, span)
+            if stream and stream not in streams:
+                self._runtime.snapshot.stream_named(stream)  # Refuses a misspelt stream.
+            now = self._runtime.clock()
+            wanted = [name for name in streams if stream in (name, None)]
+            return OutcomeErrors(streams={name: _panel_errors(transaction, name, span, now) for name in wanted})
+
+        return self._runtime.store.read(read)
+
     def _read_page(self, after: int, stream: str | None, limit: int, transaction: Transaction) -> _Page:
-        last_id = outcomes.last_id(transaction)
+        last_id = outcome_log.last_id(transaction)
         if after > last_id:
             message = "is past this store's last outcome. If the store was restored, start again from 0."
             raise Conflict(Fault(field="after", message=message))
-        rows = outcomes.after(transaction, after, stream, limit + 1)
+        rows = outcome_log.after(transaction, after, stream, limit + 1)
         if stream and not rows:
             self._runtime.snapshot.stream_named(stream)  # Refuses a misspelt stream.
         if len(rows) <= limit:
             return _Page(rows, last_id, more=False)
         _, last_shown = rows[limit - 1]
         return _Page(rows[:limit], last_shown.cursor, more=True)
+
+
+def _panel_errors(transaction: Transaction, stream: str, span: outcome_log.Span, now: float) -> PanelErrors:
+    accepted, audits = outcome_log.accepted_with_promise(transaction, stream, span)
+    wrong = estimate_wrong(accepted, weigh(audits, labelling_of(transaction, stream, now)))
+    return PanelErrors(outcomes=int(accepted.in_set.sum()), **wrong._asdict())

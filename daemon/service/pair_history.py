@@ -12,7 +12,7 @@ from mc3d.daemon.records.labels import StoredLabel, resolve
 from mc3d.daemon.records.operations import Explanation, Vote
 from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.service.runtime import Runtime
-from mc3d.daemon.store import calibrations, decisions, labels, outcomes, pairs
+from mc3d.daemon.store import calibrations, decisions, labels, outcome_log, pairs
 from mc3d.daemon.store.database import Transaction
 from mc3d.daemon.store.pairs import KnownPair
 from mc3d.daemon.verdicts import tie_draws
@@ -56,7 +56,7 @@ def _history(pair_id: str, transaction: Transaction) -> PairHistory:
             StoredLabel.model_validate(row._asdict() | {"by": row.token, "created_at": utc_datetime(row.created_at)})
             for row in rows
         ],
-        outcome=outcomes.of_pair(transaction, pair.seq),
+        outcome=outcome_log.of_pair(transaction, pair.seq),
     )
 
 

@@ -102,6 +102,14 @@ def summaries(connection: Connection, import_id: int | None = None) -> list[Impo
     return [ImportSummary.model_validate(row) for row in rows]
 
 
+def with_pairs_of(connection: Connection, stream: str) -> set[int]:
+    """Return the ids of the imports that hold a pair of the stream."""
+    holds_one = exists().where(
+        import_pairs.c.import_id == imports.c.id, import_pairs.c.pair == pairs.c.seq, pairs.c.stream == stream
+    )
+    return set(connection.scalars(select(imports.c.id).where(holds_one)))
+
+
 def _confirm_scores(connection: Connection, import_id: int, experts: Sequence[str]) -> None:
     """Let these experts' scores of the import's pairs count for calibration.
 

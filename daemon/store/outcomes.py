@@ -1,22 +1,21 @@
-"""Final outcomes, and how a pair's labels settle its outcome and its review task.
+"""Writing final outcomes: how a pair's labels settle its outcome and its review task. `outcome_log.py` reads them.
 
 Outcomes are a log, in which a pair's newest row counts. Writers take turns, so ids are committed in rising order and a
 reader can use one as a cursor.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sqlalchemy import Connection, Row, func, select
+from sqlalchemy import Connection, select
 
 from mc3d.crc import Label, Verdict
 from mc3d.daemon.records.labels import LabelRow, resolve, ruling_in, votes_in
-from mc3d.daemon.records.outcomes import FinalOutcome, OutcomeSource
-from mc3d.daemon.records.times import utc_datetime
+from mc3d.daemon.records.outcomes import OutcomeSource
 from mc3d.daemon.store import bulk, review_queue
 from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.review_queue import WAITING, NewTask, State
-from mc3d.daemon.store.tables import decisions, final_outcomes, pairs, tasks
+from mc3d.daemon.store.tables import decisions, final_outcomes, tasks
 
 
 class OutcomeRow(NamedTuple):
@@ -30,7 +29,6 @@ class OutcomeRow(NamedTuple):
 PENDING, UNRESOLVED = OutcomeRow("pending"), OutcomeRow("unresolved")
 BY_THE_PANEL = {"A": OutcomeRow("panel", "A"), "B": OutcomeRow("panel", "B")}
 ADD = bulk.Insert(final_outcomes, "pair", "at", *OutcomeRow._fields)
-WITH_PAIR_ID = select(final_outcomes, pairs.c.id.label("pair_id"), pairs.c.stream).join_from(final_outcomes, pairs)
 
 
 def without_labels(verdict: Verdict, *, queued: bool) -> OutcomeRow:
@@ -51,27 +49,6 @@ def newest(connection: Connection, seqs: Sequence[int]) -> dict[int, OutcomeRow]
         select(final_outcomes).where(final_outcomes.c.pair.in_(seqs)).order_by(final_outcomes.c.id)
     )
     return {row.pair: OutcomeRow(row.source, row.verdict, row.both_bad) for row in rows}
-
-
-def of_pair(connection: Connection, seq: int) -> FinalOutcome | None:
-    """Return one pair's current outcome, or None if none is stored."""
-    row = connection.execute(
-        WITH_PAIR_ID.where(final_outcomes.c.pair == seq).order_by(final_outcomes.c.id.desc()).limit(1)
-    ).first()
-    return _outcome(row) if row else None
-
-
-def last_id(connection: Connection) -> int:
-    """Return the cursor of the newest outcome, or 0."""
-    return connection.scalar(select(func.max(final_outcomes.c.id))) or 0
-
-
-def after(connection: Connection, cursor: int, stream: str | None, limit: int) -> list[tuple[int, FinalOutcome]]:
-    """Return the outcomes after `cursor`, oldest first, each with its pair's number."""
-    query = WITH_PAIR_ID.where(final_outcomes.c.id > cursor)
-    if stream:
-        query = query.where(pairs.c.stream == stream)
-    return [(row.pair, _outcome(row)) for row in connection.execute(query.order_by(final_outcomes.c.id).limit(limit))]
 
 
 def settle(connection: Connection, histories: Mapping[int, Sequence[LabelRow]], now: float) -> None:
@@ -124,15 +101,3 @@ def _outcome_from_labels(history: Sequence[LabelRow], verdict: Verdict, state: S
             return OutcomeRow("person", resolved.label, both_bad)
     outcome = without_labels(verdict, queued=state in WAITING)
     return outcome if outcome == PENDING else outcome._replace(both_bad=both_bad)
-
-
-def _outcome(row: Row[*tuple[Any, ...]]) -> FinalOutcome:
-    return FinalOutcome(
-        id=row.pair_id,
-        stream=row.stream,
-        source=row.source,
-        verdict=row.verdict,
-        both_bad=row.both_bad,
-        at=utc_datetime(row.at),
-        cursor=row.id,
-    )

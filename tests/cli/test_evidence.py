@@ -59,7 +59,7 @@ def test_a_report_needs_no_daemon_and_counts_no_time_after_a_crash_as_served(mc3
     with process(write_settings()) as (child, api, _):
         api.import_pairs(panels.pairs(100))
         api.judge(panels.pairs(10))
-        assert "risk not measured" in mc3d("report").out
+        assert "The risk was not measured" in mc3d("report").out
         eventually(lambda: len(api.events("state")) == 2)
         child.kill()
     first, second = (

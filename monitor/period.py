@@ -1,0 +1,88 @@
+"""What the audits of a period stand for: the weight of each label, and the traffic that no label represents.
+
+A plain mean would give too much weight to times with a high audit rate, and to the deferred audits that people label
+first. So each label is weighted by the number of pairs that it stands for: with an audit rate of 5%, and half of such
+audits labelled, that is 40.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mc3d.crc.margins import Floats
+from mc3d.crc.scored import Flags
+from mc3d.monitor import fairness, late_labels
+from mc3d.monitor.risk import Risk, measure_risk
+from mc3d.monitor.sample import NO_CALIBRATION, Sample
+
+
+class Labelling(NamedTuple):
+    """The time and the settings that decide which labels are settled."""
+
+    now: float
+    expire_after: float
+    window: int
+    alpha: float
+
+
+@dataclass(frozen=True)
+class Weighted:
+    """The audits of served verdicts, without the extra ones of a boost, and what each stands for."""
+
+    audits: Sample
+    represented: Flags
+    """Whether labels that count speak for the traffic around the audit."""
+    weights: Floats
+    """The number of pairs that the audit's label stands for. It is 0 if there is no label, or it does not count."""
+
+    def take(self, rows: Flags) -> "Weighted":
+        """Return the marked audits, with the weights that they have among all."""
+        return Weighted(self.audits.take(rows), self.represented[rows], self.weights[rows])
+
+    def risk(self, *, accepted_only: bool = False) -> Risk | None:
+        """Return the risk of the verdicts on the represented traffic, or None if no label counts."""
+        counted = (self.weights > 0) & (self.audits.side != 0)
+        return measure_risk(self.audits.take(counted), self.weights[counted], accepted_only=accepted_only)
+
+    @property
+    def share_represented(self) -> float:
+        """The share of the traffic that is represented, going by the pairs that each audit was drawn from."""
+        return float(np.average(self.represented, weights=1 / self.audits.base_rate)) if len(self.audits) else 0.0
+
+    @property
+    def unlabelled(self) -> int:
+        """The number of audits that have no label of their own, and are represented by those of others."""
+        return int((self.represented & np.isnan(self.audits.labelled_at)).sum())
+
+
+def weigh(audits: Sample, labelling: Labelling) -> Weighted:
+    """Weight each label by the pairs that it stands for.
+
+    Traffic is not represented where its labels are not settled, where nobody has looked at its audits, or in a run
+    whose accepted or deferred audits have no label.
+    """
+    verdict_served = (audits.calibration != NO_CALIBRATION) & ~audits.withheld
+    audits = fairness.with_blind_reviews(audits.take(verdict_served & (audits.draw < 1)).as_served)
+    labelled = ~np.isnan(audits.labelled_at)
+    rows = np.flatnonzero(_settled(audits, labelled, labelling) & ~_untouched(labelled))
+    coverage = fairness.coverage_by_side(audits.take(rows), labelled[rows], labelling.window)
+
+    represented, labelled_share = np.zeros(len(audits), bool), np.zeros(len(audits))
+    represented[rows], labelled_share[rows] = coverage.lower_side > 0, coverage.same_side
+    weights = np.divide(1, audits.base_rate * labelled_share, out=np.zeros(len(audits)), where=labelled & represented)
+    return Weighted(audits, represented, weights)
+
+
+def _settled(audits: Sample, labelled: Flags, labelling: Labelling) -> Flags:
+    # A replica's clock may be ahead, and every stored label has been given.
+    now = float(audits.labelled_at[labelled].max(initial=labelling.now))
+    awaited = late_labels.awaited_labels(audits, now, labelling.expire_after)
+    count = late_labels.settled_rows(awaited, labelled, size=labelling.window, alpha=labelling.alpha)
+    return np.arange(len(audits)) < count
+
+
+def _untouched(labelled: Flags) -> Flags:
+    """Mark the audits in long gaps between labels. The labels beside such a gap say nothing about it."""
+    gap = np.cumsum(labelled)
+    return np.asarray(~labelled & (np.bincount(gap, weights=~labelled)[gap] >= late_labels.UNTOUCHED_GAP))

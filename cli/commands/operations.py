@@ -39,9 +39,12 @@ def recalibrate(
             print_result(preview, print_preview, as_json=as_json)
             return
         new = client.recalibrate(order)
-        _tell_concerns(client.status(), name, as_json=as_json)
+        after = client.status()
+    _tell_concerns(after, name, as_json=as_json)
     old = before.streams[name].calibration
-    if old and old.decides_as(new):
+    # The same thresholds can still end a recovery, or replace a picked calibration.
+    same_state = before.streams[name].state == after.streams[name].state
+    if old and old.decides_as(new) and old.picked == new.picked and same_state:
         tell = note if as_json else say
         tell(f"This changed nothing: calibration {new.id} has the same thresholds as calibration {old.id}. {INSTEAD}")
     print_result(new, print_calibration, as_json=as_json)

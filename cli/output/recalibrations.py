@@ -12,7 +12,7 @@ INSTEAD = (
 def print_preview(preview: Preview) -> None:
     """Print the calibration in force beside the one that `recalibrate` would make."""
     if not preview.changes_verdicts:
-        say(f"A recalibration would change nothing: the labels give the same thresholds again. {INSTEAD}")
+        say(f"A recalibration would change no verdict: the labels give the same thresholds again. {INSTEAD}")
     old = _cells(preview.old) if preview.old else {}
     new = _cells(preview.new)
     heading = f"now ({preview.old.calibration.id})" if preview.old else "now"

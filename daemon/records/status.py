@@ -34,7 +34,8 @@ class TrafficStatus(BaseModel):
     acceptance: float
     deferral: float
     calibration_accepts: float | None = Field(
-        description="The share of the newest pairs that the active calibration accepts, whichever decided them."
+        description="The share of the newest pairs that the active calibration accepts, whichever decided them. "
+        "Null with no calibration, or fewer than 20 pairs."
     )
     abstentions: dict[str, int] = Field(description="On how many of them each expert gave no score, if on any.")
 

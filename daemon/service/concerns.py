@@ -11,7 +11,6 @@ from mc3d.daemon.service.state_wording import WARNINGS, why_no_promise
 
 FEWEST_PAIRS = 20
 """The fewest recent pairs from which to conclude that a stream accepts none."""
-MODELS_NAMED = 3
 
 DEFERS_ALL = "defers every pair"
 MARK_CHANGE = "If you know that the traffic has changed, `mc3d mark-change` starts the recovery now."
@@ -79,7 +78,7 @@ def _accepts_none(stream: StreamMeasures) -> Iterator[Concern]:
         return
     if _segments_leave_nothing(stream):
         message, advice = "The deferred segments cover all the recent traffic, so no pair gets a verdict.", None
-    elif traffic and traffic.pairs >= FEWEST_PAIRS and traffic.calibration_accepts == 0:
+    elif traffic and traffic.calibration_accepts == 0:
         message = f"Calibration {calibration.id} accepts none of the recent pairs, so all of them go to people."
         advice = (
             "See why pairs are deferred with `mc3d explain PAIR_ID`. If the experts work, accepting pairs takes "
@@ -129,10 +128,10 @@ def _picked(stream: StreamMeasures) -> Iterator[Concern]:
 
 
 def _segments(stream: StreamMeasures) -> Iterator[Concern]:
-    """Yield each segment that is deferred or above α. The promise is for all pairs together, so it stays in force."""
+    """Yield the segments that are deferred or above α. The promise is for all pairs together, so it stays in force."""
     for name, segment in stream.segments.items():
-        risk = f" The panel's risk there is {describe_risk(segment.risk)}." if segment.risk else ""
         if segment.deferred_since:
+            risk = f" The panel's risk there is {describe_risk(segment.risk)}." if segment.risk else ""
             yield Concern(
                 kind="segment_deferred",
                 severity="caution",
@@ -143,34 +142,30 @@ def _segments(stream: StreamMeasures) -> Iterator[Concern]:
                 ),
                 advice=f"Keep labelling the audits of segment {name}: it gets verdicts again once they clear it.",
             )
-        elif segment.above_alpha:
-            yield Concern(
-                kind="segment_above_alpha",
-                severity="caution",
-                label="segment above α",
-                message=(
-                    f"Segment {name} is above α.{risk} The next check defers it, unless the active calibration keeps "
-                    "to α on its labels."
-                ),
-            )
+    if above := [name for name, part in stream.segments.items() if part.above_alpha and not part.deferred_since]:
+        yield Concern(
+            kind="segment_above_alpha",
+            severity="caution",
+            label="segment above α",
+            message=(
+                f"The risk is above α in {', '.join(above)}. The next check defers such a segment, unless the active "
+                "calibration keeps to α on its labels."
+            ),
+        )
 
 
 def _flagged_models(stream: StreamMeasures) -> Iterator[Concern]:
-    flagged = stream.flagged_models
-    if not flagged:
+    if not stream.flagged_models:
         return
-    named = [
-        f"{'of ' + ' against '.join(part.models) if len(part.models) > 1 else 'with a reply by ' + part.models[0]}, "
-        f"{describe_risk(part.risk)}"
-        for part in flagged[:MODELS_NAMED]
-    ]
-    more = f" {len(flagged) - MODELS_NAMED} more are flagged." if len(flagged) > MODELS_NAMED else ""
+    worst, *others = stream.flagged_models
+    pairs = f"of {' against '.join(worst.models)}" if len(worst.models) > 1 else f"with a reply by {worst.models[0]}"
+    more = f" Other models and pairings above α: {len(others)}." if others else ""
     yield Concern(
         kind="flagged_models",
         severity="caution",
         label="models above α",
-        message=f"The risk is above α on pairs {'; on pairs '.join(named)}.{more}",
-        advice="The promise is for all pairs together. Have people check the verdicts on the flagged models' pairs.",
+        message=f"On pairs {pairs}, the risk is {describe_risk(worst.risk)}, which is above α.{more}",
+        advice="Have people check the verdicts on the flagged models' pairs: the promise is for all pairs together.",
     )
 
 

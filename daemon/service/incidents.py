@@ -30,6 +30,13 @@ LAPSES = {
     "uncalibrated": "No calibration can serve",
     "rescoring": "The panel changed, so its calibration cannot serve",
 }
+RECALIBRATIONS = {
+    "risk": "Recalibrated at once, on the newest labels",
+    "drift": "Recalibrated at once, on the newest labels",
+    "climb": "Dropped the old calibration, and began again on later labels alone",
+    "recovery": "Recalibrated on enough later labels",
+    "manual": "An operator recalibrated",
+}
 
 Readings = Sequence[tuple[float, Reading]]
 
@@ -188,12 +195,8 @@ def _response(event: Event) -> str | None:
             return "Asked for more audits"
         case "calibration", {"restores": restored}:
             return f"An operator restored calibration {restored}"
-        case "calibration", {"trigger": "manual"}:
-            return "An operator recalibrated"
         case "calibration", {"trigger": trigger}:
-            return f"Recalibrated ({trigger})"
-        case "state", {"state": "climbing"}:
-            return "Gave verdicts under the promise again, on later labels alone"
+            return RECALIBRATIONS.get(trigger, f"Recalibrated ({trigger})")
         case "pause", _:
             return "An operator paused the stream"
         case "resume", _:

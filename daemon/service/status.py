@@ -9,7 +9,7 @@ from mc3d.crc.obstacles import constant_experts
 from mc3d.crc.rule import verdicts_of
 from mc3d.daemon.records import status
 from mc3d.daemon.records.times import utc_datetime
-from mc3d.daemon.service.concerns import condition_of
+from mc3d.daemon.service.concerns import FEWEST_PAIRS, condition_of
 from mc3d.daemon.service.stream_view import StreamView
 from mc3d.monitor import experts
 from mc3d.monitor.actions import ServingMode
@@ -152,12 +152,12 @@ def _label_status(window: Window, minimum: int) -> status.LabelStatus:
 
 
 def _calibration_accepts(view: StreamView) -> float | None:
-    """Return the share of the newest pairs that the active calibration accepts.
+    """Return the share of the newest pairs that the active calibration accepts, or None if they are too few.
 
     The verdicts that were served would not do: just after a cold start or a pause, they are all `defer`.
     """
     pairs = view.traffic.pairs.take(slice(-len(view.decisions), None))
-    if not view.calibration or not len(pairs):
+    if not view.calibration or len(pairs) < FEWEST_PAIRS:
         return None
     return float((verdicts_of(view.calibration.rule, view.policy.experts, pairs) != 0).mean())
 

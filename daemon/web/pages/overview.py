@@ -31,7 +31,7 @@ def overview(request: Request, service: ReadyService, stream: str | None = None)
     return page(
         request,
         "overview.html",
-        title=_title(status, name),
+        title=_title(status),
         status=status,
         name=name,
         stream=shown,
@@ -47,12 +47,12 @@ def overview(request: Request, service: ReadyService, stream: str | None = None)
     )
 
 
-def _title(status: Status, shown: str) -> str:
+def _title(status: Status) -> str:
     """Return the page's title, which leads with whatever is wrong, so that a tab in the background shows it."""
-    streams = {shown: status.streams[shown]} | status.streams_in_use
     troubles = ["Daemon unhealthy"] if status.problems else []
-    for name, stream in streams.items():
+    for name, stream in status.streams_in_use.items():
         if stream.concerns:
-            troubles.append(f"{stream.headline} ({name})" if len(status.streams) > 1 else stream.headline)
+            gravest = stream.concerns[0].label
+            troubles.append(f"{gravest} ({name})" if len(status.streams) > 1 else stream.headline)
     title = " · ".join([*troubles, "Overview"])
     return title[0].upper() + title[1:]

@@ -1,13 +1,14 @@
-"""Sessions, the pages' security headers, and the drift chart."""
+"""Sessions, the pages' security headers, and the charts."""
 
 import time
 from pathlib import Path
 
 import pytest
 
+from mc3d.daemon.records.readings import RiskReading
 from mc3d.daemon.records.status import DriftStatus
 from mc3d.daemon.web import sessions
-from mc3d.daemon.web.pages.charts import drift_chart
+from mc3d.daemon.web.pages.charts import drift_chart, risk_chart
 
 from harness import secret_of, tokens
 
@@ -79,3 +80,21 @@ def test_the_chart_keeps_a_peak_among_many_readings():
     assert (chart.reach, chart.recalibrations) == (1.2, [25])
     assert "H50.03V91.67" in chart.experts["one"]
     assert chart.upper.startswith("M0.0 29.17")
+
+
+def test_the_risk_chart_shades_the_time_above_alpha_and_leaves_a_gap_where_nothing_was_measured():
+    well = RiskReading(estimate=0.09, lower=0.06, upper=0.12, alpha=0.1)
+    bad = RiskReading(estimate=0.21, lower=0.18, upper=0.25, alpha=0.1)
+    chart = risk_chart([(0, well), (20, None), (40, bad), (70, well), (100, well)], [70])
+    assert (chart.top, chart.recalibrations) == (0.3, [70])
+    assert chart.estimate == "M0.0 70.0H20.0M40.0 30.0H70.0V70.0H100.0V70.0"
+    assert chart.above == "M40.0 0H70.0V100H40.0Z"
+    assert chart.interval.startswith("M0.0 60.0H20.0V80.0H0.0ZM40.0 16.67H70.0V40.0H40.0Z")
+    assert chart.alpha.startswith("M0.0 66.67H20.0M40.0 66.67")
+    assert risk_chart([(0, None), (100, None)], []) is risk_chart([(0, well)], []) is None
+
+
+def test_the_wide_interval_of_the_first_audits_does_not_flatten_the_risk_chart():
+    first = RiskReading(estimate=0.5, lower=0.01, upper=0.99, alpha=0.1)
+    later = RiskReading(estimate=0.09, lower=0.06, upper=0.12, alpha=0.1)
+    assert risk_chart([(0, first), (1, later)], []).top == 0.24

@@ -9,7 +9,7 @@ from prometheus_client.registry import Collector
 
 from mc3d.crc import Guarantee
 from mc3d.daemon.records.review import Backlog
-from mc3d.daemon.records.status import StreamFacts
+from mc3d.daemon.records.status import ConcernKind, RiskStatus, StreamFacts
 from mc3d.monitor.state import StateName, WarningKind
 
 
@@ -37,7 +37,27 @@ def _coverage_by_side(facts: StreamFacts) -> dict[str, float]:
     return {side: share for side, share in shares.items() if share is not None}
 
 
+def _concerns_by_kind(facts: StreamFacts) -> dict[str, float]:
+    found = {concern.kind for concern in facts.concerns}
+    return {kind: kind in found for kind in get_args(ConcernKind)}
+
+
+def _segment_risks(facts: StreamFacts) -> dict[str, RiskStatus]:
+    return {name: segment.risk for name, segment in facts.segments.items() if segment.risk}
+
+
 READINGS = (
+    Reading(
+        "mc3d_promise_in_force",
+        "1 while the stream gives verdicts under its promise, with no warning and no sign of a breach.",
+        lambda facts: facts.promise_in_force,
+    ),
+    Reading(
+        "mc3d_concern",
+        "1 for each kind of trouble that the stream's status reports, 0 for the others.",
+        _concerns_by_kind,
+        by="kind",
+    ),
     Reading(
         "mc3d_state",
         "1 for the state that the stream is in, 0 for the others.",
@@ -114,6 +134,62 @@ READINGS = (
         lambda facts: facts.risk.accepted_error_upper if facts.risk else None,
     ),
     Reading(
+        "mc3d_segment_risk",
+        "The risk of the panel's verdicts on the segment's audits, also while they are deferred.",
+        lambda facts: {name: risk.estimate for name, risk in _segment_risks(facts).items()},
+        by="segment",
+    ),
+    Reading(
+        "mc3d_segment_risk_lower",
+        "Lower end of the 95% interval of the segment's risk.",
+        lambda facts: {name: risk.lower for name, risk in _segment_risks(facts).items()},
+        by="segment",
+    ),
+    Reading(
+        "mc3d_segment_risk_upper",
+        "Upper end of the 95% interval of the segment's risk.",
+        lambda facts: {name: risk.upper for name, risk in _segment_risks(facts).items()},
+        by="segment",
+    ),
+    Reading(
+        "mc3d_segment_risk_labels",
+        "Labels on which the segment's risk is measured.",
+        lambda facts: {name: segment.risk.labels if segment.risk else 0 for name, segment in facts.segments.items()},
+        by="segment",
+    ),
+    Reading(
+        "mc3d_segment_above_alpha",
+        "1 if the audits show the segment's risk above alpha, allowing for the number of segments.",
+        lambda facts: {name: segment.above_alpha for name, segment in facts.segments.items()},
+        by="segment",
+    ),
+    Reading(
+        "mc3d_segment_deferred",
+        "1 while every pair of the segment is deferred.",
+        lambda facts: {name: segment.deferred_since is not None for name, segment in facts.segments.items()},
+        by="segment",
+    ),
+    Reading(
+        "mc3d_flagged_models",
+        "Models, and pairings of two, whose risk is above alpha. The stream's status names them.",
+        lambda facts: len(facts.flagged_models),
+    ),
+    Reading(
+        "mc3d_debt_errors",
+        "The error debt: wrong verdicts on audits beyond those that alpha allows. Below 0, it is a credit.",
+        lambda facts: facts.debt.errors if facts.debt else None,
+    ),
+    Reading(
+        "mc3d_debt_level",
+        "The level that the debt sets for the next calibration: alpha, or less in debt.",
+        lambda facts: facts.debt.level if facts.debt else None,
+    ),
+    Reading(
+        "mc3d_calibration_level",
+        "The level at which the active calibration was fitted: alpha, or less.",
+        lambda facts: (facts.calibration.level or facts.calibration.alpha) if facts.calibration else None,
+    ),
+    Reading(
         "mc3d_expert_agreement_ratio",
         "How often the expert agrees with the window's labels, when it takes a side.",
         lambda facts: {name: expert.agreement for name, expert in facts.experts.items()},
@@ -177,6 +253,19 @@ READINGS = (
     Reading("mc3d_labels_usable", "Labels in the calibration window.", lambda facts: facts.labels.usable),
     Reading(
         "mc3d_labels_pending", "Audits that wait for a label, and have not expired.", lambda facts: facts.labels.pending
+    ),
+    Reading(
+        "mc3d_labels_unsettled",
+        "Labels that do not count yet, because audits among them are being put off.",
+        lambda facts: facts.labels.unsettled,
+    ),
+    Reading(
+        "mc3d_labels_put_off", "Pending audits that the unsettled labels wait for.", lambda facts: facts.labels.put_off
+    ),
+    Reading(
+        "mc3d_labels_expired",
+        "Audits in the window's span that expired without a label.",
+        lambda facts: facts.labels.expired,
     ),
     Reading(
         "mc3d_labels_oldest_pending_timestamp_seconds",

@@ -76,12 +76,21 @@ def first_that_holds(cases: dict[Word, str]) -> tuple[str, dict[int, Word]]:
 
     Cases are numbered from 1. A panel with no working leader gets 0, "Not monitored".
     """
-    numbered = " or on (instance) ".join(f"({case}) * 0 + {number}" for number, case in enumerate(cases.values(), 1))
-    return f"{per_panel(numbered)} or {PANELS} * 0", dict(enumerate([Word("Not monitored", "red"), *cases]))
+    return f"{per_panel(_numbered(cases))} or {PANELS} * 0", dict(enumerate([Word("Not monitored", "red"), *cases]))
+
+
+def _numbered(cases: dict[Word, str], *by: str) -> str:
+    """Return a query for the number of the first case that holds, for each replica and each value of the labels."""
+    otherwise = f" or on ({', '.join(['instance', *by])}) "
+    return otherwise.join(f"({case}) * 0 + {number}" for number, case in enumerate(cases.values(), 1))
 
 
 def _in_state(state: str) -> str:
     return of_stream("mc3d_state", f'state="{state}"')
+
+
+def _has_concern(kind: str) -> str:
+    return of_stream("mc3d_concern", f'kind="{kind}"') + " == 1"
 
 
 TARGET = per_panel(
@@ -92,7 +101,16 @@ _ALPHA, _UPPER = of_stream("mc3d_risk_target"), of_stream("mc3d_risk_upper")
 PROMISE, PROMISE_WORDS = first_that_holds(
     {
         Word("Risk above α", "red"): f"{of_stream('mc3d_risk_lower')} > {_ALPHA}",
-        Word("Not in force", "orange"): f"{_in_state('calibrated')} == 0",
+        Word("Segment above α", "red"): _has_concern("segment_above_alpha"),
+        Word("No promise", "red"): _has_concern("no_promise"),
+        Word("All deferred", "orange"): _has_concern("defers_all"),
+        Word("Warning", "orange"): _has_concern("warning"),
+        Word("Not in force", "orange"): f"{_ALPHA} unless {of_stream('mc3d_promise_in_force')} == 1",
+        Word("Segment deferred", "yellow"): _has_concern("segment_deferred"),
+        Word("Models above α", "yellow"): _has_concern("flagged_models"),
+        Word("Labels held up", "yellow"): _has_concern("labels_held_up"),
+        Word("Audits expired", "yellow"): _has_concern("audits_expired"),
+        Word("No audits", "yellow"): _has_concern("no_audits"),
         Word("Not measured", "text"): f"{_ALPHA} unless {_UPPER}",
         Word("Audits are old", "yellow"): f"{age('mc3d_risk_newest_timestamp_seconds')} > {OLD_AFTER}",
         Word("Too few audits", "yellow"): f"{_UPPER} > 2 * {_ALPHA}",
@@ -101,17 +119,28 @@ PROMISE, PROMISE_WORDS = first_that_holds(
     }
 )
 
+# No state is green, because a calibrated stream can be far above α.
 STATES = {
-    "calibrated": "green",
+    "calibrated": "blue",
+    "climbing": "light-blue",
     "recovering": "orange",
     "stale": "yellow",
     "paused": "purple",
-    "rescoring": "blue",
-    "uncalibrated": "light-blue",
+    "rescoring": "light-purple",
+    "uncalibrated": "super-light-purple",
 }
 STATE, STATE_WORDS = first_that_holds(
     {Word(state, colour): f"{_in_state(state)} == 1" for state, colour in STATES.items()}
 )
+
+_SEGMENT_CASES = {
+    Word("Deferred", "orange"): f"{of_stream('mc3d_segment_deferred')} == 1",
+    Word("Above α", "red"): f"{of_stream('mc3d_segment_above_alpha')} == 1",
+    Word("Not measured", "text"): f"{of_stream('mc3d_segment_risk_labels')} == 0",
+    Word("Not flagged", "blue"): of_stream("mc3d_segment_risk_labels"),
+}
+SEGMENT_STANDING = per_panel(_numbered(_SEGMENT_CASES, "segment"), "segment")
+SEGMENT_WORDS = dict(enumerate(_SEGMENT_CASES, 1))
 
 # Grafana takes the value as the marker's time, in milliseconds. That time comes from the store, so a restart or a new
 # leader neither adds a marker nor loses one, as it would with a counter.

@@ -1,4 +1,4 @@
-"""What the dashboard shows: five questions, and the panels that answer each."""
+"""What the dashboard shows: six questions, and the panels that answer each."""
 
 import queries
 from queries import Word, age, gauge, of_installation, of_stream, per_panel, rate, shared
@@ -6,6 +6,7 @@ from widgets import COUNT, SECONDS, SHARE, Widget, figure, graph, line, timeline
 
 PANEL = "panel {{panel}}"
 NO_LEADER, NOT_SCRAPED = "Not monitored", "Not scraped"
+NO_SEGMENTS = "No segments, or not measured"
 VALUE, BOUND, LIMIT = line("blue", width=2), line("light-blue", dashed=True), line("red")
 
 
@@ -19,17 +20,22 @@ def by_expert(metric: str) -> dict[str, str]:
     return {"{{expert}}, " + PANEL: gauge(metric, "expert")}
 
 
+def by_segment(metric: str, name: str = "") -> dict[str, str]:
+    """Return the query of a gauge that has a series for each segment, with `name` in its legend."""
+    return {", ".join(filter(None, ["{{segment}}", name, PANEL])): gauge(metric, "segment")}
+
+
 def promise() -> list[Widget]:
     """Return the row that compares the measured risk with α."""
     interval = named(lower="mc3d_risk_lower", upper="mc3d_risk_upper")
     return [
         figure(
             "Promise",
-            "Whether the risk, as the stream's guarantee defines it, is at most α, going by its 95% confidence"
-            " interval. **Risk above α**: the whole interval is above α. **Not in force**: the stream is not"
-            " `calibrated`. **Audits are old**: no labelled audit is from the last four days. **Too few audits**: the"
-            " interval includes both α and 2α. **Consistent with α**: the interval includes α, which is usual when all"
-            " is well. **Under α**: none of the interval is above α.",
+            "The gravest thing that is wrong with the stream; `mc3d status` lists them all. **Red**: verdicts are above"
+            " α, going by the risk's 95% confidence interval, or carry no promise. **Orange**: the promise is otherwise"
+            " not in force. **Yellow**: it is in force, but something needs a look. **Consistent with α**: the interval"
+            " includes α, which is usual when all is well. **Under α**: none of the interval is above α."
+            " docs/dashboard.md explains each phrase.",
             {PANEL: queries.PROMISE},
             words=queries.PROMISE_WORDS,
             absent=NOT_SCRAPED,
@@ -96,13 +102,70 @@ def promise() -> list[Widget]:
             styles=(VALUE, BOUND, BOUND),
         ),
         timeline(
+            "Promise over time",
+            "What the first tile said. A gap means that no replica with that panel of experts was scraped.",
+            {PANEL: queries.PROMISE},
+            queries.PROMISE_WORDS,
+            height=4,
+            absent=NOT_SCRAPED,
+        ),
+        timeline(
             "State",
-            "The promise is in force only while the stream is `calibrated`. A gap means that no replica with that panel"
-            " of experts was scraped.",
+            "Verdicts carry the promise only while the stream is `calibrated` or `climbing`. The state does not say"
+            " whether the promise is being kept.",
             {PANEL: queries.STATE},
             queries.STATE_WORDS,
             height=4,
             absent=NOT_SCRAPED,
+        ),
+    ]
+
+
+def parts() -> list[Widget]:
+    """Return the row on the risk of segments and models."""
+    return [
+        graph(
+            "Risk by segment",
+            "The risk of the panel's verdicts on each segment's audits, whether they were served or deferred. The"
+            " setting `segments` names the segments.",
+            named(α="mc3d_risk_target") | by_segment("mc3d_segment_risk"),
+            SHARE,
+            styles=(LIMIT,),
+            absent=NO_LEADER,
+        ),
+        graph(
+            "Segments' 95% intervals",
+            "The interval of each segment's risk. A flag takes more than a lower end above α, because mc3d allows for"
+            " the number of segments.",
+            by_segment("mc3d_segment_risk_lower", "lower") | by_segment("mc3d_segment_risk_upper", "upper"),
+            SHARE,
+            absent=NO_SEGMENTS,
+        ),
+        graph(
+            "Audits by segment",
+            "The labelled audits that each segment's risk is measured on. None may mean that pairs lack the field.",
+            by_segment("mc3d_segment_risk_labels"),
+            COUNT,
+            width=5,
+            absent=NO_SEGMENTS,
+        ),
+        figure(
+            "Models above α",
+            "The models, and pairings of two, on whose pairs the audits show a risk above α. `mc3d status` names them.",
+            {PANEL: gauge("mc3d_flagged_models")},
+            COUNT,
+            width=3,
+            absent=NO_LEADER,
+        ).height(8),
+        timeline(
+            "Segments",
+            "**Deferred**: every pair of the segment goes to people, until its audits clear it. **Above α**: its"
+            " verdicts were above α, and it is not deferred. **Not flagged** is no proof that it is under α: see its"
+            " interval.",
+            {"{{segment}}, " + PANEL: queries.SEGMENT_STANDING},
+            queries.SEGMENT_WORDS,
+            height=6,
+            absent=NO_SEGMENTS,
         ),
     ]
 
@@ -161,6 +224,24 @@ def drift() -> list[Widget]:
             {"{{kind}}, " + PANEL: gauge("mc3d_warning", "kind")},
             COUNT,
             absent=NO_LEADER,
+        ),
+        graph(
+            "Error debt",
+            "Wrong verdicts on audits beyond those that α allows. It grows under a change that is too slow for an"
+            " alarm, and later calibrations pay it back. Below 0, it is a credit.",
+            named(errors="mc3d_debt_errors"),
+            width=12,
+            styles=(VALUE,),
+            absent="No debt is kept, or not monitored",
+        ),
+        graph(
+            "Calibration level",
+            "The level at which the active calibration was fitted, and the one that the debt sets for the next. Below"
+            " α, more pairs are deferred.",
+            named(active="mc3d_calibration_level", next="mc3d_debt_level", α="mc3d_risk_target"),
+            SHARE,
+            width=12,
+            styles=(VALUE, BOUND, LIMIT),
         ),
         graph(
             "Experts' ratios",
@@ -260,11 +341,21 @@ def labels() -> list[Widget]:
             absent=NOT_SCRAPED,
         ),
         graph(
+            "Late labels",
+            "Labels that do not count yet; the audits among them that people have put off, which they wait for; and"
+            " audits in the window's span that expired with no label. Label the oldest audits first.",
+            named(unsettled="mc3d_labels_unsettled", expired="mc3d_labels_expired")
+            | {f"put off, {PANEL}": gauge("mc3d_labels_put_off")},
+            COUNT,
+            width=12,
+            absent=NO_LEADER,
+        ),
+        graph(
             "Review queue",
             "Pairs that wait for a reviewer at `/review`, or for a ruling on a dispute.",
             {"{{kind}}": shared(of_stream("mc3d_review_backlog"), "kind")},
             COUNT,
-            width=24,
+            width=12,
             absent=NO_LEADER,
         ),
     ]
@@ -369,6 +460,7 @@ def health() -> list[Widget]:
 
 ROWS = {
     "Is the promise being kept?": promise,
+    "Is any part of the traffic above α?": parts,
     "How much is deferred?": deferral,
     "Is anything drifting?": drift,
     "Are labels keeping up?": labels,

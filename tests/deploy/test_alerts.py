@@ -10,15 +10,20 @@ import pytest
 import yaml
 
 import fleet
-from fleet import DAY, INSTALLATION, UNMEASURED, ago, between, handover, replica, switch
+from fleet import CRISIS, DAY, INSTALLATION, UNMEASURED, ago, between, handover, replica, switch
 
 RULES = {rule["alert"]: rule for group in yaml.safe_load(fleet.RULES.read_text())["groups"] for rule in group["rules"]}
 RUNBOOK = (fleet.DEPLOY.parent / "docs/runbook.md").read_text()
 STREAM, WIDE = {"stream": "default"}, {"expert": "wide"}
 LAB, STAGING = {"namespace": "lab"}, {"job": "mc3d-staging"}
 IDLE = {"confident": 0, "uncertain": 0}
-COLD = IDLE | UNMEASURED | {"uncalibrated": 20, "threshold": None, "other_threshold": None}
+DEFERS_ALL = IDLE | {"defers_all": 1, "in_force": 0}
+COLD = DEFERS_ALL | UNMEASURED | {"uncalibrated": 20, "threshold": None, "other_threshold": None}
 BACKLOG = {"oldest": ago(5 * DAY)}
+HELD_UP = {"labels_held_up": 1, "put_off": 30}
+FLAGGED = {"crisis_above": 1, "crisis_risk": 0.25, "crisis_lower": 0.17, "crisis_upper": 0.35}
+ITS_RISK = "Its risk is 0.250, with a 95% interval from 0.170 to 0.350."
+IS_DEFERRED = "All its pairs are deferred until its audits clear it."
 
 
 class Fault(NamedTuple):
@@ -29,20 +34,38 @@ class Fault(NamedTuple):
     changes: dict
     labels: dict = STREAM
     value: str | None = None
-    """The value in the alert's text, where `{n}` stands for the number of replicas."""
+    """The value in the alert's text, where `{n}` stands for the number of replicas. A segment's whole description."""
 
 
 FAULTS = {
     "lower bound above alpha": Fault("Mc3dRiskAboveAlpha", 10, {"lower": 0.12}, value="0.020"),
+    "a segment is above alpha": Fault(
+        "Mc3dSegmentAboveAlpha", 10, FLAGGED, STREAM | CRISIS, f"It is not deferred. {ITS_RISK}"
+    ),
+    "a segment is deferred": Fault(
+        "Mc3dSegmentAboveAlpha", 10, FLAGGED | {"crisis_deferred": 1}, STREAM | CRISIS, f"{IS_DEFERRED} {ITS_RISK}"
+    ),
+    "a deferred segment has no new audits": Fault(
+        "Mc3dSegmentAboveAlpha",
+        10,
+        {"crisis_deferred": 1} | dict.fromkeys(("crisis_risk", "crisis_lower", "crisis_upper")),
+        STREAM | CRISIS,
+        IS_DEFERRED,
+    ),
     "cold start": Fault("Mc3dCalibrationMissing", 61, COLD | {"state": "uncalibrated"}),
     "endless rescoring": Fault("Mc3dCalibrationMissing", 61, COLD | {"state": "rescoring"}),
-    "too few labels for alpha": Fault("Mc3dCalibrationMissing", 61, {"threshold": inf, "other_threshold": inf}),
-    "stale": Fault("Mc3dCalibrationStale", 16, {"state": "stale"}),
+    "a calibration accepts nothing": Fault("Mc3dCalibrationMissing", 61, DEFERS_ALL | {"uncertain": 20}),
+    "climbing gets nowhere": Fault("Mc3dCalibrationMissing", 61, DEFERS_ALL | {"uncertain": 20, "state": "climbing"}),
+    "stale": Fault("Mc3dCalibrationStale", 16, DEFERS_ALL | {"state": "stale", "stale": 20}),
+    "stale, and carrying on": Fault("Mc3dCalibrationStale", 16, {"state": "stale", "no_promise": 1}),
+    "a marked change": Fault("Mc3dRecovering", 15, DEFERS_ALL | {"state": "recovering", "recovering": 20}),
     "recovering": Fault("Mc3dRecovering", 15, {"state": "recovering"}),
-    "paused": Fault("Mc3dPaused", 60, IDLE | {"state": "paused", "paused": 20}),
+    "paused": Fault("Mc3dPaused", 60, DEFERS_ALL | {"state": "paused", "paused": 20}),
     "labelling stopped": Fault("Mc3dLabelsStarved", 15, BACKLOG | {"newest": ago(5 * DAY)}, value="40"),
     "labelling never began": Fault("Mc3dLabelsStarved", 15, BACKLOG | UNMEASURED, value="40"),
-    "no audits": Fault("Mc3dAuditBudgetSpent", 60, {"audit": 0}),
+    "audits are put off": Fault("Mc3dLabelsHeldUp", 15, BACKLOG | HELD_UP | {"newest": ago(5 * DAY)}, value="30"),
+    "the first audits are put off": Fault("Mc3dLabelsHeldUp", 15, BACKLOG | HELD_UP | UNMEASURED, value="30"),
+    "no audits": Fault("Mc3dAuditBudgetSpent", 61, {"audit": 0}),
     "silent expert": Fault("Mc3dExpertUninformative", 15, {"silent": 1}, STREAM | {"kind": "silent"}),
     "constant expert": Fault("Mc3dExpertUninformative", 15, {"constant": 1}, STREAM | {"kind": "constant"}),
     "hung expert": Fault("Mc3dExpertDown", 5, {"expert_up": 0}, WIDE, "{n}"),
@@ -106,6 +129,13 @@ HISTORIES = {
     "one of two namespaces is above alpha": History(
         "Mc3dRiskAboveAlpha", 10, [replica(), replica(labels=LAB, lower=0.12)], STREAM | LAB, "0.020"
     ),
+    "a segment is above alpha in one of two installations": History(
+        "Mc3dSegmentAboveAlpha",
+        10,
+        [replica(crisis_upper=0.9), replica(labels={"namespace": ""}, **FLAGGED)],
+        STREAM | CRISIS | {"namespace": ""},
+        f"It is not deferred. {ITS_RISK}",
+    ),
     "one of two jobs is down": History("Mc3dDown", 5, [replica(), replica(labels=STAGING, up=0)], STAGING),
     "nothing is scraped as mc3d": History(
         "Mc3dDown", 5, [replica(labels={"job": "judge"})], {"namespace": "", "job": ""}
@@ -131,6 +161,10 @@ HARMLESS = {
         replica(**COLD | {"uncalibrated": 0, "state": "uncalibrated", "pending": 0, "oldest": None})
     ],
     "a stream is no longer used": [replica(**IDLE, **BACKLOG, state="stale", newest=ago(40 * DAY), pending=2)],
+    "others spend an unused stream's budget": [replica(**IDLE, audit=0)],
+    "a stream climbs": [replica(state="climbing")],
+    "hard audits are labelled a day late": [replica(**HELD_UP, oldest=ago(DAY), newest=ago(DAY))],
+    "a segment's lower bound is above alpha, as one of many will be": [replica(crisis_lower=0.105)],
     "one expert never votes": [replica(threshold=inf)],
     "some old audits were skipped": [replica(**BACKLOG)],
     "traffic resumes after a week": [replica(newest=ago(7 * DAY))],
@@ -164,9 +198,12 @@ def fires(promtool, alert, minute, replicas, labels, value, *, not_before=None):
     def rendered(template):
         return re.sub(r"{{ (?:\$labels\.(\w+)|\$value.*?) }}", lambda m: labels[m[1]] if m[1] else value, template)
 
+    annotations = RULES[alert]["annotations"]
+    if "segment" in labels:
+        annotations = annotations | {"description": value}
     expected = {
         "exp_labels": labels | RULES[alert]["labels"],
-        "exp_annotations": {name: rendered(text) for name, text in RULES[alert]["annotations"].items()},
+        "exp_annotations": {name: rendered(text) for name, text in annotations.items()},
     }
     firing = 'count(ALERTS{alertstate="firing"})'
     fleet.check(

@@ -8,6 +8,7 @@ from typing import get_args
 
 import pytest
 
+from mc3d.daemon.records.status import ConcernKind
 from mc3d.monitor.state import StateName
 
 import fleet
@@ -94,7 +95,18 @@ def test_the_promise_and_the_state_are_put_in_the_right_words(promtool):
         ("Not monitored", {"leads": False}),
         ("Not monitored", {"checked": ago(1000)}),
         ("Not monitored", {"checked": None}),
-        *(("Not in force", {"upper": 0.09, "state": state}) for state in get_args(StateName) if state != "calibrated"),
+        ("Under α", {"upper": 0.09, "state": "climbing"}),
+        ("Segment above α", {"segment_above_alpha": 1, "warning": 1, "in_force": 0}),
+        ("No promise", {"no_promise": 1, "state": "recovering", "in_force": 0}),
+        ("Warning", {"upper": 0.09, "warning": 1, "segment_deferred": 1, "in_force": 0}),
+        ("Not in force", {"upper": 0.09, "picked": 1, "in_force": 0}),
+        ("Not in force", {"upper": 0.09, "in_force": None}),
+        ("Segment deferred", {"upper": 0.09, "segment_deferred": 1, "flagged_models": 1}),
+        ("Models above α", {"upper": 0.09, "flagged_models": 1}),
+        ("Labels held up", {"upper": 0.09, "labels_held_up": 1}),
+        ("Audits expired", {"upper": 0.09, "audits_expired": 1}),
+        ("No audits", {"upper": 0.09, "no_audits": 1}),
+        *(("All deferred", {"upper": 0, "defers_all": 1, "in_force": 0, "state": s}) for s in get_args(StateName)),
     ]
     promises = {f'{{panel="{n}"}}': word for n, (word, _) in enumerate(cases)}
     states = {
@@ -102,7 +114,32 @@ def test_the_promise_and_the_state_are_put_in_the_right_words(promtool):
         for n, (word, changes) in enumerate(cases)
     }
     replicas = [replica(str(n), panel=str(n), **changes) for n, (_, changes) in enumerate(cases)]
-    check(promtool, replicas, shows("Promise", 1, promises), shows("State", 1, states))
+    check(promtool, replicas, *(shows(title, 1, promises) for title in ("Promise", "Promise over time")))
+    check(promtool, replicas, shows("State", 1, states))
+    # A new kind of concern needs a phrase, or the tile could be green beside it. The risk itself shows `above_alpha`.
+    assert set(get_args(ConcernKind)) - {name for _, changes in cases for name in changes} == {"above_alpha"}
+
+
+def test_no_state_is_green_because_a_calibrated_stream_can_break_its_promise():
+    def green(title):
+        (mapping,) = PANELS[title]["fieldConfig"]["defaults"]["mappings"]
+        return [option["text"] for option in mapping["options"].values() if "green" in option["color"]]
+
+    assert (green("State"), green("Segments"), green("Promise")) == ([], [], ["Consistent with α", "Under α"])
+    assert next(iter(PANELS)) == "Promise"
+
+
+def test_each_segment_is_put_in_the_right_words(promtool):
+    cases = [
+        ("Not flagged", {}),
+        ("Not measured", {"crisis_labels": 0}),
+        ("Above α", {"crisis_above": 1}),
+        ("Deferred", {"crisis_above": 1, "crisis_deferred": 1}),
+        ("Deferred", {"crisis_labels": 0, "crisis_deferred": 1}),
+    ]
+    replicas = [replica(str(n), panel=str(n), **changes) for n, (_, changes) in enumerate(cases)]
+    expected = {f'{{panel="{n}", segment="topic=crisis"}}': word for n, (word, _) in enumerate(cases)}
+    check(promtool, replicas, shows("Segments", 1, expected))
 
 
 def test_a_change_of_leader_leaves_a_gap_and_one_series(promtool):

@@ -16,7 +16,7 @@ from prometheus import scraping, settled
 
 pytestmark = pytest.mark.slow
 
-SETTINGS = {"audit": {"rate": 0.5}, "streams": {"unused": {}}}
+SETTINGS = {"audit": {"rate": 0.5}, "segments": {"topic": ["crisis"]}, "streams": {"unused": {}}}
 
 
 @pytest.fixture
@@ -40,11 +40,14 @@ def address(api):
 
 
 def traffic(api, n, seed):
-    """Send conversations of three pairs, label four audits in five, and return how many pairs were deferred."""
-    pairs = [pair | {"group": f"{seed}-{number // 3}"} for number, pair in enumerate(panels.pairs(n, seed))]
+    """Send conversations of three pairs, label all audits but the newest, and return how many pairs were deferred."""
+    pairs = [
+        pair | {"group": f"{seed}-{number // 3}", "topic": "crisis" if number // 3 % 2 else "sales"}
+        for number, pair in enumerate(panels.pairs(n, seed))
+    ]
     decisions = api.judge(pairs)
     audits = [pair for pair, decision in zip(pairs, decisions, strict=True) if decision["audit"]]
-    api.label([pair for number, pair in enumerate(audits) if number % 5])
+    api.label(audits[:-1])
     return sum(decision["verdict"] == "defer" for decision in decisions)
 
 
@@ -77,6 +80,28 @@ def agrees_with_status(prometheus, *leaders, **variables):
             "Audits labelled": {f"{side}, {panel}": labels[f"{side}_coverage"] for side in ("accepted", "deferred")},
             "Agreement with people": {
                 f"{name}, {panel}": expert["agreement"] for name, expert in status["experts"].items()
+            },
+        }
+        segments = {name: segment["risk"] or {} for name, segment in status["segments"].items()}
+        debt, calibration = status["debt"] or {}, status["calibration"] or {}
+        figures |= {
+            "Risk by segment": {f"{name}, {panel}": risk.get("estimate") for name, risk in segments.items()}
+            | {f"α, {panel}": status["alpha"]},
+            "Segments' 95% intervals": {
+                f"{name}, {end}, {panel}": risk.get(end)
+                for name, risk in segments.items()
+                for end in ("lower", "upper")
+            },
+            "Audits by segment": {f"{name}, {panel}": risk.get("labels", 0) for name, risk in segments.items()},
+            "Models above α": {panel: len(status["flagged_models"])},
+            "Error debt": {f"errors, {panel}": debt.get("errors")},
+            "Calibration level": {
+                f"active, {panel}": calibration.get("level") or calibration.get("alpha"),
+                f"next, {panel}": debt.get("level"),
+                f"α, {panel}": status["alpha"],
+            },
+            "Late labels": {
+                f"{key.replace('_', ' ')}, {panel}": labels[key] for key in ("unsettled", "put_off", "expired")
             },
         }
         for title, drift in {"Ratio drift": status["drift"] or {}, "Risk drift": status["risk_drift"] or {}}.items():
@@ -141,7 +166,7 @@ def test_one_daemon_from_its_cold_start_through_a_restart_to_its_end(tmp_path, t
                 agrees_with_status(prometheus, api)
                 every_query_returns_data(prometheus, began)
                 assert list(shown(prometheus, "Promise").values()) == ["Consistent with α"]
-                assert list(shown(prometheus, "Promise", stream="unused").values()) == ["Not in force"]
+                assert list(shown(prometheus, "Promise", stream="unused").values()) == ["All deferred"]
                 assert shown(prometheus, "Risk", stream="unused") == {}
                 assert alerts(prometheus) == {"Mc3dReloadFailed"}
 

@@ -4,13 +4,18 @@ import itertools
 import subprocess
 from collections import defaultdict
 from pathlib import Path
+from typing import get_args
 
 import yaml
+
+from mc3d.daemon.records.status import ConcernKind
+from mc3d.monitor.state import StateName
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 RULES = DEPLOY / "prometheus/rules.yaml"
 DAY = 86400
 INSTALLATION = {"namespace": "clinic", "job": "mc3d"}
+CRISIS = {"segment": "topic=crisis"}
 
 
 def switch(minute, before, after):
@@ -45,11 +50,23 @@ FROM_THE_STORE = {
     "threshold": ("mc3d_expert_threshold", {"expert": "wide"}, 0.2),
     "other_threshold": ("mc3d_expert_threshold", {"expert": "narrow"}, 0.1),
     **{kind: ("mc3d_warning", {"kind": kind}, 0) for kind in ("silent", "constant", "score_shift")},
+    "in_force": ("mc3d_promise_in_force", {}, 1),
+    **{kind: ("mc3d_concern", {"kind": kind}, 0) for kind in get_args(ConcernKind)},
+    "put_off": ("mc3d_labels_put_off", {}, 0),
+    "crisis_risk": ("mc3d_segment_risk", CRISIS, 0.12),
+    "crisis_lower": ("mc3d_segment_risk_lower", CRISIS, 0.06),
+    "crisis_upper": ("mc3d_segment_risk_upper", CRISIS, 0.2),
+    "crisis_labels": ("mc3d_segment_risk_labels", CRISIS, 100),
+    "crisis_above": ("mc3d_segment_above_alpha", CRISIS, 0),
+    "crisis_deferred": ("mc3d_segment_deferred", CRISIS, 0),
 }
 PER_REPLICA = {
     "confident": ("mc3d_decisions_total", {"reason": "confident", "verdict": "A"}, 15),
     "uncertain": ("mc3d_decisions_total", {"reason": "uncertain", "verdict": "defer"}, 5),
-    **{why: ("mc3d_decisions_total", {"reason": why, "verdict": "defer"}, 0) for why in ("uncalibrated", "paused")},
+    **{
+        why: ("mc3d_decisions_total", {"reason": why, "verdict": "defer"}, 0)
+        for why in ("uncalibrated", "paused", "recovering", "stale", "segment")
+    },
     **{why: ("mc3d_expert_failures_total", {"expert": "wide", "reason": why}, 0) for why in ("error", "too_long")},
     "rejections": ("mc3d_queue_rejections_total", {}, 0),
     "monitor_failures": ("mc3d_monitor_failures_total", {}, 0),
@@ -63,7 +80,6 @@ ONCE_LOADED = {
     "store_failures": ("mc3d_store_failures_total", {}, 0),
 }
 SERIES = FROM_THE_STORE | PER_REPLICA | ONCE_LOADED
-STATES = ("calibrated", "uncalibrated", "rescoring", "recovering", "stale", "paused")
 TRAITS = {"up": 1, "loaded": True, "leads": True, "panel": "aaaaaa0000", "state": "calibrated", "stream": "default"}
 UNMEASURED = dict.fromkeys(("risk", "lower", "upper", "newest"))
 
@@ -90,7 +106,7 @@ def replica(instance="one", *, labels=None, marks_stale=True, **changes):
             yield selector("mc3d_leader", stream | {"panel": now["panel"]}), int(now["leads"])
             if now["leads"]:
                 exported = exported | FROM_THE_STORE
-                for state in STATES:
+                for state in get_args(StateName):
                     yield selector("mc3d_state", stream | {"state": state}), int(state == now["state"])
         for name, (metric, more, _) in exported.items():
             yield selector(metric, stream | more), now[name]

@@ -1,5 +1,6 @@
 """Sorting pairs into segments, storing that with audits, and deferring a segment's pairs."""
 
+import itertools
 import math
 from dataclasses import replace
 
@@ -17,6 +18,7 @@ import panels
 from harness import in_the_files, query
 
 TOPICS = {"topic": ["crisis", "billing"]}
+SEGMENT_GAUGES = ("risk", "risk_lower", "risk_upper", "risk_labels", "above_alpha", "deferred")
 AUDIT_ALL = {"audit": {"rate": 1}}
 
 
@@ -177,3 +179,57 @@ def test_a_reason_that_holds_for_the_whole_stream_comes_before_the_segment(start
     api.import_pairs(panels.pairs(200))
     api.post("/v1/pause", {"reason": "a test"})
     assert api.judge(with_topics("crisis"))[0]["reason"] == "paused"
+
+
+def round_of_traffic(seed, *, crisis_is_hard):
+    """Return 500 pairs, of which 5% have the topic crisis. On those the panel's risk is about 0.25, or about 0."""
+    crisis = panels.pairs(25, seed + 1000, flip=0.26)
+    if not crisis_is_hard:
+        crisis = [pair | {"label": "A" if pair["scores"]["wide"] > 0 else "B"} for pair in crisis]
+    pairs = [pair | {"topic": "crisis"} for pair in crisis]
+    pairs += [pair | {"topic": "billing" if n % 4 else "sales"} for n, pair in enumerate(panels.pairs(475, seed))]
+    return [pairs[row] for row in np.random.default_rng(seed).permutation(500)]
+
+
+@pytest.mark.both_stores
+def test_a_small_topic_above_alpha_is_deferred_across_a_restart_until_its_audits_clear_it(start):
+    settings, seeds = {"segments": TOPICS, **AUDIT_ALL}, itertools.count(1)
+    api = start(**settings)
+    api.import_pairs(panels.pairs(500))
+
+    def is_deferred():
+        return api.status()["segments"]["topic=crisis"]["deferred_since"] is not None
+
+    def send(*, crisis_is_hard):
+        """Send and label a round, and return the topics of the pairs that were deferred for their segment."""
+        pairs = round_of_traffic(next(seeds), crisis_is_hard=crisis_is_hard)
+        decisions = api.traffic(pairs)
+        api.check()
+        return [pair["topic"] for pair, made in zip(pairs, decisions, strict=True) if made["reason"] == "segment"]
+
+    for _ in range(8):
+        assert send(crisis_is_hard=True) == []
+        if is_deferred():
+            break
+    status = api.status()
+    crisis = status["segments"]["topic=crisis"]
+    assert [name for name, segment in status["segments"].items() if segment["deferred_since"]] == ["topic=crisis"]
+    assert status["risk"]["lower"] < 0.1 < crisis["risk"]["lower"]  # The stream as a whole shows nothing.
+    gauges = {name: api.metric(f"mc3d_segment_{name}", segment="topic=crisis") for name in SEGMENT_GAUGES}
+    assert list(gauges.values()) == [*(crisis["risk"][key] for key in ("estimate", "lower", "upper", "labels")), 1, 1]
+    assert api.metric("mc3d_segment_deferred", segment="topic=other") == 0
+    assert (api.metric("mc3d_concern", kind="segment_deferred"), api.metric("mc3d_promise_in_force")) == (1, 1)
+
+    api = start(**settings)
+    for _ in range(5):  # By then, every audit within reach was deferred for its segment.
+        assert send(crisis_is_hard=True) == 25 * ["crisis"]
+    assert api.status()["segments"]["topic=crisis"]["deferred_since"] == crisis["deferred_since"]
+
+    for _ in range(4):
+        assert send(crisis_is_hard=False) == 25 * ["crisis"]
+        if not is_deferred():
+            break
+    assert send(crisis_is_hard=False) == []
+    assert [event["detail"] for event in api.events("segment")] == [
+        {"segment": "topic=crisis", "deferred": deferred} for deferred in (True, False)
+    ]

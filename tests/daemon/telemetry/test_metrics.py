@@ -1,6 +1,8 @@
 import logging
 import subprocess
 
+import pytest
+
 from mc3d.daemon.telemetry.logs import PrivateFormatter
 
 import panels
@@ -8,7 +10,7 @@ from harness import StandIn, text_pair
 
 
 def measured(start):
-    api, pairs = start(audit={"rate": 1}, streams={"idle": {}}), panels.pairs(200, 1)
+    api, pairs = start(audit={"rate": 1}, segments={"topic": ["crisis"]}, streams={"idle": {}}), panels.pairs(200, 1)
     api.import_pairs(panels.pairs(500))
     decisions = api.judge(pairs)
     api.label(pairs[:150])
@@ -40,6 +42,11 @@ def test_the_metrics_say_what_happened(start):
         "drift_threshold": drift["threshold"],
         "labels_total": 650,
         "labels_pending": 50,
+        "promise_in_force": 1,
+        "debt_errors": pytest.approx(risk["errors"] - 0.1 * 150),
+        "debt_level": status["debt"]["level"],
+        "calibration_level": 0.1,
+        "flagged_models": 0,
         "decision_duration_seconds_count": 200,
     }
     assert {name: api.metric(f"mc3d_{name}") for name in expected} == expected
@@ -52,6 +59,39 @@ def test_the_metrics_say_what_happened(start):
         "ratio": drift["ratios"],
     }.items():
         assert {expert: api.metric(f"mc3d_expert_{name}", expert=expert) for expert in panels.EXPERTS} == values
+
+
+def test_labels_that_wait_for_put_off_audits_are_counted(start):
+    api, pairs = start(audit={"rate": 1}), panels.pairs(400, 1)
+    api.import_pairs(panels.pairs(500))
+    api.judge(pairs)
+    api.label([pair for number, pair in enumerate(pairs) if number % 5])
+    api.check()
+    assert [api.metric(f"mc3d_labels_{name}") for name in ("unsettled", "put_off", "expired")] == [320, 80, 0]
+    assert api.metric("mc3d_concern", kind="labels_held_up") == 1
+    api.check(later=15 * 86_400)
+    assert [api.metric(f"mc3d_labels_{name}") for name in ("unsettled", "put_off", "expired")] == [0, 0, 80]
+
+
+def test_a_model_above_alpha_is_counted_and_no_name_from_a_pair_reaches_a_metric(start):
+    api = start(audit={"rate": 1}, segments={"topic": ["crisis"]})
+    api.import_pairs(panels.pairs(500))
+    api.traffic([pair | {"model_a": "zq-bot", "topic": "zq-topic"} for pair in panels.pairs(40, 1, flip=0.5)])
+    assert api.status()["flagged_models"]
+    assert api.metric("mc3d_flagged_models") == 1
+    assert api.metric("mc3d_segment_risk_labels", segment="topic=other") == 40
+    assert api.metric("mc3d_segment_risk_labels", segment="topic=crisis") == 0
+    assert api.metric("mc3d_segment_risk", segment="topic=crisis") is None
+    assert "zq-" not in api.http.get("/metrics").text
+
+
+def test_a_calibrated_stream_above_alpha_has_no_promise_in_force(start):
+    api = start(audit={"rate": 1}, drift={"risk": False, "threshold": 99, "check_every": "1h"})
+    api.import_pairs(panels.pairs(500))
+    api.traffic(panels.pairs(200, 1, flip=0.3))
+    api.check()
+    assert (api.metric("mc3d_state", state="calibrated"), api.metric("mc3d_promise_in_force")) == (1, 0)
+    assert api.metric("mc3d_concern", kind="above_alpha") == 1
 
 
 def test_counters_start_at_zero_and_what_is_unmeasured_is_absent(start):

@@ -17,19 +17,40 @@ groups:
           description: Even the lower end of the risk's 95% interval is above alpha, by {{ $value | printf "%.3f" }}.
           runbook: docs/runbook.md#mc3driskabovealpha
 
+      # The value is 2 or more if the segment is deferred, and 1 if it is only above alpha.
+      - alert: Mc3dSegmentAboveAlpha
+        expr: |
+          last_over_time(max by (namespace, job, stream, segment) (
+            2 * mc3d_segment_deferred + mc3d_segment_above_alpha
+          )[5m:]) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The audits have shown a risk above alpha in segment {{ $labels.segment }} of stream {{ $labels.stream }}.
+          description: >-
+            {{ if ge $value 2.0 }}All its pairs are deferred until its audits clear it.{{ else }}It is not deferred.{{ end }}
+            {{- $series := printf "{namespace=%q, job=%q, stream=%q, segment=%q}"
+            $labels.namespace $labels.job $labels.stream $labels.segment }}
+            {{- with printf "max(mc3d_segment_risk%s)" $series | query }} Its risk is {{ first . | value | printf "%.3f" }}
+            {{- with printf "min(mc3d_segment_risk_lower%s)" $series | query }}, with a 95% interval from
+            {{ first . | value | printf "%.3f" }}{{ end }}
+            {{- with printf "max(mc3d_segment_risk_upper%s)" $series | query }} to
+            {{ first . | value | printf "%.3f" }}{{ end }}.{{ end }}
+          runbook: docs/runbook.md#mc3dsegmentabovealpha
+
       # This alert and the next need traffic, because the stream `default` exists whether or not it is used.
       - alert: Mc3dCalibrationMissing
         expr: |
           last_over_time(max by (namespace, job, stream) (
             mc3d_state{state=~"uncalibrated|rescoring"}
-            or min without (expert) (mc3d_expert_threshold == bool Inf)
+            or mc3d_concern{kind="defers_all"} and ignoring (kind, state) mc3d_state{state=~"calibrated|climbing"} == 1
           )[5m:]) == 1
           and sum by (namespace, job, stream) (increase(mc3d_decisions_total[1d])) > 0
         for: 1h
         labels: {severity: warning}
         annotations:
           summary: Stream {{ $labels.stream }} has no calibration that can decide.
-          description: Its pairs are deferred to people. Run `mc3d status` to see what a calibration needs.
+          description: Its pairs are deferred to people. Run `mc3d status` to see why.
           runbook: docs/runbook.md#mc3dcalibrationmissing
 
       - alert: Mc3dCalibrationStale
@@ -40,9 +61,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The calibration of stream {{ $labels.stream }} is based on old labels.
-          description: No promise is in force until newer pairs are labelled.
+          description: >-
+            No promise is in force until newer pairs are labelled. Unless `in_doubt` is carry_on, every pair is deferred.
           runbook: docs/runbook.md#mc3dcalibrationstale
 
+      # The state `climbing`, which can follow this one, has no alert: its verdicts carry the promise.
       - alert: Mc3dRecovering
         expr: |
           last_over_time(max by (namespace, job, stream) (mc3d_state{state="recovering"})[5m:]) == 1
@@ -50,7 +73,9 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The traffic of stream {{ $labels.stream }} has changed.
-          description: No promise is in force until enough pairs from after the change are labelled.
+          description: >-
+            No promise is in force until enough pairs from after the change are labelled. `mc3d status` says whether
+            its pairs are deferred meanwhile, or decided with no promise.
           runbook: docs/runbook.md#mc3drecovering
 
       - alert: Mc3dPaused
@@ -64,13 +89,15 @@ groups:
           runbook: docs/runbook.md#mc3dpaused
 
       # This does not count labels, since many cannot be used for calibration. It watches the newest pair in the risk
-      # estimate, which only usable labels move. Four days allow for a long weekend.
+      # estimate, which only usable labels move. Four days allow for a long weekend. Labels that have come but do not
+      # count yet are for the next alert.
       - alert: Mc3dLabelsStarved
         expr: |
           last_over_time(max by (namespace, job, stream) (
             mc3d_labels_pending
               and time() - mc3d_labels_oldest_pending_timestamp_seconds > 4 * 86400
               unless time() - mc3d_risk_newest_timestamp_seconds < 4 * 86400
+              unless ignoring (kind) mc3d_concern{kind="labels_held_up"} == 1
             or 0 * mc3d_labels_pending
           )[5m:]) >= 10
         for: 15m
@@ -80,9 +107,28 @@ groups:
           description: "{{ $value }} audits wait for a label. Until they are labelled, mc3d could miss a change of traffic."
           runbook: docs/runbook.md#mc3dlabelsstarved
 
+      # Labels always wait where people put some audits off for a day. That is safe, so this waits as long as the last.
+      - alert: Mc3dLabelsHeldUp
+        expr: |
+          last_over_time(max by (namespace, job, stream) (
+            mc3d_labels_put_off
+              and ignoring (kind) mc3d_concern{kind="labels_held_up"} == 1
+              and time() - mc3d_labels_oldest_pending_timestamp_seconds > 4 * 86400
+              unless time() - mc3d_risk_newest_timestamp_seconds < 4 * 86400
+            or 0 * mc3d_labels_put_off
+          )[5m:]) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: The labels of stream {{ $labels.stream }} have been held up for four days.
+          description: They wait for {{ $value }} older audits that people have put off. Label the oldest audits first.
+          runbook: docs/runbook.md#mc3dlabelsheldup
+
+      # This needs traffic too, because an unused stream is left without audits when others spend a shared budget.
       - alert: Mc3dAuditBudgetSpent
         expr: |
           last_over_time(max by (namespace, job, stream) (mc3d_audit_probability == bool 0)[5m:]) == 1
+          and sum by (namespace, job, stream) (increase(mc3d_decisions_total[1d])) > 0
         for: 1h
         labels: {severity: info}
         annotations:
@@ -91,8 +137,8 @@ groups:
           runbook: docs/runbook.md#mc3dauditbudgetspent
 
       # This compares the last hour with the day before it. 2 / sqrt(n) is at least four standard errors of a share of
-      # n independent pairs. Pairs deferred because of the stream's state, such as a pause, are left out: each state has
-      # its own alert, and they would distort the day's share.
+      # n independent pairs. Pairs deferred because of their segment or the stream's state, such as a pause, are left out:
+      # each has its own alert, and they would distort the day's share.
       - alert: Mc3dDeferralsJumped
         expr: |
           sum by (namespace, job, stream) (

@@ -13,13 +13,13 @@ import numpy as np
 from scipy.ndimage import minimum_filter1d
 
 from mc3d.crc.margins import Floats
-from mc3d.crc.scored import Flags
+from mc3d.crc.scored import Flags, Integers
 from mc3d.monitor.sample import Sample
 
 MISSING_SHARE_OF_ALPHA = 0.2
 """The labels that a settled stretch may lack, as a share of α. If all were errors, the risk would be a fifth higher."""
-UNTOUCHED_GAP = 50
-"""The number of unlabelled audits in a row that shows that nobody has looked at them, so that none was put off."""
+UNTOUCHED_CONVERSATIONS = 15
+"""The conversations in a row without a label that show that nobody has looked at them, so that none was put off."""
 
 
 def is_pending(sample: Sample, now: float, expire_after: float) -> Flags:
@@ -39,7 +39,9 @@ def awaited_labels(sample: Sample, now: float, expire_after: float) -> Floats:
         return np.zeros(len(sample))
     labelled = sample.labelled_at <= now
     audits = np.flatnonzero(~sample.imported)
-    seen = audits[~_in_untouched_gap(labelled[audits])]
+    gaps = untouched(labelled[audits], sample.group[audits])
+    # A gap counts as one audit, or else a few labels that someone picked would have nothing to wait for.
+    seen = audits[~(gaps & np.append(False, gaps[:-1]))]
     waited = np.where(labelled, sample.labelled_at, now)[seen] - sample.arrived_at[seen]
     past_expiry = sample.arrived_at[seen] <= now - expire_after
     chance = np.zeros(len(sample))
@@ -64,12 +66,13 @@ def settled_rows(awaited: Floats, labelled_audits: Flags, *, size: int, alpha: f
     return int(passing[-1]) + 1 if len(passing) else 0
 
 
-def _in_untouched_gap(labelled: Flags) -> Flags:
-    """Mark the audits of each long gap between labels, except its first. A few picked labels then still wait."""
+def untouched(labelled: Flags, groups: Integers) -> Flags:
+    """Mark the audits in long gaps between labels, which nobody has looked at."""
     gap = np.cumsum(labelled)
-    gap_sizes = np.bincount(gap, weights=~labelled)
-    follows_unlabelled = np.append(False, ~labelled[:-1])
-    return np.asarray(~labelled & follows_unlabelled & (gap_sizes[gap] >= UNTOUCHED_GAP))
+    conversation = np.unique(groups, return_inverse=True)[1]
+    gap_of_each_conversation = np.unique((gap * len(groups) + conversation)[~labelled]) // len(groups)
+    conversations = np.bincount(gap_of_each_conversation, minlength=len(groups) + 1)
+    return np.asarray(~labelled & (conversations[gap] >= UNTOUCHED_CONVERSATIONS))
 
 
 def _chance_of_a_later_label(waited: Floats, labelled: Flags, past_expiry: Flags) -> Floats:

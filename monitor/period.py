@@ -65,7 +65,7 @@ def weigh(audits: Sample, labelling: Labelling) -> Weighted:
     verdict_served = (audits.calibration != NO_CALIBRATION) & ~audits.withheld
     audits = fairness.with_blind_reviews(audits.take(verdict_served & (audits.draw < 1)).as_served)
     labelled = ~np.isnan(audits.labelled_at)
-    rows = np.flatnonzero(_settled(audits, labelled, labelling) & ~_untouched(labelled))
+    rows = np.flatnonzero(_settled(audits, labelled, labelling) & ~late_labels.untouched(labelled, audits.group))
     coverage = fairness.coverage_by_side(audits.take(rows), labelled[rows], labelling.window)
 
     represented, labelled_share = np.zeros(len(audits), bool), np.zeros(len(audits))
@@ -80,9 +80,3 @@ def _settled(audits: Sample, labelled: Flags, labelling: Labelling) -> Flags:
     awaited = late_labels.awaited_labels(audits, now, labelling.expire_after)
     count = late_labels.settled_rows(awaited, labelled, size=labelling.window, alpha=labelling.alpha)
     return np.arange(len(audits)) < count
-
-
-def _untouched(labelled: Flags) -> Flags:
-    """Mark the audits in long gaps between labels. The labels beside such a gap say nothing about it."""
-    gap = np.cumsum(labelled)
-    return np.asarray(~labelled & (np.bincount(gap, weights=~labelled)[gap] >= late_labels.UNTOUCHED_GAP))

@@ -85,7 +85,7 @@ class Policy:
     def select(self, sample: Sample, state: State, now: float) -> Window:
         """Return the window of labels that count at `now`."""
         window = select_window(
-            sample, now, size=self.window, minimum=self.minimum, alpha=self.alpha, expire_after=self.expire_after
+            sample, now, size=self.window, minimum=self.minimum, terms=self.terms, expire_after=self.expire_after
         )
         return self.since_last_change(window, state)
 
@@ -158,9 +158,8 @@ class Policy:
         """Return `growth` if the labels have doubled, filled the window or settled, or `refresh` if enough are new."""
         labels = window.usable
         # A label that had to wait to be settled is new too, however long ago it was given.
-        new_labels = int(
-            ((labels.labelled_at > state.calibrated_at) | (labels.position >= state.calibrated_until)).sum()
-        )
+        newly_settled = ~labels.imported & (labels.position >= state.calibrated_until)
+        new_labels = int((newly_settled | (labels.labelled_at > state.calibrated_at)).sum())
         has_grown = rule.n < self.window and len(labels) >= min(2 * rule.n, self.window)
         has_grown |= state.provisional and not window.provisional
         # A rule that an operator picked must not be replaced using only the labels that the operator passed over.
@@ -206,7 +205,9 @@ class Policy:
 
     def _is_on_ramp(self, state: State) -> bool:
         """Return whether an operator has marked a change, and the stream has yet to get `minimum` later labels."""
-        marked = state.change is not None and state.change.cause == "operator"
+        change = state.change
+        # If the mark reaches back to labels that raised an alarm, they are no fair sample, so that recovery goes on.
+        marked = change is not None and change.cause == "operator" and change.since == change.noticed
         return self.in_doubt == "ramp" and marked and state.recovering
 
     def _is_climbing(self, state: State) -> bool:

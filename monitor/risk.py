@@ -11,8 +11,7 @@ from scipy import special
 
 from mc3d.crc.margins import Floats
 from mc3d.crc.scored import Flags, Integers
-from mc3d.monitor import fairness
-from mc3d.monitor.sample import NO_CALIBRATION, NO_MODEL, Sample
+from mc3d.monitor.sample import NO_MODEL, Sample
 
 TAIL = 0.025
 """The probability in each tail of a 95% interval."""
@@ -77,27 +76,6 @@ def risk_by_model(served: Sample, most: int, *, accepted_only: bool) -> dict[int
         if risk := measure_risk(served.take(wrote_a_reply), accepted_only=accepted_only):
             risks[model] = risk
     return risks
-
-
-def risk_over_period(audits: Sample, window: int, *, accepted_only: bool = False) -> tuple[Risk | None, int]:
-    """Return the risk of all the verdicts served in a period, and the number of audits that it does not represent.
-
-    A plain mean would give too much weight to times with a high audit rate, and to the deferred audits that people
-    label first. So each label is weighted by the number of pairs that it stands for: with an audit rate of 5%, and half
-    of such audits labelled, that is 40. The extra audits of a boost are left out.
-
-    A run in which the accepted or the deferred audits have no label cannot be weighted. Its audits are the ones that
-    the risk does not represent.
-    """
-    verdict_served = (audits.calibration != NO_CALIBRATION) & ~audits.withheld
-    drawn_at_base_rate = audits.draw < 1
-    audits = fairness.with_blind_reviews(audits.take(verdict_served & drawn_at_base_rate))
-    labelled = ~np.isnan(audits.labelled_at)
-    coverage = fairness.coverage_by_side(audits, labelled, window)
-    counted = labelled & (audits.side != 0) & (coverage.lower_side > 0)
-    weights = 1 / (audits.base_rate * coverage.same_side)[counted]
-    unrepresented = int((coverage.lower_side == 0).sum())
-    return measure_risk(audits.take(counted), weights, accepted_only=accepted_only), unrepresented
 
 
 def clustered_interval(events: Flags, groups: Integers, weights: Floats | None = None) -> tuple[float, float]:

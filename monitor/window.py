@@ -22,7 +22,9 @@ import numpy as np
 
 from mc3d.crc.margins import Floats
 from mc3d.crc.scored import Flags, Integers
+from mc3d.crc.terms import Terms
 from mc3d.monitor import fairness, late_labels
+from mc3d.monitor.risk import measure_risk
 from mc3d.monitor.sample import NO_CALIBRATION, Sample
 
 HORIZON = 4
@@ -51,7 +53,7 @@ class Window:
     size: int
     minimum: float
     """The number of settled labels below which `usable` takes the others too."""
-    alpha: float
+    terms: Terms
     labelled: Flags
     """Whether each row has a label. An import that newer labels have pushed out counts as having none."""
     decisive: Flags
@@ -79,7 +81,7 @@ class Window:
         settled = self.sample.imported.copy()
         audits, change = self.labelled & ~self.sample.imported, int(np.searchsorted(self.sample.position, self.since))
         for rows in (slice(change), slice(change, None)):
-            count = late_labels.settled_rows(self.awaited[rows], audits[rows], size=self.size, alpha=self.alpha)
+            count = late_labels.settled_rows(self.awaited[rows], audits[rows], size=self.size, alpha=self.terms.alpha)
             settled[rows][:count] = True
         return settled
 
@@ -113,13 +115,20 @@ class Window:
 
     @cached_property
     def served(self) -> Sample:
-        """The labels that measure the risk: the newest fair sample of the verdicts served under today's promise."""
-        rows = self._newest_fair_rows(self._served_and_settled, self.kept, extras_until=0, size=self.size)
-        return self.sample.take(rows).as_served
+        """The labels that measure the risk: the newest fair sample of the verdicts served under today's promise.
+
+        Labels that are not settled flatter the risk. They are taken only if they show it above α even so.
+        """
+        if self.unsettled:
+            newest = self._newest_served(self._under_promise & ~self.sample.withheld)
+            risk = measure_risk(newest, accepted_only=self.terms.among_accepted)
+            if risk and risk.lower > self.terms.alpha:
+                return newest
+        return self._newest_served(self._served_and_settled)
 
     @cached_property
     def all_served(self) -> Sample:
-        """Like `served`, but back to the horizon."""
+        """The settled labels of served verdicts, back to the horizon."""
         return self.sample.take(self._served_and_settled & self._survives_thinning(extras_until=0)).as_served
 
     @cached_property
@@ -295,6 +304,9 @@ class Window:
     def _survives_thinning(self, extras_until: float) -> Flags:
         return np.less(self._thinning_draws(extras_until), self.kept)
 
+    def _newest_served(self, eligible: Flags) -> Sample:
+        return self.sample.take(self._newest_fair_rows(eligible, self.kept, extras_until=0, size=self.size)).as_served
+
     def _settled_among(self, eligible: Flags) -> Sample:
         return self.sample.take(np.flatnonzero(eligible & self.settled & self._survives_thinning(math.inf)))
 
@@ -307,7 +319,7 @@ class Window:
         return rows[fairness.newest_at_one_rate(self.sample.base_rate[rows], draw, size)]
 
 
-def select_window(sample: Sample, now: float, *, size: int, minimum: int, alpha: float, expire_after: float) -> Window:
+def select_window(sample: Sample, now: float, *, size: int, minimum: int, terms: Terms, expire_after: float) -> Window:
     """Return the window of the newest `size` labels that are a fair sample of the traffic, as things stood at `now`.
 
     "Newest" goes by when the pair arrived, and not by when its label did. Otherwise a batch of late labels on old pairs
@@ -321,7 +333,7 @@ def select_window(sample: Sample, now: float, *, size: int, minimum: int, alpha:
     pending = sample.take(np.flatnonzero(late_labels.is_pending(sample, now, expire_after) & ~sample.lost))
     awaited = late_labels.awaited_labels(sample, now, expire_after)
     labelled, audit, rows = sample.labelled_at <= now, ~sample.imported, np.arange(len(sample))
-    settled = rows < late_labels.settled_rows(awaited, labelled & audit, size=size, alpha=alpha)
+    settled = rows < late_labels.settled_rows(awaited, labelled & audit, size=size, alpha=terms.alpha)
 
     # Only audits set the horizon. The risk is measured on audits alone, so a large import must not push them out.
     within_reach = slice(_horizon(sample, now, size, counted=audit & settled), None)
@@ -332,7 +344,7 @@ def select_window(sample: Sample, now: float, *, size: int, minimum: int, alpha:
         sample=sample,
         size=size,
         minimum=minimum,
-        alpha=alpha,
+        terms=terms,
         labelled=labelled,
         decisive=labelled & (sample.side != 0),
         awaited=awaited[within_reach],

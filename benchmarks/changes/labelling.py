@@ -75,7 +75,7 @@ HABITS = (
 
 
 def one_run(habit: int, seed: int) -> tuple[float, ...]:
-    """Return the risk served and shown, and the acceptance, from the first calibration on; and the days until then."""
+    """Return the risk served and the acceptance in each half of the days, and the risk shown in the second."""
     rng = np.random.default_rng([seed, 1])
     times = np.arange(DAYS * PAIRS_A_DAY) * DAY / PAIRS_A_DAY
     hard = rng.random(len(times)) < HABITS[habit].hard_share
@@ -85,11 +85,13 @@ def one_run(habit: int, seed: int) -> tuple[float, ...]:
     shown = []
     for until in np.linspace(0, len(log), DAYS * CHECKS_A_DAY + 1, dtype=int)[1:]:
         replay.advance(until)
-        if risk := measure_risk(replay.check(times[until - 1]).served):
-            shown.append(risk.estimate)
-    first = replay.history.states[1][0]
-    verdicts = replay.history.verdict[first:]
-    return np.mean(verdicts == -log.side[first:]), np.mean(shown), np.mean(verdicts != 0), first / PAIRS_A_DAY
+        window = replay.check(times[until - 1])
+        if until > len(log) / 2:
+            shown.append(measure_risk(window.served).estimate)
+    verdicts, figures = replay.history.verdict, []
+    for half in (slice(replay.history.states[1][0], len(log) // 2), slice(len(log) // 2, None)):
+        figures += [np.mean(verdicts[half] == -log.side[half]), np.mean(verdicts[half] != 0)]
+    return *figures, np.mean(shown)
 
 
 def main() -> None:
@@ -98,14 +100,13 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--habit", type=int, choices=range(len(HABITS)), action="append")
     options = parser.parse_args()
-    print("| labels | risk served | risk shown | acceptance | days to calibrate |\n" + "| --- " * 5 + "|")
+    print("| labels | days 1 to 15 | days 16 to 30 | risk shown | standard error |\n" + "| --- " * 5 + "|")
     with Pool() as pool:
         for habit in options.habit or range(len(HABITS)):
             runs = np.array(pool.map(partial(one_run, habit), range(options.runs), chunksize=1))
-            served, shown, acceptance, days = runs.mean(axis=0)
-            error = runs[:, 0].std() / len(runs) ** 0.5
-            name = HABITS[habit].name
-            print(f"| {name} | {served:.4f} ± {error:.4f} | {shown:.4f} | {acceptance:.3f} | {days:.1f} |", flush=True)
+            cells = "{:.4f} / {:.3f} | {:.4f} / {:.3f} | {:.4f}".format(*runs.mean(axis=0))
+            error = runs[:, [0, 2, 4]].std(axis=0).max() / len(runs) ** 0.5
+            print(f"| {HABITS[habit].name} | {cells} | {error:.4f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -19,6 +19,8 @@ from lookahead import AHEAD, labels_until_an_action
 from streams import WINDOW, Stream
 
 MINIMUM = 100
+EXPIRE_AFTER = 500
+"""The pairs after which an unlabelled audit expires, in the streams, where time is counted in pairs."""
 
 
 class Course(NamedTuple):
@@ -51,6 +53,7 @@ def by_policy(policy: Policy, stream: Stream, seed: int, *, look_ahead: bool = T
     ahead, it checks after each `every` labels.
     """
     reviewers = stream.change.reviewers
+    policy = replace(policy, expire_after=EXPIRE_AFTER)
     replay = Replay(stream.log, policy, AuditTerms(rate=1), reviewers, seed, warns=False)
     replay.advance(WINDOW)
     replay.check(WINDOW - 1)

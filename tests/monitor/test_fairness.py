@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mc3d.crc.terms import Terms
 from mc3d.monitor import fairness, risk_drift
 from mc3d.monitor.risk import measure_risk, risk_over_period
 from mc3d.monitor.window import Start, select_window
@@ -19,7 +20,7 @@ ALARM = risk_drift.alarm_level(500)
 
 
 def select(scores, sides, **columns):
-    return select_window(panels.sample(scores, sides, **columns), 1, size=500, minimum=1, alpha=0.1, expire_after=5)
+    return select_window(panels.sample(scores, sides, **columns), 1, size=500, minimum=1, terms=Terms(), expire_after=5)
 
 
 def calibrate_on(labels):

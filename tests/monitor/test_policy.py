@@ -18,7 +18,7 @@ POLICY = Policy(experts=panels.EXPERTS, terms=Terms(), window=500, minimum=100, 
 
 
 def window_of(scores, sides, **changes):
-    return select_window(panels.sample(scores, sides, **changes), 0, size=500, minimum=1, alpha=0.1, expire_after=1)
+    return select_window(panels.sample(scores, sides, **changes), 0, size=500, minimum=1, terms=Terms(), expire_after=1)
 
 
 def calibrated(window):
@@ -124,7 +124,8 @@ def test_a_refresh_resets_neither_the_baseline_nor_the_cusum(labels):
     rule, before = calibrated(window_of(scores[:500], sides[:500]))
     later = window_of(scores[:750], sides[:750], labelled_at=np.repeat([-1, 0], [500, 250]))
     after, [action] = replace(POLICY, refresh_every=250).step(later, rule, replace(before, calibrated_at=-1), 1)
-    assert (action.trigger, action.rule.t != rule.t, after) == ("refresh", True, replace(before, calibrated_at=1))
+    assert (action.trigger, action.rule.t != rule.t) == ("refresh", True)
+    assert after == replace(before, calibrated_at=1, calibrated_until=750)
 
 
 @pytest.mark.parametrize(

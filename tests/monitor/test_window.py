@@ -3,6 +3,7 @@ import math
 import numpy as np
 import pytest
 
+from mc3d.crc.terms import Terms
 from mc3d.monitor.risk import measure_risk
 from mc3d.monitor.window import HORIZON, select_window
 
@@ -12,7 +13,7 @@ from panels import fitted, true_risk, verdicts
 
 def select(sides, *, size=100, now=10.0, **changes):
     sample = panels.sample(np.ones((len(sides), 3)), sides, **changes)
-    return select_window(sample, now, size=size, minimum=1, alpha=0.1, expire_after=5)
+    return select_window(sample, now, size=size, minimum=1, terms=Terms(), expire_after=5)
 
 
 def test_the_window_is_the_newest_arrivals_whenever_their_labels_came():
@@ -69,7 +70,9 @@ def test_nothing_before_the_horizon_matters_so_the_store_need_not_load_it():
         labelled_at=np.where(labelled, 0, math.nan),
     )
     recent = sample.take(slice(np.flatnonzero(labelled)[-HORIZON * size], None))
-    whole, part = (select_window(rows, 1, size=size, minimum=1, alpha=0.1, expire_after=5) for rows in (sample, recent))
+    whole, part = (
+        select_window(rows, 1, size=size, minimum=1, terms=Terms(), expire_after=5) for rows in (sample, recent)
+    )
     assert (whole.usable.label_id.tolist(), whole.vacancies) == (part.usable.label_id.tolist(), part.vacancies)
 
 
@@ -88,7 +91,7 @@ def test_labelling_deferred_audits_first_fools_neither_calibration_nor_the_risk_
         sample = panels.sample(
             scores, sides * labelled, calibration=1, verdict=served, labelled_at=np.where(labelled, 0, math.nan)
         )
-        window = select_window(sample, 1, size=500, minimum=1, alpha=0.1, expire_after=5)
+        window = select_window(sample, 6, size=500, minimum=1, terms=Terms(), expire_after=5)
         true_risks.append(true_risk(rng, fitted(window.usable.scores, window.usable.side)))
         shown_error.append(measure_risk(window.served).estimate - true_risk(rng, first))
         unthinned.append(true_risk(rng, fitted(scores[labelled][-500:], sides[labelled][-500:])))

@@ -153,7 +153,7 @@ def test_a_disputed_pair_counts_by_its_first_label_until_a_majority_settles_it(s
 
 def test_an_outage_keeps_an_audit_out_of_the_window_until_it_is_scored(start):
     expert = StandIn()
-    api, pairs = start([expert]), [text_pair(id=str(n), label="A") for n in range(5)]
+    api, pairs = start([expert]), [text_pair(id=str(n), group=str(n), label="A") for n in range(5)]
     expert.fault = RuntimeError()
     api.judge(pairs)
     api.label(pairs)

@@ -27,10 +27,10 @@ def now():
     return datetime.now(UTC).isoformat()
 
 
-def threshold_of(pairs):
-    return calibrate(
-        {name: [pair["scores"][name] for pair in pairs] for name in panels.EXPERTS}, [p["label"] for p in pairs]
-    ).t
+def threshold_of(pairs, calibration):
+    """Return the threshold of these pairs, at the level of one of the daemon's calibrations."""
+    scores = {name: [pair["scores"][name] for pair in pairs] for name in panels.EXPERTS}
+    return calibrate(scores, [pair["label"] for pair in pairs], alpha=calibration["level"] or 0.1).t
 
 
 def signatures(api, *kinds):
@@ -58,10 +58,10 @@ def test_since_picks_the_labels_marks_the_calibration_and_older_labels_stay_out(
     assert api.status()["labels"]["usable"] == 500
     api.traffic(pairs[99:150])
     made = api.post("/v1/calibrations", {"since": since})
-    assert (made["n"], made["t"], made["picked"], api.check()) == (150, threshold_of(pairs[:150]), True, None)
+    assert (made["n"], made["t"], made["picked"], api.check()) == (150, threshold_of(pairs[:150], made), True, None)
     assert "operator picked" in api.status()["summary"]["promise"]
     api.traffic(pairs[150:])
-    assert (api.check().t, api.history()[0]["picked"]) == (threshold_of(pairs), False)
+    assert (api.check().t, api.history()[0]["picked"]) == (threshold_of(pairs, api.history()[0]), False)
     assert api.http.post("/v1/calibrations", json={"since": "2999-01-01"}).status_code == 422
 
 
@@ -95,9 +95,9 @@ def test_a_marked_change_starts_recovery_at_once_and_ends_on_new_labels_alone(ap
     assert api.post("/v1/changes", SIGNED)["streams"]["default"]["state"] == "recovering"
     api.label(late)
     api.traffic((new := panels.pairs(100, 2, stretch=(2, 2, 2)))[:99])
-    assert (api.check(), api.status()["change"]["labels_after"]) == (None, 99)
+    assert (api.check().n, api.status()["change"]["labels_after"], api.status()["state"]) == (99, 99, "climbing")
     api.traffic(new[99:])
-    assert (api.check().t, api.status()["state"]) == (threshold_of(new), "calibrated")
+    assert (api.check().t, api.status()["state"]) == (threshold_of(new, api.history()[0]), "calibrated")
     assert signatures(api, "mark_change") == [SIGNED]
 
 
@@ -105,7 +105,7 @@ def test_a_change_that_is_marked_late_uses_the_labels_since(api):
     since, pairs = now(), panels.pairs(120, 1)
     api.traffic(pairs)
     status = api.post("/v1/changes", {"since": since})["streams"]["default"]
-    assert (status["state"], status["calibration"]["t"]) == ("calibrated", threshold_of(pairs))
+    assert (status["state"], status["calibration"]["t"]) == ("calibrated", threshold_of(pairs, status["calibration"]))
 
 
 def test_a_pause_defers_one_stream_outlasts_a_restart_and_does_not_flatter_the_risk(start):
@@ -255,7 +255,7 @@ def test_late_labels_from_before_a_marked_change_raise_no_alarm(api):
     api.post("/v1/changes")
     api.traffic(panels.pairs(60, 2))
     api.label(old)
-    assert (api.check(), api.status()["change"]["labels_after"]) == (None, 60)
+    assert (api.check().trigger, api.status()["change"]["labels_after"], api.events("alarm")) == ("climb", 60, [])
 
 
 @pytest.mark.parametrize(("path", "body"), [("", {"since": "2020-01-01"}), ("/1/rollback", {})])

@@ -98,7 +98,8 @@ def test_erasure_takes_pairs_groups_or_the_conversations_of_pairs_and_is_recorde
     api = start()
     places = [{"group": "ward"}] * 2 + [{"context": "Same."}] * 2 + [{"context": "Other."}] * 2
     pairs = [pair | place for pair, place in zip(panels.pairs(6), places, strict=True)]
-    decisions = api.traffic(pairs)
+    decisions = api.judge(pairs)
+    api.label(pairs)
     found = api.post("/v1/erasures", {"ids": [pairs[4]["id"], "nobody"], "groups": ["ward", "nowhere"], "by": "dpo"})
     assert found == {"pairs": 3, "had_text": 3, "unknown_ids": ["nobody"], "unknown_groups": ["nowhere"]}
     assert api.post("/v1/erasures", {"ids": [pairs[2]["id"]], "whole_conversations": True})["pairs"] == 2

@@ -55,7 +55,10 @@ LAST_SETTINGS = {
 }
 """The settings file with which each dump's daemon last ran."""
 
-FILLED_IN = {"events": ("id", "detail"), "calibrations": ("id", "body")}
+OLD_DEFAULTS = {"in_doubt": "carry_on", "calibration": {"debt": False}}
+"""The settings that keep a stream as it was before format 6."""
+
+FILLED_IN = {"events": ("id", "detail"), "calibrations": ("id", "body"), "streams": ("name", "state")}
 """The JSON columns to which an upgrade may add keys, each after its table's primary key."""
 
 
@@ -89,7 +92,7 @@ def opened(start, restore, store_url):
             if table not in skipped_tables and column != "expires_at" and (table, column) not in checked_apart:
                 columns[table].append(column)
         before = {table: values(old, table, kept) for table, kept in columns.items()}
-        json_before = {table: json_by_id(old, table) for table in FILLED_IN}
+        json_before = {table: json_by_id(old, table) for table in FILLED_IN if table not in rewritten}
         upgrade(old, store_url)
         assert {table: values(store_url, table, kept) for table, kept in columns.items()} == before
         for table, rows in json_before.items():
@@ -113,6 +116,18 @@ def pending(api):
     count = api.status()["labels"]["pending"]
     api.check()
     return count
+
+
+def risk_once_settled(api):
+    """Return the errors and labels of the risk, once the store's pending audits have expired."""
+    api.check(later=15 * 86_400)
+    risk = api.status()["risk"]
+    api.check()
+    return risk["errors"], risk["labels"]
+
+
+def with_old_defaults(settings):
+    return settings | OLD_DEFAULTS | {"calibration": settings["calibration"] | OLD_DEFAULTS["calibration"]}
 
 
 def parsed(value):
@@ -147,7 +162,7 @@ def test_a_store_of_the_first_schema_keeps_its_rows_calibration_and_risk(opened)
     # What the daemon that wrote it showed.
     status = api.status()
     assert (status["calibration"]["id"], pending(api)) == (1, 3)
-    assert (status["risk"]["errors"], status["risk"]["labels"]) == (1, 5)
+    assert risk_once_settled(api) == (1, 5)
     assert query(store, "select state, count(*) from decisions group by 1 order by 1") == [
         ("calibrated", 12),
         ("uncalibrated", 2),
@@ -166,7 +181,7 @@ def test_a_store_of_the_second_schema_keeps_its_rows_pause_and_text(opened):
     api = opened(2)
     status = api.status()
     assert (status["state"], status["calibration"]["id"], pending(api)) == ("paused", 3, 1)
-    assert (status["risk"]["errors"], status["risk"]["labels"], status["labels"]["usable"]) == (3, 6, 20)
+    assert (risk_once_settled(api), status["labels"]["usable"]) == ((3, 6), 20)
     assert [(event["by"], event["reason"]) for event in api.events("pause")] == [("ops", "upgrade")]
     assert api.http.get("/v1/calibrations/3/verification").json()["matches"]
 
@@ -196,7 +211,7 @@ def test_a_store_of_the_fourth_schema_keeps_its_reviews_outcomes_and_drift(opene
 
     # What the daemon that wrote it showed.
     status = api.status()
-    assert (status["calibration"]["id"], status["risk"]["errors"], status["risk"]["labels"]) == (1, 1, 5)
+    assert (status["calibration"]["id"], risk_once_settled(api)) == (1, (1, 5))
     assert api.status("support")["calibration"]["guarantee"] == "high_probability"
     assert review_of(api, "support")["backlog"].items() >= {"audits": 0, "deferred": 2, "disputes": 1}.items()
     outcomes = feed(api)["outcomes"]
@@ -216,19 +231,20 @@ def test_a_store_of_the_fifth_schema_keeps_its_risk_and_its_audits_are_in_no_seg
 
 
 @pytest.mark.parametrize("dump", LAST_SETTINGS)
-def test_an_upgrade_with_the_same_settings_file_reports_no_change(restore, start, store_url, dump):
+def test_an_upgrade_with_the_same_settings_reports_no_change(restore, start, store_url, dump):
     upgrade(restore(dump), store_url)
-    api = start(**LAST_SETTINGS[dump])
+    api = start(**with_old_defaults(LAST_SETTINGS[dump]))
     details = json_by_id(store_url, "events")
     *_, before, after = (details[key] for key in sorted(details) if "settings" in details[key])
     assert before["settings"] == after["settings"]
     assert api.events("start")[-1]["detail"]["changed"] == []
 
 
-def test_an_upgrade_reports_a_setting_that_the_old_release_did_not_have(restore, start, store_url):
+def test_an_upgrade_reports_the_defaults_that_differ_from_what_the_old_release_did(restore, start, store_url):
     upgrade(restore("format_1"), store_url)
-    api = start(**LAST_SETTINGS["format_1"], in_doubt="defer")
-    assert api.events("start")[-1]["detail"]["changed"] == ["in_doubt from carry_on to defer"]
+    api = start(**LAST_SETTINGS["format_1"])
+    changed = api.events("start")[-1]["detail"]["changed"]
+    assert changed == ["calibration.debt from False to True", "in_doubt from carry_on to ramp"]
 
 
 @pytest.mark.parametrize("dump", ["format_1", "format_4"])

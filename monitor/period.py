@@ -45,10 +45,12 @@ class Weighted:
         counted = (self.weights > 0) & (self.audits.side != 0)
         return measure_risk(self.audits.take(counted), self.weights[counted], accepted_only=accepted_only)
 
-    @property
-    def share_represented(self) -> float:
-        """The share of the traffic that is represented, going by the pairs that each audit was drawn from."""
-        return float(np.average(self.represented, weights=1 / self.audits.base_rate)) if len(self.audits) else 0.0
+    def shares_represented(self) -> dict[int | None, float]:
+        """Return the represented share of each calibration's traffic, going by the pairs that each audit stands for."""
+        calibrations, of_audit = np.unique(self.audits.calibration, return_inverse=True)
+        pairs = 1 / self.audits.base_rate
+        shares = np.bincount(of_audit, weights=pairs * self.represented) / np.bincount(of_audit, weights=pairs)
+        return dict(zip(calibrations.tolist(), shares.tolist(), strict=True))
 
     @property
     def unlabelled(self) -> int:

@@ -30,6 +30,7 @@ class SegmentReport(BaseModel):
     risk: RiskStatus | None
     conclusion: Conclusion
     risk_on_first_labels: RiskStatus | None
+    conclusion_on_first_labels: Conclusion
     audits: int
     audits_deferred: int = Field(description="Those that were deferred for being in a segment above α.")
 

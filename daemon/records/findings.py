@@ -8,9 +8,9 @@ from mc3d.daemon.records.outcomes import LAPSE_IN_WORDS
 from mc3d.daemon.records.status import RiskStatus
 
 IN_WORDS: dict[Conclusion, str] = {
-    "above": "above α",
-    "consistent": "too close to α to tell on which side it lies",
-    "under": "under α",
+    "above": "above the limit",
+    "consistent": "too close to the limit to tell",
+    "under": "under the limit",
     "unmeasured": "not measured",
 }
 """What each conclusion says about the risk, worst first."""
@@ -79,8 +79,11 @@ def _headline(promises: Sequence[PromiseReport], pairs: int) -> Iterator[str]:
         if conclusion in on_first_labels:
             yield f"The finding depends on labels that were replaced: on the labels first given, the risk is {words}."
             break
-    if any(segment.conclusion == "above" for promise in promises for segment in promise.segments.values()):
-        yield "On a part of the traffic, named below, the risk was above α."
+    segments = [segment for promise in promises for segment in promise.segments.values()]
+    if any(segment.conclusion == "above" for segment in segments):
+        yield "On a part of the traffic, named below, the risk was above the limit."
+    elif any(segment.conclusion_on_first_labels == "above" for segment in segments):
+        yield "On the labels first given, a part of the traffic, named below, was above the limit."
 
 
 def _details(stream: StreamReport) -> Iterator[str]:
@@ -98,7 +101,7 @@ def _details(stream: StreamReport) -> Iterator[str]:
         yield f"Of the pairs that the finding does not cover, {'; '.join(reasons)}."
     if lapses := stream.verdicts_without_promise:
         causes = "; ".join(f"{count:,} {LAPSE_IN_WORDS[lapse]}" for lapse, count in lapses.items())
-        yield f"Some verdicts were served without the promise, and the risk does not exempt them: {causes}."
+        yield f"Some verdicts were served without the promise: {causes}."
 
 
 def _promise_details(promise: PromiseReport, pairs: int) -> Iterator[str]:
@@ -122,7 +125,12 @@ def _promise_details(promise: PromiseReport, pairs: int) -> Iterator[str]:
         )
     for name, segment in promise.segments.items():
         if segment.risk and segment.conclusion == "above":
-            yield f"In the segment {name}, the risk was {_with_interval(segment.risk)}, which is above α."
+            yield f"In the segment {name}, the risk was {_with_interval(segment.risk)}, which is above the limit."
+        elif segment.risk_on_first_labels and segment.conclusion_on_first_labels == "above":
+            yield (
+                f"In the segment {name}, the risk was {_with_interval(segment.risk_on_first_labels)} on the labels "
+                "first given, which is above the limit. On today's labels it is not."
+            )
 
 
 def _with_interval(risk: RiskStatus) -> str:

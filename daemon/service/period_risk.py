@@ -6,6 +6,7 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from mc3d.crc.calibration import sides_of
+from mc3d.crc.scored import Flags
 from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.evidence import PromiseReport, SegmentReport
@@ -68,12 +69,11 @@ class PeriodAudits:
 def _with_segments(transaction: Transaction, stream: str, start: float, end: float) -> tuple[Sample, list[str]]:
     """Return the period's audits, and the names of their segments: all that the settings named at any time in it."""
     audits = samples.audits_between(transaction, stream, start, end)
-    members = {}
+    members: dict[str, Flags] = {}
     for names in recorded_settings.segments_between(transaction, stream, start, end):
         # `other` depends on the values that are listed, so each list of values is read on its own.
         columns = samples.audits_between(transaction, stream, start, end, names).segments.T
-        for name, column in zip(names, columns, strict=True):
-            members[name] = column
+        members |= dict(zip(names, columns, strict=True))
     segments = np.column_stack(list(members.values())) if members else audits.segments
     return replace(audits, segments=segments), list(members)
 
@@ -89,19 +89,17 @@ def _on_first_labels(audits: Sample, replaced: Sequence[Replaced]) -> Sample:
 
 def _pairs_covered(weighted: Weighted, served: Sequence[Tally]) -> int:
     """Return how many of the served pairs the labels speak for. A calibration without audits has none of them."""
-    share = {
-        calibration: weighted.take(weighted.audits.calibration == calibration).share_represented
-        for calibration in {tally.calibration for tally in served}
-    }
-    return round(sum((tally.pairs - tally.beyond_audit) * share[tally.calibration] for tally in served))
+    share = weighted.shares_represented()
+    return round(sum((tally.pairs - tally.beyond_audit) * share.get(tally.calibration, 0) for tally in served))
 
 
 def _segment_report(today: Weighted, first: Weighted, terms: Terms) -> SegmentReport:
-    risk = _risk(today, terms)
+    risk, first_risk = _risk(today, terms), _risk(first, terms)
     return SegmentReport(
         risk=risk,
         conclusion=conclusion_from(risk, terms.alpha),
-        risk_on_first_labels=_risk(first, terms),
+        risk_on_first_labels=first_risk,
+        conclusion_on_first_labels=conclusion_from(first_risk, terms.alpha),
         audits=len(today.audits),
         audits_deferred=int(today.audits.segment_deferred.sum()),
     )

@@ -65,11 +65,6 @@ def paused(api):
     api.traffic(right(800))
 
 
-def audited_less_and_unlabelled(api):
-    api.reload(audit={"rate": 0.25})
-    api.judge(right(800))
-
-
 @pytest.mark.parametrize(
     ("rest", "why"),
     [
@@ -93,7 +88,8 @@ def test_under_alpha_is_said_only_of_the_pairs_that_labels_speak_for(mc3d, api, 
 
 def test_the_share_covered_counts_pairs_and_not_audits(mc3d, api):
     api.traffic(right(200))
-    audited_less_and_unlabelled(api)
+    api.reload(audit={"rate": 0.25})
+    api.judge(right(800))
     assert report_of(mc3d, api)[0]["finding"]["share_covered"] == pytest.approx(0.2, abs=0.03)
 
 
@@ -173,7 +169,7 @@ def test_replaced_labels_are_counted_and_the_finding_says_when_they_change_it(mc
     [promise] = stream["promises"]
     assert (stream["labels_replaced"], promise["labels_replaced"]) == ({how: 30}, 30)
     assert (promise["risk"]["estimate"], promise["risk_on_first_labels"]["estimate"]) == (0, pytest.approx(0.3))
-    assert report["finding"]["headline"].endswith("on the labels first given, the risk is above α.")
+    assert report["finding"]["headline"].endswith("on the labels first given, the risk is above the limit.")
     assert "30.0% (21.2% to 40.0%). Labels replaced: 30." in page
 
 
@@ -184,7 +180,7 @@ def test_a_label_that_is_taken_back_for_good_is_still_a_first_label(mc3d, api):
     api.post("/v1/imports/2/withdraw")
     report, _ = report_of(mc3d, api)
     assert report["streams"]["default"]["promises"][0]["risk_on_first_labels"]["estimate"] == pytest.approx(0.3)
-    assert report["finding"]["headline"].endswith("on the labels first given, the risk is above α.")
+    assert report["finding"]["headline"].endswith("on the labels first given, the risk is above the limit.")
 
 
 def test_a_label_is_not_replaced_if_it_is_repeated_restored_disputed_or_never_counted(mc3d, api):
@@ -252,9 +248,15 @@ def test_a_segment_above_alpha_is_named_and_its_deferred_pairs_are_not_wrong(mc3
         [errors / 510, 20 / 50, (errors - 20) / 460]
     )
     assert (crisis["audits_deferred"], stream["deferred_coverage"]["audits"]) == (10, 10 + verdicts.count("defer"))
-    assert report["finding"]["headline"].endswith("On a part of the traffic, named below, the risk was above α.")
+    assert report["finding"]["headline"].endswith(
+        "On a part of the traffic, named below, the risk was above the limit."
+    )
     assert "In the segment topic=crisis, the risk was 40.0%" in page
     assert "segment topic=crisis deferred" in page
+
+    api.label(with_label(pairs[1::25], "A"))
+    headline = report_of(mc3d, api)[0]["finding"]["headline"]
+    assert headline.endswith("On the labels first given, a part of the traffic, named below, was above the limit.")
 
 
 def test_verdicts_of_a_climbing_stream_have_the_promise(mc3d, api):

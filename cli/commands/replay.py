@@ -66,9 +66,10 @@ def replay(
             raise BadParameter("its name must end in .png, .svg or .pdf.", param_hint="--plot")
         check_destination(plot, file.path)
     settings, rows = optional_settings(config), read_stream(file, stream)
+    stream_name = rows[0].pair.stream_name
     base = promise_options.stream_settings(
         settings,
-        rows[0].pair.stream_name,
+        stream_name,
         strategy=strategy,
         guarantee=guarantee,
         delta=delta,
@@ -85,6 +86,11 @@ def replay(
     require_one_expert_for_single(trials[0].strategy, experts)
     require_logits(rows, experts, base.strategy)
     log = log_of(rows, experts, time_field, pairs_per_day, base.segments)
+    if settings and not audit_choices and len(settings.on_same_budget(stream_name)) > 1:
+        note(
+            f"The replay gives stream {stream_name} all of audit.per_day, which it shares with other streams. "
+            "If those have traffic, pass its share as --per-day."
+        )
     with progress("Replaying", len(trials) * len(log)) as advance:
         runs = [run_replay(log, experts, trial, reviewers, seed, advance) for trial in trials]
     if as_json:

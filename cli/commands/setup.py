@@ -10,6 +10,7 @@ from typer import Exit, Option
 
 from mc3d.cli.file_options import reads_a_file
 from mc3d.cli.files.source import Source
+from mc3d.cli.offline.shortfalls import notes_on_budgets
 from mc3d.cli.options import DEFAULT_CONFIG, Config, Json, required_settings
 from mc3d.cli.output.console import note, print_json, say
 from mc3d.cli.output.memory import print_memory
@@ -18,7 +19,6 @@ from mc3d.config.secrets import read_certificate, read_text_keys, read_tokens
 from mc3d.config.section import SettingsError
 from mc3d.config.settings import Settings
 from mc3d.config.values import SECONDS, sqlite_path, without_password
-from mc3d.crc.guarantees import fewest_labels
 from mc3d.crc.terms import Terms
 from mc3d.daemon.assembly import check_servers, expert_specs
 from mc3d.daemon.records.calibrations import short_form
@@ -49,7 +49,7 @@ def check_config(
     ] = True,
     as_json: Json = False,
 ) -> None:
-    """Check the settings, the secrets that they name, and whether the panel fits, without loading a model."""
+    """Check the settings, their secrets, the audit budget and whether the panel fits, without loading a model."""
     settings = required_settings(config)
     expert_specs(settings)
     read_tokens(settings)
@@ -57,10 +57,8 @@ def check_config(
     read_certificate(settings.tls)
     for warning in check_servers(settings):
         note(warning)
-    for name, stream in settings.by_stream.items():
-        needed = fewest_labels(Terms.of(stream))
-        if stream.calibration.window < needed:
-            note(f"Stream {name} will defer every pair: α = {stream.alpha:g} needs a window of {needed} or more.")
+    for warning in notes_on_budgets(settings):
+        note(warning)
     if as_json:
         print_json(settings.model_dump() | {"streams": settings.by_stream})
         return
@@ -88,6 +86,18 @@ def _print_settings(path: Path, settings: Settings) -> None:
         say(line)
     for name, stream in settings.by_stream.items():
         say(f"  stream {name}: {short_form(Terms.of(stream))}, window {stream.calibration.window}")
+        say(f"    audits: {_describe_audits(settings, name)}")
+
+
+def _describe_audits(settings: Settings, stream: str) -> str:
+    audit = settings.by_stream[stream].audit
+    rate = f"{100 * audit.rate:g}% of pairs"
+    if audit.per_day is None:
+        return rate
+    budget = f"at most {audit.per_day} a day"
+    if others := [name for name in settings.on_same_budget(stream) if name != stream]:
+        budget += f", together with {', '.join(others)}"
+    return budget if audit.rate == 1 else f"{rate}, and {budget}"
 
 
 def serve(config: Config = None) -> None:

@@ -15,7 +15,7 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 EVENT_MARKERS = {"alarm": ("X", 2), "warning": ("^", 1), "calibration": ("|", 0)}
 """The marker and the height at which each kind of event is plotted."""
 OBSTACLES = {
-    "too_few_labels": "The audits gave too few labels. Raise --audit-rate, or replay a longer log.",
+    "too_few_labels": "The audits gave too few labels. Replay a longer log, or raise --per-day if it is set.",
     "all_ties": "Every label is a tie.",
     "one_sided": ONE_SIDED_LABELS,
     "constant_scores": "Too many experts give every pair the same score.",
@@ -38,11 +38,15 @@ def print_runs(runs: Sequence[ReplayRun]) -> None:
     print_table(["settings", "risk (95%)", "accepted", "deferred outright", "labels", "alarms", "warnings"], rows)
     say(
         f"\n{runs[0].pairs} pairs, {short_form(Terms.of(runs[0].settings))}. Risk and acceptance leave out the "
-        "pairs that were deferred outright, as in a cold start. Another --seed draws other audits."
+        "pairs that were deferred outright, as in a cold start or a stale stream. Another --seed draws other audits."
     )
     for run in runs:
         if not run.calibrations:
             say(f"With {run.name}, the replay never calibrated. {OBSTACLES[run.obstacle or 'too_few_labels']}")
+        if stale := run.pairs_in_state.get("stale"):
+            say(f"With {run.name}, the stream was stale, and had no promise, for {stale} pairs.")
+        for shortfall in run.shortfalls:
+            say(f"With {run.name}: {shortfall}")
 
 
 def plot_runs(runs: Sequence[ReplayRun], path: Path) -> None:

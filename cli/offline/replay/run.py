@@ -3,6 +3,7 @@
 The log has every pair's label, so the figures are exact counts and not estimates from audits.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
 
+from mc3d.cli.offline.shortfalls import Workload, shortfalls
 from mc3d.config.settings import StreamSettings
 from mc3d.crc.scored import Integers
 from mc3d.daemon.policies import audit_terms, policy_for
@@ -58,6 +60,7 @@ class ReplayRun(Period):
     calibrations: int
     pairs_in_state: dict[str, int]
     obstacle: str | None = Field(description="Why the last window could not be calibrated on.")
+    shortfalls: list[str] = Field(description="Why these settings cannot reach or hold a promise on this traffic.")
     periods: list[Period]
     events: list[ReplayEvent]
 
@@ -94,8 +97,19 @@ def run_replay(
         calibrations=event_counts["calibration"],
         pairs_in_state=Counter(pairs["state"]),
         obstacle=policy.obstacle(replay.window),
+        shortfalls=[f"The stream {reason}" for reason in shortfalls(settings, _workload(log, reviewers))],
         periods=[_summarise_period(period, accepted_only=accepted_only) for _, period in pairs.groupby("period")],
         events=events,
+    )
+
+
+def _workload(log: Log, reviewers: Reviewers) -> Workload:
+    """Return the pace of the log, its share of A and B labels, and the reviewers' delay."""
+    days = (log.arrived_at[-1] - log.arrived_at[0]) / DAY
+    return Workload(
+        daily_pairs=(len(log) - 1) / days if days else math.inf,
+        decisive_share=float(np.mean(log.side != 0)),
+        label_delay=float(np.median(reviewers.delay)),
     )
 
 

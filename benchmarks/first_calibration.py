@@ -49,7 +49,7 @@ def main() -> None:
     options = parser.parse_args()
     rows = read_pairs(options.file)
     experts, settings = choose_experts(rows, None), StreamSettings(strategy=options.strategy)
-    whole, policy = log_of(rows, experts, None, 1), policy_for(settings, experts)
+    whole, policy = log_of(rows, experts, None, 1, {}), policy_for(settings, experts)
     conversation = resampling_units(whole.group)
     print("| audits | risk | runs above 0.15 | acceptance | conversations | pairs |\n" + "| --- " * 6 + "|")
     for pace in [None, *(options.pairs_per_day or [20_000])]:

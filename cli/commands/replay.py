@@ -16,7 +16,7 @@ from mc3d.cli.offline.calibrate import choose_experts, require_one_expert_for_si
 from mc3d.cli.offline.score_table import require_logits
 from mc3d.cli.options import Config, Experts, FileStream, Json, optional_settings, parse_duration
 from mc3d.cli.output.console import note, print_json, progress
-from mc3d.config.settings import StreamSettings
+from mc3d.config.settings import DEFAULT_STREAM, Settings, StreamSettings
 from mc3d.daemon.records.errors import Problem, first_fault
 
 MOST_RUNS = 24
@@ -86,11 +86,8 @@ def replay(
     require_one_expert_for_single(trials[0].strategy, experts)
     require_logits(rows, experts, base.strategy)
     log = log_of(rows, experts, time_field, pairs_per_day, base.segments)
-    if settings and not audit_choices and len(settings.on_same_budget(stream_name)) > 1:
-        note(
-            f"The replay gives stream {stream_name} all of audit.per_day, which it shares with other streams. "
-            "If those have traffic, pass its share as --per-day."
-        )
+    if settings and not audit_choices:
+        _note_shared_budget(settings, stream_name)
     with progress("Replaying", len(trials) * len(log)) as advance:
         runs = [run_replay(log, experts, trial, reviewers, seed, advance) for trial in trials]
     if as_json:
@@ -100,6 +97,14 @@ def replay(
     if plot:
         plot_runs(runs, plot)
         note(f"Wrote {plot}.")
+
+
+def _note_shared_budget(settings: Settings, stream: str) -> None:
+    if len(settings.on_same_budget(stream if stream in settings.by_stream else DEFAULT_STREAM)) > 1:
+        note(
+            "The replay gives this stream all of audit.per_day, which it shares with other streams. "
+            "If those have traffic, pass its share as --per-day."
+        )
 
 
 def _trial_settings(base: StreamSettings, alpha: float | None, window: int, audit: dict[str, Any]) -> StreamSettings:

@@ -96,6 +96,15 @@ def test_a_budget_is_shared_and_never_overspent(replica):
     assert [api.status()["audit"] for api in apis] == [{"probability": 0, "today": 100, "per_day": 100}] * 3
 
 
+def test_streams_on_different_replicas_share_one_total(replica):
+    apis = [replica(audit={"per_day": 100}, streams={name: {} for name in "abc"}) for _ in range(3)]
+    with ThreadPoolExecutor(3) as pool:
+        answers = list(pool.map(lambda api, name: api.judge(panels.pairs(90, stream=name)), apis, "abc"))
+    assert sum(told["audit"] for answer in answers for told in answer) == apis[0].count("sample") <= 100
+    apis[0].judge(panels.pairs(2000))
+    assert 80 < apis[0].count("sample") <= 100
+
+
 def test_two_panels_in_a_rolling_update_each_use_their_own_calibration(replica):
     old = replica([StandIn("old")], calibration={"window": 100}, **QUICK)
     [first] = old.import_pairs(text_pairs(100))["calibrations"]

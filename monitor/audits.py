@@ -4,11 +4,9 @@ A pair becomes an audit if its random draw is below the audit probability. The d
 so nothing that the panel says can bias which pairs are audited.
 """
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import dropwhile
 from typing import NamedTuple
 
 import numpy as np
@@ -73,16 +71,6 @@ class Rates(NamedTuple):
         return self.raised if self.wanted > 0 else self.base
 
 
-class Supply(NamedTuple):
-    """The audits that a cold start can expect."""
-
-    daily: float
-    """The audits of an average recent day, at today's rate."""
-    most_daily: float = math.inf
-    """The stream's share of a budget, if more traffic came."""
-    left_today: float = math.inf
-
-
 def day_of(now: float) -> int:
     """Return the number of the UTC day that a Unix time falls in."""
     return int(now // DAY)
@@ -107,16 +95,6 @@ class Ledger:
         if len(past) > 2:
             past.pop()
         return max(1, self.pairs[today], *past)
-
-    def supply(self, rates: Rates, now: float) -> Supply:
-        """Return the audits that a cold start at these rates can expect, going by the last week's traffic."""
-        today = day_of(now)
-        week = [self.pairs[day] for day in range(today - IDLE_AFTER_DAYS, today + 1)]
-        # Neither today nor the first day with traffic is a whole day.
-        whole_days = list(dropwhile(lambda pairs: not pairs, week))[1:-1]
-        daily_pairs = sum(whole_days) / len(whole_days) if any(whole_days) else max(week) / (len(whole_days) + 1)
-        most = rates.allowance.largest_share
-        return Supply(min(most, round(rates.raised * daily_pairs, 6)), most, rates.allowance.left)
 
     def claim(self, terms: AuditTerms, demand: Demand, now: float, arriving: int = 0) -> Claim:
         """Return the stream's claim on today's budget. `arriving` pairs are about to be drawn, and not yet counted."""

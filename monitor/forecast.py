@@ -5,13 +5,15 @@ that it has had so far.
 """
 
 import math
+from itertools import dropwhile
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy import special
 
 from mc3d.crc.guarantees import fewest_labels
 from mc3d.crc.margins import Floats
-from mc3d.monitor.audits import DAY, Supply, day_of
+from mc3d.monitor.audits import DAY, Ledger, Rates, day_of
 from mc3d.monitor.policy import Policy
 from mc3d.monitor.window import Window
 
@@ -41,6 +43,28 @@ class Forecast(NamedTuple):
     at: float | None
     basis: Basis
     """What the date rests on, or why there is none."""
+
+
+class Supply(NamedTuple):
+    """The audits that a cold start can expect."""
+
+    daily: float
+    """The audits of an average recent day, at today's rate."""
+    most_daily: float = math.inf
+    """The most that its budget would allow on average, if more traffic came."""
+    left_today: float = math.inf
+
+
+def audit_supply(ledger: Ledger, rates: Rates, now: float) -> Supply:
+    """Return the audits that a cold start at these rates can expect, going by the last week's traffic."""
+    today = day_of(now)
+    week = [ledger.pairs[day] for day in range(today - RECENT_DAYS, today + 1)]
+    # Neither today nor the first day with traffic is a whole day.
+    whole_days = list(dropwhile(lambda pairs: not pairs, week))[1:-1]
+    daily_pairs = sum(whole_days) / len(whole_days) if any(whole_days) else max(week) / (len(whole_days) + 1)
+    share = rates.allowance.largest_share
+    daily = min(share, daily_pairs) if rates.raised == 1 else _mean_up_to(share, rates.raised * daily_pairs)
+    return Supply(daily, max(daily, _mean_up_to(share, share)), rates.allowance.left)
 
 
 def first_calibration(policy: Policy, window: Window, supply: Supply, now: float) -> Forecast:
@@ -104,6 +128,14 @@ def _when_drawn(audits: int, arrivals: Floats, supply: Supply, now: float) -> Fo
     if audits <= today:
         return Forecast(now + DAY * audits / daily, "audit_pace")
     return Forecast(midnight + DAY * (audits - today) / daily, "audit_pace")
+
+
+def _mean_up_to(limit: float, mean: float) -> float:
+    """Return the mean of a Poisson count that is cut off at `limit`. A quiet day does not make up for a busy one."""
+    if math.isinf(limit) or not mean:
+        return mean
+    limit = math.ceil(limit)
+    return float(mean * special.gammaincc(limit - 1, mean) + limit * special.gammainc(limit, mean))
 
 
 def _daily_pace(times: Floats, began: float, now: float) -> float:

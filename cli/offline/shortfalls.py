@@ -87,7 +87,7 @@ def _too_few_recent_labels(stream: StreamSettings, workload: Workload) -> str | 
     labels = daily * _labels_per_daily_audit(stream, workload)
     verdict = "cannot hold a promise" if labels < minimum else "will often lose its promise"
     return (
-        f"{verdict}: {source} gives about {math.floor(labels)} labels in {days:g} days. "
+        f"{verdict}: {source} gives about {math.floor(round(labels, 6))} labels in {days:g} days. "
         f"With fewer than {minimum} it {stale}. {remedy}"
     )
 

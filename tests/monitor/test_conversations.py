@@ -64,7 +64,7 @@ def test_first_turns_and_long_conversations_keep_their_share_of_the_audits(batch
 
 def test_the_draws_of_audits_are_uniform_below_their_probability_whatever_the_turn():
     groups = np.repeat(np.arange(3000), 3)
-    draws, probability = draw(groups, 10_000)
+    draws, probability = np.concatenate([draw(groups, 10_000, seed) for seed in range(10)], axis=1)
     for turn in range(3):
         assert kstest(draws[turn::3], "uniform").pvalue > 0.001
     assert kstest((draws / probability)[draws < probability], "uniform").pvalue > 0.001

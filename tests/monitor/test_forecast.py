@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from mc3d.crc.terms import Terms
-from mc3d.monitor.audits import DAY, AuditTerms, Demand, Ledger, Supply
-from mc3d.monitor.forecast import first_calibration
+from mc3d.monitor.audits import DAY, AuditTerms, Demand, Ledger
+from mc3d.monitor.forecast import Supply, audit_supply, first_calibration
 from mc3d.monitor.policy import Policy
 from mc3d.monitor.replay import Replay, Reviewers
 from mc3d.monitor.state import State
@@ -54,7 +54,7 @@ def test_the_date_is_near_the_one_on_which_a_replay_calibrates(pairs_per_day, pe
         now = log.arrived_at[asked]
         ledger.pairs.update((log.arrived_at[:asked] // DAY).astype(int).tolist())
         ledger.audits.update((log.arrived_at[replay.history.audited] // DAY).astype(int).tolist())
-        supply = ledger.supply(ledger.rates(terms, Demand(500, cold=True), now), now)
+        supply = audit_supply(ledger, ledger.rates(terms, Demand(500, cold=True), now), now)
         expected = first_calibration(POLICY, replay.check(now), supply, now).at
         actual = log.arrived_at[replay.run(3600).states[1][0]]
         errors.append((expected - actual) / actual)

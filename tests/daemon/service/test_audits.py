@@ -44,7 +44,8 @@ def test_a_top_level_budget_is_one_total_that_midnight_renews(start):
     assert audits(api, large=30) + audits(api, large=970) + audits(api, small=10) == {"large": 30}
     assert [api.status(stream)["audit"]["probability"] for stream in ("default", "large", "small")] == [0, 0, 0]
     go_to_day(api, 1)
-    assert audits(api, large=3000) + audits(api, large=3000) + audits(api, small=10) == {"large": 20, "small": 10}
+    drawn = sum((audits(api, large=1000) for _ in range(6)), Counter()) + audits(api, small=10)
+    assert drawn == {"large": 20, "small": 10}
 
 
 def test_the_first_stream_of_a_request_does_not_take_the_others_share(start):

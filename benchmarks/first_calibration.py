@@ -22,17 +22,17 @@ from mc3d.monitor.audits import DAY
 from mc3d.monitor.replay import Log, Replay, Reviewers
 from mc3d.monitor.sample import resampling_units
 
+SINGLE_PAIRS, BATCH = 150, 25
+"""The first pairs come one to a request, which is the hard case. The rest come in batches, to save time."""
+
 
 def first_calibration(log: Log, replay: Replay, *, spread: bool) -> tuple[float, float, int, int]:
     """Return the first calibration's risk and acceptance, the conversations behind it, and the pairs that it took."""
     while replay.rule is None:
         replay.mode = replace(replay.mode, demand=replay.mode.demand._replace(one_per_conversation=spread))
-        missing = replay.policy.minimum - len(replay.window.usable)
-        for _ in range(max(1, missing // 5)):
-            wanted = replay.history.audited.sum() + 1
-            while replay.history.audited.sum() < wanted:
-                replay.advance(replay.done + 1)  # One pair to a request.
-        replay.check(log.arrived_at[replay.done - 1])
+        replay.advance(replay.done + (1 if replay.done < SINGLE_PAIRS else BATCH))
+        if np.count_nonzero(log.side[: replay.done][replay.history.audited[: replay.done]]) >= replay.policy.minimum:
+            replay.check(log.arrived_at[replay.done - 1])
     later = log.take(~np.isin(log.group, log.group[: replay.done]) & (log.side != 0))
     verdict = verdicts_of(replay.rule, replay.policy.experts, later)
     conversations = len(np.unique(replay.window.usable.group))
@@ -45,7 +45,7 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--strategy", default="pooled")
     parser.add_argument("--pairs-per-day", type=int, action="append")
-    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--runs", type=int, default=800)
     options = parser.parse_args()
     rows = read_pairs(options.file)
     experts, settings = choose_experts(rows, None), StreamSettings(strategy=options.strategy)

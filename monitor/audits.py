@@ -101,7 +101,7 @@ class Ledger:
         today = day_of(now)
         idle = not arriving and not any(self.pairs[day] for day in range(today - IDLE_AFTER_DAYS, today + 1))
         pairs = 0 if idle else max(self.expected_pairs(now), self.pairs[today] + arriving)
-        wanted = pairs * max(terms.rate / BASE_SHARE, 1 if demand.cold else 0)
+        wanted = pairs if demand.cold else pairs * terms.rate / BASE_SHARE
         return Claim(wanted, self.audits[today], self.extras[today], demand.cold)
 
     def base_rate(self, terms: AuditTerms, now: float) -> float:

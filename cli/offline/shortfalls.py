@@ -21,7 +21,7 @@ class Workload:
     label_delay: float = 0.0
 
 
-def shortfalls(stream: StreamSettings, workload: Workload = Workload()) -> Iterator[str]:  # noqa: B008
+def shortfalls(stream: StreamSettings, workload: Workload = Workload()) -> Iterator[str]:
     """Yield each reason why the stream cannot keep its promise, as words that follow the stream's name."""
     needed = fewest_labels(Terms.of(stream))
     if stream.calibration.window < needed:

@@ -99,7 +99,10 @@ def judge(
         check_rows_destination(out, file.path)
     with progress("Judging", len(rows)) as advance:
         if calibration:
-            decisions = judge_rows(rows, read_calibration(calibration), optional_settings(config), advance)
+            saved, settings = read_calibration(calibration), optional_settings(config)
+            decisions = judge_rows(rows, saved, settings, advance)
+            if settings and (own := settings.by_stream.get(saved.stream)) and own.segments:
+                note("A saved calibration defers no segment, even one above α. To have that done, omit --calibration.")
         else:
             with connect(url, config) as client:
                 decisions = _judge_by_daemon(client, rows, advance)

@@ -3,7 +3,6 @@
 import re
 import subprocess
 from functools import partial
-from math import inf
 from typing import NamedTuple
 
 import pytest
@@ -18,7 +17,7 @@ STREAM, WIDE = {"stream": "default"}, {"expert": "wide"}
 LAB, STAGING = {"namespace": "lab"}, {"job": "mc3d-staging"}
 IDLE = {"confident": 0, "uncertain": 0}
 DEFERS_ALL = IDLE | {"defers_all": 1, "in_force": 0}
-COLD = DEFERS_ALL | UNMEASURED | {"uncalibrated": 20, "threshold": None, "other_threshold": None}
+COLD = DEFERS_ALL | UNMEASURED | {"uncalibrated": 20}
 BACKLOG = {"oldest": ago(5 * DAY)}
 HELD_UP = {"labels_held_up": 1, "put_off": 30}
 FLAGGED = {"crisis_above": 1, "crisis_risk": 0.25, "crisis_lower": 0.17, "crisis_upper": 0.35}
@@ -165,7 +164,6 @@ HARMLESS = {
     "a stream climbs": [replica(state="climbing")],
     "hard audits are labelled a day late": [replica(**HELD_UP, oldest=ago(DAY), newest=ago(DAY))],
     "a segment's lower bound is above alpha, as one of many will be": [replica(crisis_lower=0.105)],
-    "one expert never votes": [replica(threshold=inf)],
     "some old audits were skipped": [replica(**BACKLOG)],
     "traffic resumes after a week": [replica(newest=ago(7 * DAY))],
     "a long weekend": [replica(newest=ago(3.7 * DAY), oldest=ago(3.7 * DAY))],

@@ -47,8 +47,6 @@ FROM_THE_STORE = {
     "audit": ("mc3d_audit_probability", {}, 0.05),
     "calibrated_at": ("mc3d_calibration_timestamp_seconds", {}, 1),
     "checked": ("mc3d_monitor_success_timestamp_seconds", {}, ago(10)),
-    "threshold": ("mc3d_expert_threshold", {"expert": "wide"}, 0.2),
-    "other_threshold": ("mc3d_expert_threshold", {"expert": "narrow"}, 0.1),
     **{kind: ("mc3d_warning", {"kind": kind}, 0) for kind in ("silent", "constant", "score_shift")},
     "in_force": ("mc3d_promise_in_force", {}, 1),
     **{kind: ("mc3d_concern", {"kind": kind}, 0) for kind in get_args(ConcernKind)},

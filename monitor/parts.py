@@ -5,7 +5,7 @@ labels, so it is measured on all the labels within the window's reach.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,10 +14,11 @@ import numpy as np
 from mc3d.crc import Rule
 from mc3d.crc.rule import verdicts_of
 from mc3d.crc.scored import Flags
-from mc3d.crc.terms import Terms
+from mc3d.monitor.actions import Action, SegmentSwitch
 from mc3d.monitor.risk import Risk, chance_under, measure_risk
 from mc3d.monitor.sample import NO_MODEL, Sample, visits
-from mc3d.monitor.state import DeferredSegment
+from mc3d.monitor.state import DeferredSegment, State
+from mc3d.monitor.window import Window
 
 FALSE_FLAG_CHANCE = 0.05
 """The chance that one look flags any part, if none is above α."""
@@ -35,22 +36,22 @@ class PartRisk(NamedTuple):
     above_alpha: bool
 
 
-def segment_risks(labels: Sample, segments: Sequence[str], terms: Terms) -> dict[str, PartRisk]:
-    """Return the risk of each segment. `segments` names the columns of `labels.segments`."""
-    labels = _by_visit(labels, terms)
+def segment_risks(window: Window, state: State, segments: Sequence[str]) -> dict[str, PartRisk]:
+    """Return the risk of the panel's verdicts on each segment, whether they were served or withheld."""
+    if not segments:
+        return {}
+    labels, alpha = _labels_by_visit(window, state), window.terms.alpha
     return {
-        name: PartRisk(
-            measure_risk(labels.take(member)), _is_above(labels, member, terms.alpha, part_count=len(segments))
-        )
+        name: PartRisk(measure_risk(labels.take(member)), _is_above(labels, member, alpha, len(segments)))
         for name, member in zip(segments, labels.segments.T, strict=True)
     }
 
 
-def models_above_alpha(labels: Sample, terms: Terms) -> dict[tuple[int, ...], Risk]:
+def models_above_alpha(window: Window, state: State) -> dict[tuple[int, ...], Risk]:
     """Return the risks of the models, and the pairings of two, that the labels show to be above α, worst first."""
-    if (labels.models == NO_MODEL).all():
+    if (window.sample.models == NO_MODEL).all():
         return {}
-    labels = _by_visit(labels, terms)
+    labels, alpha = _labels_by_visit(window, state), window.terms.alpha
     pairings = np.sort(labels.models, axis=1)
     models = pairings[pairings != NO_MODEL]
     two_models = (pairings[:, 0] != NO_MODEL) & (pairings[:, 0] != pairings[:, 1])
@@ -58,45 +59,46 @@ def models_above_alpha(labels: Sample, terms: Terms) -> dict[tuple[int, ...], Ri
     for occurrences in (models[:, None], pairings[two_models]):
         parts, counts = np.unique(occurrences, axis=0, return_counts=True)
         # A part with so few labels that it would pass even if all were errors is not worth testing.
-        for part in parts[terms.alpha**counts < FALSE_FLAG_CHANCE / max(len(parts), 1)]:
+        for part in parts[alpha**counts < FALSE_FLAG_CHANCE / max(len(parts), 1)]:
             member = np.all([(pairings == model).any(axis=1) for model in part], axis=0)
-            if _is_above(labels, member, terms.alpha, len(parts)) and (risk := measure_risk(labels.take(member))):
+            if _is_above(labels, member, alpha, len(parts)) and (risk := measure_risk(labels.take(member))):
                 flagged[tuple(part.tolist())] = risk
     return dict(sorted(flagged.items(), key=lambda item: -item[1].lower)[:MOST_FLAGGED])
 
 
-def segments_to_defer(
-    before: Mapping[str, DeferredSegment],
-    risks: Mapping[str, PartRisk],
-    labels: Sample,
-    experts: Sequence[str],
-    rule: Rule,
-    now: float,
-) -> dict[str, DeferredSegment]:
-    """Return the segments whose pairs are to be deferred from `now` on.
+def update_deferred_segments(
+    window: Window, rule: Rule, state: State, experts: Sequence[str], segments: Sequence[str], now: float
+) -> tuple[State, list[Action]]:
+    """Defer the segments that are above α, and clear those that no longer are. Return the new state and the switches.
 
-    `risks` are those of the verdicts as they were given, and may be the fault of an earlier calibration. So a segment
-    is deferred only while the rule in force also errs on more than a share α of its `labels`.
+    A segment's errors may be the fault of an earlier calibration. So it is deferred only while the rule in force also
+    errs on more than a share α of its labels.
     """
+    before = state.deferred_segments
+    if not segments and not before:
+        return state, []
+    labels = window.all_scored()
     labels = replace(labels, verdict=verdicts_of(rule, experts, labels))
-    if Terms.of(rule).among_accepted:
+    if window.terms.among_accepted:
         labels = labels.take(labels.verdict != 0)
-    deferred = {}
-    for (name, part), member in zip(risks.items(), labels.segments.T, strict=True):
+    after = {}
+    for (name, part), member in zip(segment_risks(window, state, segments).items(), labels.segments.T, strict=True):
         count = int(member.sum())
         errs_too_often = labels.wrong[member].sum() > rule.alpha * count
         if earlier := before.get(name):
             if errs_too_often or count < min(math.ceil(ERRORS_TO_CLEAR / rule.alpha), earlier.labels):
-                deferred[name] = earlier
+                after[name] = earlier
         elif part.above_alpha and errs_too_often:
-            deferred[name] = DeferredSegment(at=now, labels=count)
-    return deferred
+            after[name] = DeferredSegment(at=now, labels=count)
+    switches: list[Action] = [SegmentSwitch(name, name in after) for name in sorted(before.keys() ^ after.keys())]
+    return replace(state, deferred_segments=after), switches
 
 
-def _by_visit(labels: Sample, terms: Terms) -> Sample:
-    """Return the labels that the promise is about, with each visit of a conversation as a group."""
+def _labels_by_visit(window: Window, state: State) -> Sample:
+    """Return the labels since mc3d reacted to the last change, with each visit of a conversation as a group."""
+    labels = window.settled_evidence(state.change.noticed if state.change else 0)
     labels = replace(labels, group=visits(labels.group, LONGEST_VISIT))
-    return labels.take(labels.verdict != 0) if terms.among_accepted else labels
+    return labels.take(labels.verdict != 0) if window.terms.among_accepted else labels
 
 
 def _is_above(labels: Sample, member: Flags, alpha: float, part_count: int) -> bool:

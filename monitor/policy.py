@@ -23,14 +23,14 @@ from mc3d.crc import Rule
 from mc3d.crc.guarantees import fewest_labels
 from mc3d.crc.rule import verdicts_of
 from mc3d.crc.terms import Terms
-from mc3d.monitor import debt, levels, obstacles, parts, ratio_drift, risk_drift
-from mc3d.monitor.actions import Action, Alarm, Drift, Recalibrate, SegmentSwitch, ServingMode, Trigger, Warn
+from mc3d.monitor import boosts, debt, levels, obstacles, parts, ratio_drift, risk_drift
+from mc3d.monitor.actions import Action, Alarm, Drift, Recalibrate, ServingMode, Trigger, Warn
 from mc3d.monitor.audits import DAY, Demand
-from mc3d.monitor.risk import Risk
+from mc3d.monitor.doubt import Doubt, InDoubt
 from mc3d.monitor.sample import Sample
 from mc3d.monitor.state import Change, DebtBalance, State, StateName
 from mc3d.monitor.warnings import Traffic, current_warnings
-from mc3d.monitor.window import HORIZON, Start, Window, select_window
+from mc3d.monitor.window import Start, Window, select_window
 
 Step = tuple[State, list[Action]]
 """The state once the actions are carried out, and the actions that are due."""
@@ -67,18 +67,17 @@ class Policy:
     boost_for: float = DAY
     segments: tuple[str, ...] = ()
     """The names of the segments, such as `topic=crisis`, in the order of the sample's columns."""
-    in_doubt: Literal["ramp", "carry_on", "defer"] = "ramp"
-    """What a recovering or stale stream does.
-
-    Under `ramp`, the rule is dropped when the stream goes stale or an operator marks a change, and only later labels
-    make the next. Under `carry_on` it goes on deciding, and under `defer` its verdicts are withheld.
-    """
+    in_doubt: InDoubt = "ramp"
     repays_debt: bool = True
 
     @property
     def alpha(self) -> float:
         """The risk to stay under."""
         return self.terms.alpha
+
+    @property
+    def _doubt(self) -> Doubt:
+        return Doubt(self.in_doubt, self.minimum, self.stale_after)
 
     # Which labels count
 
@@ -109,8 +108,11 @@ class Policy:
             state, warnings = self._update_warnings(window, rule, state, traffic, now)
         state, actions = self._respond_to_labels(window, rule, state, now)
         rule = next((action.rule for action in actions if isinstance(action, Recalibrate)), rule)
-        state, switches = self._update_segments(self.since_last_change(window, state), rule, state, now)
-        return state, warnings + actions + switches
+        if rule and self.can_serve(rule):
+            window = self.since_last_change(window, state)
+            state, switches = parts.update_deferred_segments(window, rule, state, self.experts, self.segments, now)
+            actions += switches
+        return state, warnings + actions
 
     def _respond_to_labels(self, window: Window, rule: Rule | None, state: State, now: float) -> Step:
         """Recalibrate for the first of these reasons that applies, if any does."""
@@ -120,16 +122,19 @@ class Policy:
                 return state, []
             return self.recalibrate(window, state, "settings" if rule else "initial", now)
 
-        # 2. The rule has been dropped, and the labels to replace it are coming in.
-        if self._awaits_later_labels(state):
-            return self._climb(window, rule, state, now)
-        if self._has_lapsed(window, rule, state, now):
+        # 2. The rule has been dropped, because it is stale or a change was marked, and later labels are to replace it.
+        name = self._doubt.state_name(window, rule, state, now)
+        if name == "stale" and self.in_doubt == "ramp":
             state = replace(state, lapsed=True)
-            if self._restart_from_recent_labels(window, state, now) is None:
+            if self._after_lapse(window, state, now) is None:
                 return state, []
             return self.recalibrate(window, state, "recovery", now)
-        if self._is_climbing(state):
-            return self._climb(window, rule, state, now)
+        if self._doubt.is_on_ramp(state) and state.change:
+            if self._has_recovered(window, state.change):
+                return self.recalibrate(window, state, "recovery", now)
+            if name == "climbing" and len(window.usable) == rule.n:
+                return state, []
+            return self.recalibrate(window, state, "climb", now)
 
         # 3. The audits show too many errors.
         cusum = self.measure_risk_drift(window, rule, state)
@@ -201,41 +206,10 @@ class Policy:
         """
         return window.labels_from(change.noticed) >= self.minimum
 
-    # The ramp: starting afresh after a marked change, or after going stale
-
-    def _is_on_ramp(self, state: State) -> bool:
-        """Return whether an operator has marked a change, and the stream has yet to get `minimum` later labels."""
-        change = state.change
-        # If the mark reaches back to labels that raised an alarm, they are no fair sample, so that recovery goes on.
-        marked = change is not None and change.cause == "operator" and change.since == change.noticed
-        return self.in_doubt == "ramp" and marked and state.recovering
-
-    def _is_climbing(self, state: State) -> bool:
-        """Return whether the stream is on the ramp, and its rule rests on later labels alone."""
-        return self._is_on_ramp(state) and state.change is not None and state.climbing_from == state.change.at
-
-    def _awaits_later_labels(self, state: State) -> bool:
-        return self._is_on_ramp(state) and not self._is_climbing(state)
-
-    def _climb(self, window: Window, rule: Rule, state: State, now: float) -> Step:
-        """Calibrate on the labels since the marked change, as soon as α allows and again whenever there are more."""
-        if state.change and self._has_recovered(window, state.change):
-            return self.recalibrate(window, state, "recovery", now)
-        if self._is_climbing(state) and len(window.usable) == rule.n:
-            return state, []
-        return self.recalibrate(window, state, "climb", now)
-
-    def _has_lapsed(self, window: Window, rule: Rule, state: State, now: float) -> bool:
-        """Return whether the rule is dropped for good, because the stream is stale or has been since it was made."""
-        return self.in_doubt == "ramp" and (state.lapsed or self._is_stale(window, rule, now))
-
-    def _restart_from_recent_labels(self, window: Window, state: State, now: float) -> State | None:
-        """Return the state with the labels of older pairs left out, or None if the recent ones cannot calibrate."""
-        since_at = max(now - self.stale_after, window.start.at)
-        since = max(window.position_at(since_at), window.since)
-        change = Change(cause="stale", since=since, since_at=since_at, noticed=since, at=now)
-        state = replace(state, change=change, lapsed=False, watch_from=window.next_position)
-        return None if self.obstacle(self.since_last_change(window, state)) else state
+    def _after_lapse(self, window: Window, state: State, now: float) -> State | None:
+        """Return the state in which a stale stream starts afresh, or None if its recent labels cannot calibrate."""
+        fresh = self._doubt.without_old_labels(window, state, now)
+        return fresh if fresh and not self.obstacle(self.since_last_change(window, fresh)) else None
 
     # How to recalibrate
 
@@ -248,8 +222,8 @@ class Policy:
         """
         if self.obstacle(window, fewest_labels(self.terms) if trigger == "climb" else None):
             return state, []
-        if state.lapsed and (restarted := self._restart_from_recent_labels(window, state, now)):
-            state, window = restarted, self.since_last_change(window, restarted)
+        if state.lapsed and (fresh := self._after_lapse(window, state, now)):
+            state, window = fresh, self.since_last_change(window, fresh)
         if trigger in ("initial", "settings"):
             state = replace(state, debt=DebtBalance())
         target = self.alpha
@@ -272,7 +246,7 @@ class Policy:
     def _with_recovery_noted(self, window: Window, state: State) -> State:
         """Return the state once a calibration on this window has brought the recovery from the last change further."""
         change = state.change
-        if change and self._is_on_ramp(state):
+        if change and self._doubt.is_on_ramp(state):
             # The errors of the dropped rule, or of one made on a handful of labels, say nothing about this one.
             state = replace(state, climbing_from=change.at, watch_from=window.next_position)
         if change and self._has_recovered(window, change):
@@ -351,28 +325,15 @@ class Policy:
     def serving_mode(self, window: Window, rule: Rule | None, state: State, now: float) -> ServingMode:
         """Return the stream's state by name, whether it defers every pair, and how many more audits it wants."""
         name = "paused" if state.paused else self.unpaused_state(window, rule, state, now)
-        withholding: tuple[StateName, ...] = ("paused",)
-        if self.in_doubt == "defer" or self._awaits_later_labels(state):
-            withholding += ("recovering", "stale")
-        elif self.in_doubt == "ramp":
-            withholding += ("stale",)
+        withholds = state.paused or self._doubt.withholds(name, state)
         deferred_segments = frozenset(state.deferred_segments).intersection(self.segments)
-        return ServingMode(name, name in withholding, self._audit_demand(window, rule, state, now), deferred_segments)
+        return ServingMode(name, withholds, self._audit_demand(window, rule, state, now), deferred_segments)
 
     def unpaused_state(self, window: Window, rule: Rule | None, state: State, now: float) -> StateName:
         """Return the name of the state that the stream is in, or would be in if it were not paused."""
         if rule is None or not self.can_serve(rule):
             return "rescoring" if window.awaiting_rescoring else "uncalibrated"
-        if self._awaits_later_labels(state):
-            return "recovering"
-        if self._has_lapsed(window, rule, state, now):
-            return "stale"
-        if state.recovering:
-            return "climbing" if self._is_climbing(state) else "recovering"
-        return "stale" if self._is_stale(window, rule, now) else "calibrated"
-
-    def _is_stale(self, window: Window, rule: Rule, now: float) -> bool:
-        return window.labels_newer_than(now - self.stale_after) < min(self.minimum, rule.n)
+        return self._doubt.state_name(window, rule, state, now)
 
     def can_serve(self, rule: Rule) -> bool:
         """Return whether the rule was calibrated on this policy's terms. Any other rule keeps a different promise."""
@@ -385,57 +346,13 @@ class Policy:
                 window.awaiting_rescoring > 0 and len(window.usable) + window.awaiting_rescoring >= self.minimum
             )
             return Demand(0 if rescoring_will_suffice else window.vacancies, cold=True, one_per_conversation=True)
-        return Demand(self._boost_left(window, state, now), one_per_conversation=self._is_on_ramp(state))
-
-    def _boost_left(self, window: Window, state: State, now: float) -> int:
-        """Return how many more extra audits the running boost may draw."""
-        boosted_at = self._boost_start(state, now)
-        if boosted_at is None:
-            return 0
-        since_boost = window.sample.arrived_at >= boosted_at
-        if (window.decisive & since_boost & ~window.sample.imported).sum() >= HORIZON * self.window:
-            return 0  # The boost's first audits are leaving the window's reach, and could no longer be counted.
-        return max(0, self.window - int((since_boost & (window.sample.draw >= 1)).sum()))
-
-    # Parts of the traffic
-
-    def measure_segments(self, window: Window, state: State) -> dict[str, parts.PartRisk]:
-        """Return the risk of the panel's verdicts on each segment, whether they were served or withheld."""
-        if not self.segments:
-            return {}
-        return parts.segment_risks(_since_reaction(window, state), self.segments, self.terms)
-
-    def models_above_alpha(self, window: Window, state: State) -> dict[tuple[int, ...], Risk]:
-        """Return the risks of the models and pairings that the audits show to be above α, worst first."""
-        return parts.models_above_alpha(_since_reaction(window, state), self.terms)
-
-    def _update_segments(self, window: Window, rule: Rule | None, state: State, now: float) -> Step:
-        """Defer the segments that are above α, and clear those that no longer are."""
-        before = state.deferred_segments
-        if rule is None or not self.can_serve(rule) or not (self.segments or before):
-            return state, []
-        risks = self.measure_segments(window, state)
-        after = parts.segments_to_defer(before, risks, window.all_scored(), self.experts, rule, now)
-        switches: list[Action] = [SegmentSwitch(name, name in after) for name in sorted(before.keys() ^ after.keys())]
-        return replace(state, deferred_segments=after), switches
-
-    # Warnings and boosts
+        extras = boosts.audits_left(window, state, self.boost_for, now)
+        return Demand(extras, one_per_conversation=self._doubt.is_on_ramp(state))
 
     def _update_warnings(self, window: Window, rule: Rule | None, state: State, traffic: Traffic, now: float) -> Step:
         """Raise and clear warnings. A new warning starts a boost unless one is running, and never changes the rule."""
         active = current_warnings(state.warnings, traffic, window.with_ties, self.experts, rule, window.start.at, now)
         actions: list[Action] = [Warn(warning) for warning in active if warning not in state.warnings]
-        if actions and self._boost_start(state, now) is None:
+        if actions and boosts.running_since(state, self.boost_for, now) is None:
             state = replace(state, boosted_at=now)
         return replace(state, warnings=active), actions
-
-    def _boost_start(self, state: State, now: float) -> float | None:
-        """Return when the running boost began, or None if none is running."""
-        if state.boosted_at is not None and now < state.boosted_at + self.boost_for:
-            return state.boosted_at
-        return None
-
-
-def _since_reaction(window: Window, state: State) -> Sample:
-    """Return the settled evidence since mc3d reacted to the last change. Earlier errors have been dealt with."""
-    return window.settled_evidence(state.change.noticed if state.change else 0)

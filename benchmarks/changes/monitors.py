@@ -36,14 +36,7 @@ class Course(NamedTuple):
 
 def default_policy(alpha: float) -> Policy:
     """Return mc3d's default policy, for the simulated panel."""
-    return Policy(
-        experts=panels.EXPERTS,
-        terms=Terms(alpha=alpha),
-        window=WINDOW,
-        minimum=MINIMUM,
-        drift_threshold="auto",
-        refresh_every=WINDOW // 2,
-    )
+    return replace(panels.POLICY, terms=Terms(alpha=alpha))
 
 
 def by_policy(policy: Policy, stream: Stream, seed: int, *, look_ahead: bool = True, every: int = 1) -> Course:

@@ -11,7 +11,7 @@ from mc3d.daemon.records import status
 from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.service.concerns import FEWEST_PAIRS, condition_of
 from mc3d.daemon.service.stream_view import StreamView
-from mc3d.monitor import experts
+from mc3d.monitor import experts, parts
 from mc3d.monitor.actions import ServingMode
 from mc3d.monitor.risk import Risk, measure_risk
 from mc3d.monitor.state import Change
@@ -121,7 +121,7 @@ def _segment_statuses(view: StreamView) -> dict[str, status.SegmentStatus]:
             above_alpha=part.above_alpha,
             deferred_since=utc_datetime(deferred[name].at) if name in deferred else None,
         )
-        for name, part in view.policy.measure_segments(view.window, view.stored.state).items()
+        for name, part in parts.segment_risks(view.window, view.stored.state, view.policy.segments).items()
     }
 
 

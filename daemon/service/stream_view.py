@@ -18,6 +18,7 @@ from mc3d.daemon.store.decisions import RecentDecision
 from mc3d.daemon.store.sample_cache import SampleCache
 from mc3d.daemon.store.samples import SampleFilter, SampleRows
 from mc3d.daemon.store.streams import StoredStream
+from mc3d.monitor.parts import models_above_alpha
 from mc3d.monitor.policy import Policy
 from mc3d.monitor.risk import Risk, risk_by_model
 from mc3d.monitor.sample import Sample
@@ -96,7 +97,7 @@ class StreamReader:
 
         recent = decisions.newest(transaction, stream, min(max(policy.window, RECENT_PAIRS), MOST_DECISIONS))
         risks = risk_by_model(window.served, MOST_MODELS, accepted_only=policy.terms.among_accepted)
-        flagged = policy.models_above_alpha(window, stored.state)
+        flagged = models_above_alpha(window, stored.state)
         model_names = models.names(transaction, set(risks).union(*flagged))
         new_models = models.unexpected_since(transaction, stream, now - policy.boost_for)
         return StreamView(

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from mc3d.crc.terms import Terms
 from mc3d.monitor import fairness, risk_drift
-from mc3d.monitor.risk import measure_risk, risk_over_period
+from mc3d.monitor.period import Labelling, weigh
+from mc3d.monitor.risk import measure_risk
 from mc3d.monitor.window import Start, select_window
 
 import panels
@@ -141,7 +142,7 @@ def test_the_risk_over_a_period_weighs_rates_and_coverage_and_its_interval_holds
             base_rate=np.where(busy, 0.01, 0.09),
             labelled_at=np.where(labelled, 0, math.nan),
         )
-        risk, _ = risk_over_period(audits, 500)
+        risk = weigh(audits, Labelling(now=2, expire_after=1, window=500, alpha=0.1)).risk()
         estimates.append(risk.estimate)
         covered.append(risk.lower <= truth <= risk.upper)
         naive.append(wrong[labelled].mean())

@@ -5,22 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mc3d.crc.terms import Terms
 from mc3d.monitor.actions import Alarm, Recalibrate
 from mc3d.monitor.audits import DAY, AuditTerms
-from mc3d.monitor.policy import Policy
 from mc3d.monitor.replay import Replay, Reviewers
 
 import panels
+from panels import POLICY
 
-POLICY = Policy(
-    experts=panels.EXPERTS,
-    terms=Terms(),
-    window=500,
-    minimum=100,
-    drift_threshold="auto",
-    refresh_every=250,
-)
 RATIO_ALONE = replace(POLICY, watches_risk=False, refresh_every=None)
 
 

@@ -7,11 +7,14 @@ import numpy as np
 from mc3d.crc.calibration import fit
 from mc3d.crc.scored import Labelled
 from mc3d.crc.terms import Terms
+from mc3d.monitor.policy import Policy
 from mc3d.monitor.replay import Log
 from mc3d.monitor.sample import NO_CALIBRATION, NO_MODEL, Sample
 
 EXPERTS = ("narrow", "middle", "wide")
 SCALES = np.array([0.15, 0.4, 1.0])
+POLICY = Policy(experts=EXPERTS, terms=Terms(), window=500, minimum=100, drift_threshold="auto", refresh_every=250)
+"""The policy that the default settings give."""
 
 _serial = itertools.count()
 

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from mc3d.config.section import Section
 from mc3d.config.servers import SCORES_BY_KIND, ServerSettings
-from mc3d.config.values import Device, Name, Text
+from mc3d.config.values import LONGEST_EXPERT_NAME, Device, ExpertName, Text
 
 WORDINGS = 5
 """The number of built-in prompts for each kind of score."""
@@ -49,7 +49,7 @@ NonEmpty = Annotated[str, Field(min_length=1)]
 class ExpertSettings(Section):
     """One entry under `experts`: a model and the kind of score that it gives."""
 
-    name: Name = Field(description="The expert's name in decisions and metrics.")
+    name: ExpertName = Field(description="The expert's name in files, decisions and metrics, such as `llama3:70b`.")
     score: ScoreName = Field(default="preference", description="One of the [scores](judges.md#scores).")
     model: str | None = Field(default=None, description="A model's name on the Hugging Face hub, or a folder.")
     server: ServerSettings | None = Field(
@@ -199,8 +199,10 @@ class ExpertSettings(Section):
         if len({str(self._variation(index)) for index in range(self._count)}) < self._count:
             limit = f" beyond {WORDINGS}" if self._uses_built_in_wordings else ""
             raise ValueError(f"its copies{limit} would be identical. Give each a prompt of its own in `prompts`")
-        if self._count > 1 and len(f"{self.name}-{self._count}") > 100:
-            raise ValueError("its `name` would be over 100 characters with a copy's number added. Shorten it")
+        if self._count > 1 and len(f"{self.name}-{self._count}") > LONGEST_EXPERT_NAME:
+            raise ValueError(
+                f"its `name` would be over {LONGEST_EXPERT_NAME} characters with a copy's number added. Shorten it"
+            )
         return self
 
 

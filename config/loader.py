@@ -32,8 +32,19 @@ class _StrictLoader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+class _Dumper(yaml.SafeDumper):
+    """Quotes any text that `_StrictLoader` would read as something else."""
+
+
 # Read 1e-2 as a number. YAML 1.1 takes it for a string.
-_StrictLoader.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"^\d+[eE][-+]?\d+$"), list("0123456789"))
+yaml.add_implicit_resolver(
+    "tag:yaml.org,2002:float", re.compile(r"^\d+[eE][-+]?\d+$"), list("0123456789"), _StrictLoader, _Dumper
+)
+
+
+def as_yaml(settings: dict[str, Any]) -> str:
+    """Return the text of a settings file that `load_settings` reads back as these values."""
+    return yaml.dump(settings, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None)
 
 
 def load_settings(path: Path) -> Settings:

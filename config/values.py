@@ -11,6 +11,7 @@ SQLITE_PREFIX = "sqlite:///"
 POSTGRES_PREFIXES = ("postgresql://", "postgres://", "postgresql+psycopg://")
 SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 LONGEST_DURATION = 3650 * SECONDS["d"]
+LONGEST_EXPERT_NAME = 100
 
 
 class Address(NamedTuple):
@@ -108,9 +109,23 @@ def _refresh_every(value: object) -> int | str:
     return value
 
 
+def is_name(name: str) -> bool:
+    """Return whether a stream or a token may have this name."""
+    return bool(re.fullmatch(r"\w[\w./-]{0,99}", name))
+
+
 def _checked_name(name: str) -> str:
-    if not re.fullmatch(r"\w[\w./-]{0,99}", name):
+    if not is_name(name):
         raise ValueError("must be up to 100 letters, digits and . _ / -, and must not start with . / or -")
+    return name
+
+
+def checked_expert_name(name: object) -> str:
+    """Return an expert's name, or raise ValueError. It must match a file's scores, so nearly any text will do."""
+    if not isinstance(name, str):  # A bare no or 1.50 has lost its spelling by now.
+        raise ValueError("must be text. Put it in quotes")
+    if not name.strip() or len(name) > LONGEST_EXPERT_NAME or not name.isprintable():
+        raise ValueError(f"must be 1 to {LONGEST_EXPERT_NAME} printable characters")
     return name
 
 
@@ -128,6 +143,7 @@ Period = Annotated[Duration, BeforeValidator(str)]
 DriftThreshold = Annotated[float | Literal["auto"], PlainValidator(_drift_threshold)]
 RefreshEvery = Annotated[int | Literal["auto", "off"], PlainValidator(_refresh_every)]
 Name = Annotated[str, AfterValidator(_checked_name)]
+ExpertName = Annotated[str, BeforeValidator(checked_expert_name)]
 Device = Annotated[str, AfterValidator(_checked_device)]
 Text = Annotated[str, Field(strict=False, coerce_numbers_to_str=True)]
 """A string that may be written as a number, such as `version: 2`."""

@@ -26,13 +26,14 @@ def pooled_weights(logits: Floats) -> Floats:
     return np.where(np.isfinite(weights), weights, 0.0)
 
 
-def fitting_rows(group: Integers) -> Flags:
+def fitting_rows(group: Integers, share: float = 1.0) -> Flags:
     """Mark the pairs that fit the weights: whole conversations, drawn at random, with at most a third of the pairs.
 
-    The labels that fit the weights must not also set t, or the promise would not hold.
+    The labels that fit the weights must not also set t, or the promise would not hold. A `share` below 1 marks only
+    the first of those conversations to be drawn.
     """
     drawn = draws(group, Lottery.WEIGHTS)
-    most = min(len(group) // 3, MOST_FITTING_PAIRS)
+    most = int(share * min(len(group) // 3, MOST_FITTING_PAIRS))
     return np.asarray(drawn < np.partition(drawn, most)[most])
 
 

@@ -77,7 +77,8 @@ def evaluate(
     fingerprints_in(scored, experts)  # Raises if an expert's scores come from two models or prompts.
     if min(top, len(experts)) > 1:  # The strategies that pool logits are compared only for a panel of several.
         require_logits(scored, experts, "pooled")
-    study = Study(labelled_columns(scored, experts), tuple(experts), terms, top, splits, seed)
+    groups_are_named = all(isinstance(row.conversation, str) for row in decisive)
+    study = Study(labelled_columns(scored, experts), tuple(experts), terms, top, splits, seed, groups_are_named)
     evaluation = run_evaluation(study, rows, masks_by_field, settings)
     if report:
         from mc3d.cli.offline.evaluation.page import render_page

@@ -1,7 +1,7 @@
 """Recommending settings from an evaluation, or explaining why none can be recommended."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,14 @@ from mc3d.cli.offline.evaluation.curves import against_labels
 from mc3d.cli.offline.evaluation.results import MethodResult, Recommendation, Tables
 from mc3d.cli.offline.evaluation.study import Study
 from mc3d.cli.output.console import percent
-from mc3d.config.settings import CalibrationSettings, Settings
-from mc3d.crc import margins, skill, weights
+from mc3d.config.settings import DEFAULT_STREAM, CalibrationSettings, Settings
+from mc3d.config.values import is_name
+from mc3d.crc.chance import compare_with_chance
 from mc3d.crc.evaluation import Method
 from mc3d.crc.guarantees import fewest_labels
 from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import labels_needed
 
-SIGNIFICANCE = 0.01
-"""The chance, over all the tests together, that experts which only guess are found to be better than chance."""
 NEGLIGIBLE_PANEL_GAIN = 0.005
 """The extra acceptance that a panel must exceed to be preferred to a simpler one."""
 NEGLIGIBLE_WINDOW_GAIN = 0.01
@@ -28,36 +27,41 @@ ERRORS_PER_WINDOW = 50
 LARGEST_WINDOW = 1_000_000
 
 
-def recommend(study: Study, tables: Tables, settings: Settings | None) -> tuple[Recommendation, Method | None]:
-    """Return a recommendation, and the method that it recommends, if any."""
-    beats_chance, worse_than_chance = _compare_with_chance(study)
+def recommend(study: Study, tables: Tables, settings: Settings | None, streams: Collection[str]) -> Recommendation:
+    """Return settings for these streams that keep the promise when the study's own labels calibrate them.
+
+    The tables can rule a recommendation out, but never pick it: their best row was partly lucky on these labels.
+    """
+    evidence = compare_with_chance(study.pairs)
     reasons = [
-        f"Expert {name} is worse than chance. Check its sign: a positive score must prefer A."
-        for name in worse_than_chance
+        f"Expert {study.experts[column]} is worse than chance. Check its sign: a positive score must prefer A."
+        for column in evidence.backwards
     ]
-    if not beats_chance:
+    if not evidence.beats_chance:
         reasons.append(
             f"These experts are no better than chance, as far as {len(study.pairs)} pairs can show. Their verdicts "
             "would be guesses, so no settings are recommended. Try other models or scores, or more labels."
         )
-        return Recommendation(better_than_chance=False, reasons=reasons), None
+        return Recommendation(better_than_chance=False, reasons=reasons)
 
-    candidates = [result for result in (*tables.results, *tables.tie_breaking, *tables.ensembles) if result.guaranteed]
-    accepting = [result for result in candidates if result.acceptance]
-    usable = [result for result in accepting if not is_above_alpha(result, study.terms)]
-    if not usable:
-        reasons.append(_why_no_strategy_is_usable(study, any_accepts=bool(accepting)))
-        return Recommendation(better_than_chance=True, reasons=reasons), None
+    result, best = study.recommended_result(), _best_in_tables(tables, study.terms)
+    if not _is_usable(result, study.terms):
+        reasons.append(_why_not_usable(result, study.recommended.terms))
+        if best:
+            reasons.append(_caution_about(best))
+        return Recommendation(better_than_chance=True, best_in_tables=best, reasons=reasons)
 
-    best = _best_result(usable, study.terms)
-    methods = study.methods["results"] | study.methods["tie_breaking"] | study.methods["ensembles"]
-    method = methods[best.name]
-    panel = _panel_settings(best.experts, settings)
-    recommended = _recommended_settings(method.terms, _recommended_window(study, method), panel)
-    reasons.extend(_explain_choice(best, tables, study))
-    if any(expert.get("score") == "supplied" for expert in panel["experts"]):
-        reasons.append("A supplied score must come with each pair. For mc3d to run the model, name it in the settings.")
-    return Recommendation(better_than_chance=True, result=best, settings=recommended, reasons=reasons), method
+    method = study.recommended
+    recommended = _recommended_settings(
+        method.terms, _recommended_window(study, method), _panel_settings(result.experts, settings), streams
+    )
+    reasons.extend(_explain_choice(result, tables, study))
+    if best and _is_worth_naming(best, result, study.terms):
+        reasons.append(_caution_about(best))
+    reasons.extend(_notes_on_serving(recommended, len(study.pairs), streams))
+    return Recommendation(
+        better_than_chance=True, result=result, settings=recommended, best_in_tables=best, reasons=reasons
+    )
 
 
 def is_above_alpha(result: MethodResult, terms: Terms) -> bool:
@@ -69,42 +73,52 @@ def is_above_alpha(result: MethodResult, terms: Terms) -> bool:
     return error is not None and standard_error is not None and error - 2 * standard_error > terms.alpha
 
 
-def _compare_with_chance(study: Study) -> tuple[bool, list[str]]:
-    """Return whether any expert, or all of them pooled, beats chance, and the experts that are worse than chance.
-
-    What is tested is chosen without looking at the labels, which keeps the p-values valid.
-    """
-    pairs = study.pairs
-    pooled = margins.weighted_margin(margins.without_abstentions(pairs.logits), weights.pooled_weights(pairs.logits))
-    p_values = [skill.chance_of_auc(scores, pairs.side, pairs.group) for scores in (*pairs.scores.T, pooled)]
-    level = SIGNIFICANCE / len(p_values)
-    worse = [name for name, p_value in zip(study.experts, p_values[:-1], strict=True) if 1 - p_value < level]
-    return min(p_values) < level, worse
+def _is_usable(result: MethodResult, terms: Terms) -> bool:
+    return result.guaranteed and bool(result.acceptance) and not is_above_alpha(result, terms)
 
 
-def _why_no_strategy_is_usable(study: Study, *, any_accepts: bool) -> str:
-    if any_accepts:
+def _why_not_usable(result: MethodResult, terms: Terms) -> str:
+    if result.acceptance:
         return (
-            "No strategy kept its error within α on these splits. A few large conversations can cause that, "
-            "so add more conversations."
+            f"No settings are recommended: {result.name} did not keep its error within α on these splits. "
+            "A few large conversations can cause that, so add more conversations."
         )
     return (
-        "No strategy accepted any pair when calibrated on half of these labels. This promise takes at least "
-        f"{labels_needed(study.terms)}, and experts that are good enough for it. Label more pairs, or raise α."
+        f"No settings are recommended: {result.name} accepted no pair when calibrated on half of these labels. "
+        f"This promise takes at least {labels_needed(terms)}, and experts that are good enough for it. "
+        "Label more pairs, or raise α."
     )
 
 
-def _best_result(results: list[MethodResult], terms: Terms) -> MethodResult:
-    """Return the simplest of the results whose merit is close to the highest."""
+def _merit(result: MethodResult, terms: Terms) -> float:
+    """Return the acceptance, less the cost of the errors, counted in deferrals, if a deferral has a cost."""
+    acceptance, risk = result.acceptance or 0, result.risk or 0
+    return acceptance - risk / terms.deferral_cost if terms.deferral_cost else acceptance
 
-    def merit(result: MethodResult) -> float:
-        """Return the acceptance, less the cost of the errors, counted in deferrals, if a deferral has a cost."""
-        acceptance, risk = result.acceptance or 0, result.risk or 0
-        return acceptance - risk / terms.deferral_cost if terms.deferral_cost else acceptance
 
-    highest = max(map(merit, results))
-    close = [result for result in results if merit(result) >= highest - NEGLIGIBLE_PANEL_GAIN]
-    return min(close, key=lambda result: (len(result.experts), result.tie_break, -merit(result)))
+def _best_in_tables(tables: Tables, terms: Terms) -> MethodResult | None:
+    """Return the simplest of the usable rows whose merit is close to the highest, if any row is usable."""
+    usable = [row for row in (*tables.results, *tables.tie_breaking, *tables.ensembles) if _is_usable(row, terms)]
+    if not usable:
+        return None
+    highest = max(_merit(row, terms) for row in usable)
+    close = [row for row in usable if _merit(row, terms) >= highest - NEGLIGIBLE_PANEL_GAIN]
+    return min(close, key=lambda row: (len(row.experts), row.tie_break, -_merit(row, terms)))
+
+
+def _is_worth_naming(best: MethodResult, recommended: MethodResult, terms: Terms) -> bool:
+    """Return whether the tables' best row does better than the recommendation, or needs fewer experts."""
+    if (best.name, set(best.experts)) == (recommended.name, set(recommended.experts)):
+        return False
+    gain = _merit(best, terms) - _merit(recommended, terms)
+    return gain > NEGLIGIBLE_PANEL_GAIN or len(best.experts) < len(recommended.experts)
+
+
+def _caution_about(best: MethodResult) -> str:
+    return (
+        f"In the tables, {best.name} with {', '.join(best.experts)} accepts {percent(best.acceptance)}. These labels "
+        "picked it, so it keeps the promise only if other labels calibrate it. Do not import this file for it."
+    )
 
 
 def _recommended_window(study: Study, method: Method) -> int:
@@ -121,13 +135,16 @@ def _round_up_to_hundred(count: float) -> int:
     return math.ceil(count / 100) * 100
 
 
-def _recommended_settings(terms: Terms, window: int, panel: dict[str, Any]) -> dict[str, Any]:
+def _recommended_settings(terms: Terms, window: int, panel: dict[str, Any], streams: Collection[str]) -> dict[str, Any]:
     defaults = vars(Terms())
     promise = {
         key: value for key, value in vars(terms).items() if key in ("alpha", "strategy") or value != defaults[key]
     }
     minimum = min(window, max(CalibrationSettings().minimum, fewest_labels(terms)))
-    return promise | panel | {"calibration": {"window": window, "minimum": minimum}}
+    recommended = promise | panel | {"calibration": {"window": window, "minimum": minimum}}
+    if named_streams := [name for name in sorted(streams) if name != DEFAULT_STREAM and is_name(name)]:
+        recommended["streams"] = {name: {} for name in named_streams}
+    return recommended
 
 
 def _panel_settings(names: list[str], settings: Settings | None) -> dict[str, Any]:
@@ -146,15 +163,38 @@ def _panel_settings(names: list[str], settings: Settings | None) -> dict[str, An
     return criterion | {"experts": experts}
 
 
-def _explain_choice(best: MethodResult, tables: Tables, study: Study) -> Iterator[str]:
-    aim = "costs the least" if study.terms.deferral_cost else "accepts the most"
+def _explain_choice(result: MethodResult, tables: Tables, study: Study) -> Iterator[str]:
     yield (
-        f"Use {best.name} with {', '.join(best.experts)}. Of the guaranteed strategies it {aim}, or is simpler and "
-        f"within half a point. It accepts {percent(best.acceptance)} of the pairs and defers the rest to people. "
-        f"It is wrong on {percent(best.risk)} of all pairs, and on {percent(best.accepted_error)} of the accepted."
+        f"Use {result.name} with {', '.join(result.experts)}. Set up in the same way on half of the labels, it accepts "
+        f"{percent(result.acceptance)} of the other pairs and defers the rest to people. It is wrong on "
+        f"{percent(result.risk)} of all pairs, and on {percent(result.accepted_error)} of the accepted."
     )
-    for result in tables.results:
-        if result.name == "mc3" and result is not best:
-            yield f"The paper's mc3 accepts {percent(result.acceptance)}."
-    if not study.terms.among_accepted and (best.accepted_error or 0) > 2 * study.terms.alpha:
+    yield "You may import this file: no label that chose these experts or this strategy will set the threshold."
+    if study.recommended.terms.alpha < study.terms.alpha:
+        yield (
+            "These experts only just beat chance, so these labels may flatter them. To allow for that, the settings "
+            f"and figures use α = {study.recommended.terms.alpha:g}. Raise it to {study.terms.alpha:g} once audits "
+            "have filled the window."
+        )
+    if len(result.experts) > study.top and not study.groups_are_named:
+        yield (
+            f"All {len(result.experts)} experts are kept, because a choice among them needs conversations with names. "
+            f"Give each row a `group` to get the top {study.top}."
+        )
+    for row in tables.results:
+        if row.name == "mc3" and result.strategy != "mc3":
+            yield f"The paper's mc3 accepts {percent(row.acceptance)}."
+    if not study.terms.among_accepted and (result.accepted_error or 0) > 2 * study.terms.alpha:
         yield "α does not bound the error among accepted pairs. If you need that, try --guarantee accepted_error."
+
+
+def _notes_on_serving(recommended: dict[str, Any], labels: int, streams: Collection[str]) -> Iterator[str]:
+    """Yield what else a daemon with the recommended settings needs before it can decide pairs."""
+    minimum = recommended["calibration"]["minimum"]
+    if labels < minimum:
+        yield f"This file has {labels} of the {minimum} labels that a daemon needs. It will audit pairs for the rest."
+    for name in sorted(streams):
+        if not is_name(name):
+            yield f'Settings cannot name the stream "{name}". Rename it, with only letters, digits and . _ / -.'
+    if any(expert.get("score") == "supplied" for expert in recommended["experts"]):
+        yield "A supplied score must come with each pair. For mc3d to run the model, name it in the settings."

@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from mc3d.cli.files.fields import printable
 from mc3d.cli.files.pairs import FilePair
 from mc3d.cli.offline.calibrate import experts_in
 from mc3d.cli.offline.score import score_file
 from mc3d.cli.output.console import note
 from mc3d.config.settings import Settings
+from mc3d.config.values import checked_expert_name
 from mc3d.daemon.records.errors import Problem
 
 MOST_EXPERTS = 100
@@ -41,6 +43,11 @@ def experts_to_evaluate(
         chosen = configured if use_settings else in_file
     if len(chosen) > MOST_EXPERTS:
         raise Problem(f"That is {len(chosen)} experts, and at most {MOST_EXPERTS} can be compared. Pick with --expert.")
+    for name in chosen.values():
+        try:
+            checked_expert_name(name)
+        except ValueError as error:
+            raise Problem(f'Settings cannot name the expert "{printable(name)}": a name {error}. Rename it.') from None
     return list(chosen.values())
 
 

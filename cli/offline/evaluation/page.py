@@ -12,8 +12,7 @@ from mc3d.cli.output.html import templates
 
 def render_page(evaluation: Evaluation, study: Study, file_name: str) -> str:
     """Return the page's HTML, with its plots embedded."""
-    recommended = evaluation.recommendation.result
-    pictures = draw_plots(study, recommended.name if recommended else None)
+    pictures = draw_plots(study, with_recommended=evaluation.recommendation.result is not None)
     return (
         templates()
         .get_template("evaluation.html")

@@ -30,17 +30,14 @@ BINS = 41
 PLOTS_ACROSS = 3
 
 
-def draw_plots(study: Study, recommended: str | None) -> dict[str, bytes]:
-    """Return the three plots by name. The curves show the plain strategies, and the method named `recommended`."""
-    shown = {
-        name: method
-        for table in ("results", "tie_breaking", "ensembles")
-        for name, method in study.methods[table].items()
-        if table == "results" or name == recommended
-    }
+def draw_plots(study: Study, *, with_recommended: bool) -> dict[str, bytes]:
+    """Return the three plots by name. The curves show the plain strategies, and perhaps the recommended method."""
+    shown = dict(study.methods["results"])
+    if with_recommended:
+        shown["recommended"] = study.recommended
     names = [name if method.guaranteed else f"{name} (no guarantee)" for name, method in shown.items()]
     methods = list(shown.values())
-    focus = list(shown).index(recommended) if recommended else 0
+    focus = len(shown) - 1 if with_recommended else 0
     with style.context(STYLE):
         return {
             "alpha": _svg(_plot_against_alpha(study, names, against_alpha(study, methods))),

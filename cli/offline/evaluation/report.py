@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import yaml
-
 from mc3d.cli.offline.evaluation.advice import is_above_alpha
 from mc3d.cli.offline.evaluation.results import Evaluation, MeanFigures, MethodResult, Tables
 from mc3d.cli.offline.evaluation.study import FEWEST_CONVERSATIONS
 from mc3d.cli.output.console import print_table, say
+from mc3d.config.loader import as_yaml
 from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import promise_of
 
@@ -82,7 +81,7 @@ def tables_by_field(evaluation: Evaluation, terms: Terms) -> Iterator[Table]:
 def recommended_yaml(evaluation: Evaluation) -> str:
     """Return the recommended settings as YAML, or "" if there are none."""
     settings = evaluation.recommendation.settings
-    return yaml.safe_dump(settings, sort_keys=False, allow_unicode=True, default_flow_style=None) if settings else ""
+    return as_yaml(settings) if settings else ""
 
 
 def print_evaluation(evaluation: Evaluation, terms: Terms) -> None:

@@ -68,6 +68,9 @@ class Recommendation(BaseModel):
     better_than_chance: bool
     result: MethodResult | None = Field(default=None, description="Null where nothing can be recommended.")
     settings: dict[str, Any] | None = None
+    best_in_tables: MethodResult | None = Field(
+        default=None, description="The row that did best. It keeps the promise only if other labels calibrate it."
+    )
     reasons: list[str]
 
 

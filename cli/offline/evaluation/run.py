@@ -42,10 +42,10 @@ def run_evaluation(
     value_count = sum(map(len, masks_by_field.values()))
     with progress("Evaluating", study.splits * (1 + value_count)) as advance:
         tables = study.tables(advance)
-        recommendation, method = recommend(study, tables, settings)
+        recommendation = recommend(study, tables, settings, {row.pair.stream_name for row in rows})
         by_field = {}
         for field, masks in masks_by_field.items():
-            shared = study.under_one_calibration(method, masks) if method else {}
+            shared = study.under_one_calibration(study.recommended, masks) if recommendation.result else {}
             by_field[field] = {
                 value: ValueTables(**dict(study.subset(mask).tables(advance)), shared=shared.get(value))
                 for value, mask in masks.items()

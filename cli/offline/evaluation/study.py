@@ -11,6 +11,7 @@ import numpy as np
 
 from mc3d.cli.offline.evaluation.results import MeanFigures, MethodResult, Tables
 from mc3d.crc import Strategy
+from mc3d.crc.choice import safe_method
 from mc3d.crc.evaluation import Figures, Method, Split, run, splits_of
 from mc3d.crc.scored import Flags, Labelled
 from mc3d.crc.terms import UNGUARANTEED, Terms
@@ -35,6 +36,8 @@ class Study:
     top: int
     splits: int
     seed: int
+    groups_are_named: bool = True
+    """False if a conversation is known only by its context, which a daemon hashes with a secret key."""
 
     @cached_property
     def conversations(self) -> int:
@@ -59,6 +62,19 @@ class Study:
                 for strategy in ("average", "voting")
             },
         }
+
+    @cached_property
+    def recommended(self) -> Method:
+        """The method that keeps the promise even if a daemon calibrates it on these same pairs."""
+        return safe_method(self.pairs, self.terms, self.top, groups_are_named=self.groups_are_named)
+
+    def recommended_result(self) -> MethodResult:
+        """Measure the recommended method. Each split chooses its own panel, so the figures pay for the choice."""
+        method = self.recommended
+        name: str = method.terms.strategy
+        if method.terms.tie_break and not self.terms.tie_break:
+            name += " + tie_break"
+        return self._result(name, method, [run(method, split).figures() for split in self.each_split()])
 
     def subset(self, mask: Flags) -> Self:
         """Return the same study on only the pairs that the mask selects."""

@@ -4,7 +4,8 @@ People put off the hard pairs, so the newest labels are of the easy ones. Calibr
 threshold, and measuring on them hides it. The scores cannot show which pairs are hard for people. So a label counts
 only once nearly all the audits before it have the label that they will ever get.
 
-If people label the oldest audits first, every label is settled at once, however long the backlog is.
+An audit that nobody has looked at has not been put off. So however long the backlog is, labels are settled at once
+if people take the audits in order, or answer all that the review desk shows them.
 """
 
 import math
@@ -20,6 +21,8 @@ MISSING_SHARE_OF_ALPHA = 0.2
 """The labels that a settled stretch may lack, as a share of α. If all were errors, the risk would be a fifth higher."""
 UNTOUCHED_CONVERSATIONS = 15
 """The conversations in a row without a label that show that nobody has looked at them, so that none was put off."""
+GAP_WEIGHT = 0.2
+"""The awaited labels that such a gap counts as. With none, a few labels that someone picked would be settled."""
 
 
 def is_pending(sample: Sample, now: float, expire_after: float) -> Flags:
@@ -39,13 +42,14 @@ def awaited_labels(sample: Sample, now: float, expire_after: float) -> Floats:
         return np.zeros(len(sample))
     labelled = sample.labelled_at <= now
     audits = np.flatnonzero(~sample.imported)
-    gaps = untouched(labelled[audits], sample.group[audits])
-    # A gap counts as one audit, or else a few labels that someone picked would have nothing to wait for.
-    seen = audits[~(gaps & np.append(False, gaps[:-1]))]
+    audits = audits[~_never_dealt(labelled[audits], sample.at_desk[audits])]
+    in_gap = untouched(labelled[audits], sample.group[audits])
+    seen, gap_starts = audits[~in_gap], audits[in_gap & ~np.append(False, in_gap[:-1])]
     waited = np.where(labelled, sample.labelled_at, now)[seen] - sample.arrived_at[seen]
     past_expiry = sample.arrived_at[seen] <= now - expire_after
     chance = np.zeros(len(sample))
     chance[seen] = _chance_of_a_later_label(waited, labelled[seen], past_expiry)
+    chance[gap_starts] = GAP_WEIGHT
     return chance * pending
 
 
@@ -73,6 +77,15 @@ def untouched(labelled: Flags, groups: Integers) -> Flags:
     gap_of_each_conversation = np.unique((gap * len(groups) + conversation)[~labelled]) // len(groups)
     conversations = np.bincount(gap_of_each_conversation, minlength=len(groups) + 1)
     return np.asarray(~labelled & (conversations[gap] >= UNTOUCHED_CONVERSATIONS))
+
+
+def _never_dealt(labelled: Flags, at_desk: Flags) -> Flags:
+    """Mark the unlabelled audits that the desk has not shown, where the next label came from the desk.
+
+    The desk takes the newest audit, so a team that cannot keep up leaves a scattering that nobody chose.
+    """
+    next_label_is_from_desk = np.append(at_desk[labelled], False)[np.cumsum(labelled)]
+    return np.asarray(~labelled & ~at_desk & next_label_is_from_desk)
 
 
 def _chance_of_a_later_label(waited: Floats, labelled: Flags, past_expiry: Flags) -> Floats:

@@ -234,6 +234,7 @@ class Replay:
             key=log.key[pairs],
             scored=each(True),
             lost=each(False),
+            at_desk=each(False),
             side=log.side[pairs],
             label_id=pairs,
             labelled_at=self.history.labelled_at[pairs],

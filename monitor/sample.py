@@ -49,6 +49,8 @@ class Sample(Labelled):
     """Whether every expert of today's panel scored the pair, or abstained for a reason that would repeat."""
     lost: Flags
     """Whether the pair lacks a score that rescoring cannot supply."""
+    at_desk: Flags
+    """Whether the review desk has shown the pair to someone."""
     label_id: Integers
     labelled_at: Floats
     """The time of the label, or NaN if there is none."""

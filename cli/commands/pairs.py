@@ -18,7 +18,7 @@ from mc3d.cli.offline.calibrate import read_calibration
 from mc3d.cli.offline.judge import judge_rows
 from mc3d.cli.options import By, Config, Json, Limit, Reason, RowStream, Stream, Url, connect, optional_settings, signed
 from mc3d.cli.output.console import note, print_json, progress, say
-from mc3d.cli.output.views import print_calibration
+from mc3d.cli.output.views import print_calibration, print_concerns, print_condition
 from mc3d.daemon.records.decisions import Decision
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.records.labels import last_of_each
@@ -63,6 +63,9 @@ def import_pairs(
         if as_json:
             print_json(receipt.model_dump() | result.model_dump())
             return
+        for name, stream_status in client.status().streams.items():
+            if name in rows_by_stream:
+                print_condition(name, stream_status)
         say(
             f"Import {result.id}: {receipt.added} new pairs, {receipt.known} already stored; "
             f"{result.sampled} joined the calibration sample."
@@ -74,9 +77,6 @@ def import_pairs(
             )
         for calibration in result.calibrations:
             print_calibration(calibration)
-        for name, stream_status in client.status().streams.items():
-            if name in rows_by_stream:
-                say(stream_status.summary.promise)
 
 
 @reads_a_file
@@ -130,7 +130,7 @@ def _note_totals(decisions: Sequence[Decision]) -> None:
 
 
 def _judge_by_daemon(client: "Client", rows: Sequence[FilePair], advance: Callable[[int], None]) -> list[Decision]:
-    """Return the daemon's decisions, and note how many it had already made before the calibration in force."""
+    """Return the daemon's decisions, and note any stream without a promise, and any decision that is an old one."""
     streams = client.status().streams
     active_ids = {name: stream.calibration.id if stream.calibration else None for name, stream in streams.items()}
     newest_id = max((calibration.id or 0 for calibration in client.history(limit=1)), default=0)
@@ -140,6 +140,9 @@ def _judge_by_daemon(client: "Client", rows: Sequence[FilePair], advance: Callab
         decision.calibration_id != active_ids[decision.stream] and (decision.calibration_id or 0) <= newest_id
         for decision in decisions
     )
+    for name in {decision.stream for decision in decisions}:
+        if not streams[name].promise_in_force:
+            print_concerns(name, streams[name], note)
     if earlier:
         note(
             f"{earlier} were decided before the current calibration, and keep that decision. "

@@ -1,7 +1,7 @@
 """Printing why a pair got its verdict, and how two calibrations differ."""
 
 from mc3d.cli.output.console import number, percent, print_table, say
-from mc3d.daemon.records.calibrations import Calibration, Preview, Trial
+from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.decisions import Decision
 from mc3d.daemon.records.operations import Explanation, Vote
 
@@ -76,19 +76,3 @@ def _threshold_and_vote(vote: Vote, *, calibrated: bool) -> list[str]:
     if vote.vote == "defer":
         return [threshold, "no vote"]
     return [threshold, vote.vote or ""]
-
-
-def print_preview(preview: Preview) -> None:
-    """Print the calibration in force beside the one that `recalibrate` would make."""
-    old = _cells(preview.old) if preview.old else {}
-    new = _cells(preview.new)
-    heading = f"now ({preview.old.calibration.id})" if preview.old else "now"
-    print_table(["", heading, "new"], [[name, old.get(name, ""), value] for name, value in new.items()])
-    say("Acceptance and risk are measured on the new calibration's labels, which favours it. Nothing was changed.")
-
-
-def _cells(trial: Trial) -> dict[str, str]:
-    calibration = trial.calibration
-    thresholds = {f"threshold of {name}": number(value) for name, value in calibration.thresholds.items()}
-    figures = {"acceptance": percent(trial.acceptance), "risk": percent(trial.risk)}
-    return {"labels": str(calibration.n), "t": number(calibration.t)} | thresholds | figures

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import ColumnElement, Connection, exists, func, select, true
 
 from mc3d.daemon.records.review import Backlog
 from mc3d.daemon.records.times import utc_datetime
@@ -133,6 +133,12 @@ def waiting_among(connection: Connection, seqs: Sequence[int]) -> set[int]:
     query = select(tasks.c.pair, tasks.c.state)
     rows = (row for chunk in in_chunks(seqs) for row in connection.execute(query.where(tasks.c.pair.in_(chunk))))
     return {row.pair for row in rows if row.state in WAITING}
+
+
+def started_audits(connection: Connection, stream: str) -> list[int]:
+    """Return the stream's audits that wait for review, although someone has been shown them or has labelled them."""
+    lane = (tasks.c.state == "open", tasks.c.stream == stream, tasks.c.readable.in_(EITHER), tasks.c.audit == true())
+    return list(connection.scalars(select(tasks.c.pair).where(*lane, tasks.c.started == true())))
 
 
 def older_than(connection: Connection, lane: Lane, moment: float, count: int) -> list[int]:

@@ -1,9 +1,9 @@
-"""A stream's sample, kept in memory, so that a check reads only the rows that are new or newly labelled."""
+"""A stream's sample, kept in memory, so that a check reads only the rows that are new or have changed."""
 
 import numpy as np
 from sqlalchemy import Connection, func, select, true
 
-from mc3d.daemon.store import events, samples
+from mc3d.daemon.store import events, review_queue, samples
 from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.samples import SampleFilter, SampleRows
 from mc3d.daemon.store.tables import labels, rescorings, resolved_labels, sample
@@ -40,8 +40,9 @@ class SampleCache:
         labelled = select(labels.c.pair).where(labels.c.id > self._last_label)
         rescored = select(rescorings.c.pair).where(rescorings.c.id > self._last_rescoring)
         changed = [*connection.scalars(rescored), *connection.scalars(labelled)]
-        changed = rows.pair[np.isin(rows.pair, changed)].tolist() if changed else []
-        for chunk in in_chunks(changed):
+        shown = np.isin(rows.pair, review_queue.started_audits(connection, self._stream))
+        newly_shown = shown & ~rows.sample.at_desk & np.isnan(rows.sample.labelled_at)
+        for chunk in in_chunks(rows.pair[np.isin(rows.pair, changed) | newly_shown].tolist()):
             rows.overwrite(samples.load(connection, self._filter, sample.c.pair.in_(chunk)))
         new = samples.load(
             connection, self._filter, sample.c.stream == self._stream, sample.c.position > self._last_position

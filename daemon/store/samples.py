@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, Select, case, func, null, select
+from sqlalchemy import ColumnElement, Connection, Select, case, exists, func, null, select
 
 from mc3d.crc import Guarantee
 from mc3d.crc.margins import Floats
@@ -25,6 +25,7 @@ from mc3d.daemon.store.tables import (
     sample,
     scores,
     segment_matches,
+    tickets,
 )
 from mc3d.judges.expert import Failure
 from mc3d.monitor.sample import NO_CALIBRATION, NO_MODEL, Sample
@@ -176,6 +177,7 @@ def _query(sample_filter: SampleFilter) -> tuple[Select[*tuple[Any, ...]], tuple
         "withheld": decisions.c.reason.in_(WITHHOLDING),
         "segment_deferred": decisions.c.reason == "segment",
         "lost": rescorings.c.lost,
+        "at_desk": exists().where(tickets.c.pair == sample.c.pair, tickets.c.reviewer.is_not(None)),
         "side": _side(resolved_labels.c.label),
         "label_id": func.coalesce(resolved_labels.c.label_id, 0),
         "labelled_at": resolved_labels.c.labelled_at,
@@ -231,6 +233,7 @@ def _as_rows(names: Sequence[str], table: Floats, key_and_group: Integers, segme
         logits=logits[:, :voters].copy(),
         scored=np.asarray(~missing[:, :voters].any(axis=1)),
         lost=column["lost"] == 1,
+        at_desk=column["at_desk"] == 1,
         side=column["side"],
         label_id=integers("label_id"),
         labelled_at=column["labelled_at"],

@@ -165,3 +165,16 @@ def test_the_rows_that_a_caller_may_drop_change_no_later_window(seed):
             select_window(rows, now, size=30, minimum=10, terms=Terms(), expire_after=400) for rows in (sample, kept)
         )
         assert whole.usable.position.tolist() == part.usable.position.tolist() != []
+
+
+def test_audits_that_the_desk_never_showed_hold_nothing_up_but_those_skipped_there_do():
+    rng = np.random.default_rng(0)
+    shown, hard = rng.random(1500) < 1 / 3, rng.random(1500) < 0.2
+    assert window_of(shown, at_desk=shown).unsettled == 0
+    assert window_of(shown & ~hard, at_desk=shown).unsettled > 350
+    # Another tool labels the easy pairs, and leaves the hard ones to the desk.
+    assert window_of(~hard | shown, at_desk=hard & shown).unsettled > 1200
+
+
+def test_thirty_of_the_newest_audits_labelled_each_day_are_settled():
+    assert window_of(np.arange(6000) % 400 >= 370).unsettled == 0

@@ -67,6 +67,7 @@ def sample(scores, sides, **changes):
         "withheld": False,
         "segment_deferred": False,
         "lost": False,
+        "at_desk": False,
         "reviewed": False,
         "first_side": sides,
         "first_label_id": np.arange(n),

@@ -7,6 +7,7 @@ from mc3d.monitor.audits import DAY
 
 import panels
 from harness import query
+from reviewing import Reviewer, spoken
 
 pytestmark = pytest.mark.both_stores
 
@@ -97,6 +98,22 @@ def test_labels_wait_for_the_audits_that_were_put_off_also_across_a_restart(api,
         assert (status["risk"]["labels"], api.triggers()) == (100, ["import"])
     api.label(pairs)
     assert (api.check(later=DAY).trigger, api.status()["labels"]["unsettled"]) == ("refresh", 0)
+
+
+def test_a_desk_that_cannot_keep_up_holds_no_label_up_until_someone_skips_pairs(api):
+    ann = Reviewer(api, "ann")
+    for seed in range(20):
+        api.judge(spoken(3, seed))
+        ann.label_next()
+    assert api.status()["labels"].items() >= {"pending": 40, "unsettled": 0}.items()
+
+    for seed in range(20, 23):
+        api.judge(spoken(1, seed))
+        api.check()
+        ann.skip(*ann.cards(1))
+    api.judge(spoken(1, 23))
+    ann.label_next()
+    assert api.status()["labels"].items() >= {"unsettled": 1, "put_off": 3}.items()
 
 
 def test_audits_that_expire_stop_holding_labels_up_and_are_counted(api):

@@ -147,7 +147,8 @@ def test_withdrawing_the_only_import_goes_cold_for_every_panel_and_it_can_come_a
     assert api.post("/v1/imports/1/withdraw") == {"removed": 200, "retired": [1, 2], "calibrations": []}
     api = start()
     assert api.judge(panels.pairs(1))[0]["reason"] == "uncalibrated"
-    assert api.import_pairs(pairs)["calibrations"][0]["t"] == threshold_of(pairs)
+    [made] = api.import_pairs(pairs)["calibrations"]
+    assert made["t"] == threshold_of(pairs, made)
 
 
 def test_a_withdrawal_spares_what_another_import_or_a_reviewer_also_said(api):

@@ -294,7 +294,9 @@ def test_an_upgrade_leaves_complete_rows_and_earlier_settings_as_they_are(restor
         ("events", 3),
         ("calibrations", 1),
         ("events", last_start),
-    }  # Format 1 wrote three.
+        ("streams", "default"),
+        ("streams", "support"),
+    }  # Format 1 wrote the first three.
     assert after["events"][1]["settings"] == before["events"][1]["settings"]
 
 

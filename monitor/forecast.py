@@ -9,7 +9,6 @@ from itertools import dropwhile
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from mc3d.crc.guarantees import fewest_labels
 from mc3d.crc.margins import Floats
@@ -75,7 +74,7 @@ def first_calibration(policy: Policy, window: Window, supply: Supply, now: float
     if policy.obstacle(window) not in (None, "too_few_labels") and len(window.usable) + window.ties >= needed:
         return Forecast(None, "unfit_labels")
     if len(window.usable) >= needed:
-        return Forecast(now, "enough_labels")
+        return Forecast(None, "enough_labels")
     if len(window.usable) + window.awaiting_rescoring >= needed:
         return Forecast(None, "rescoring")
 
@@ -134,6 +133,8 @@ def _mean_up_to(limit: float, mean: float) -> float:
     """Return the mean of a Poisson count that is cut off at `limit`. A quiet day does not make up for a busy one."""
     if math.isinf(limit) or not mean:
         return mean
+    from scipy import special
+
     limit = math.ceil(limit)
     return float(mean * special.gammaincc(limit - 1, mean) + limit * special.gammainc(limit, mean))
 

@@ -81,14 +81,11 @@ def test_a_date_by_which_the_first_labels_are_stale_says_so():
     assert forecast(days, days, 4.5, Supply(3, 3, 0)) == (pytest.approx(5 + 85 / 3), "too_slow")
 
 
-def test_enough_labels_mean_now():
-    assert forecast([0] * 100, [0] * 100, 1) == (1, "enough_labels")
-
-
 @pytest.mark.parametrize(
     ("basis", "arguments"),
     [
         ("no_traffic", {"arrived_at": [], "labelled_at": [], "supply": Supply(0)}),
+        ("enough_labels", {"arrived_at": [19] * 100, "labelled_at": [19] * 100}),
         ("too_early", {"arrived_at": [19.9] * 3, "labelled_at": [19.9] * 3, "supply": Supply(3)}),
         ("no_labelling", {"arrived_at": [19.9] * 200, "labelled_at": [np.nan] * 200}),
         ("no_labelling", {"arrived_at": [18] * 20, "labelled_at": [np.nan] * 20}),

@@ -23,10 +23,7 @@ from streams import CHANGES, Stream
 
 MONITORS = ("mc3d", "ratio drift alone", "no recalibration", "MAPIE")
 THINNED_EVERY = 10
-"""The labels between two checks when only some audits are labelled, which rules out looking ahead.
-
-It saves hours. mc3d at α = 0.1 is still checked at every label.
-"""
+"""The labels between two checks when only some audits are labelled, which rules out looking ahead."""
 
 
 def one_run(change: int, monitor: str, alpha: float, seed: int) -> tuple[float, ...]:
@@ -39,7 +36,7 @@ def one_run(change: int, monitor: str, alpha: float, seed: int) -> tuple[float, 
     else:
         policy = monitors.default_policy(alpha) if monitor == "mc3d" else monitors.ratio_alone(alpha)
         thinned = stream.change.reviewers.accepted_share < 1
-        every = THINNED_EVERY if thinned and (monitor, alpha) != ("mc3d", 0.1) else 1
+        every = THINNED_EVERY if thinned else 1
         course = monitors.by_policy(policy, stream, seed, every=every)
         if seed == 0 and not thinned and stream.change.labels == 3000:
             plain = monitors.by_policy(policy, stream, seed, look_ahead=False)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from mc3d.config.settings import DEFAULT_STREAM
 from mc3d.daemon.records.calibrations import Calibration, Promise
 from mc3d.daemon.records.review import Backlog
+from mc3d.monitor.forecast import Basis
 from mc3d.monitor.obstacles import Obstacle
 from mc3d.monitor.state import Cause, StateName, WarningKind
 
@@ -136,12 +137,27 @@ class WarningStatus(BaseModel):
     at: datetime
 
 
+class BudgetStatus(BaseModel):
+    """Today's state of the budget that a stream draws on."""
+
+    spent: int = Field(description="Audits since midnight, UTC, in all the streams that share it.")
+    left: int = Field(description="How many more this stream may draw today. The rest is kept for the others.")
+    share: float = Field(description="This stream's part of a day's budget, going by its traffic. 0 if it is idle.")
+    shared_with: list[str]
+
+
 class AuditStatus(BaseModel):
     """How audits are being drawn."""
 
     probability: float = Field(description="The next pair's chance of an audit.")
-    today: int = Field(description="Audits since midnight, UTC.")
-    per_day: int | None
+    today: int = Field(description="This stream's audits since midnight, UTC.")
+    per_day: int | None = Field(description="The budget: the stream's own, or the total that it shares.")
+    budget: BudgetStatus | None
+    one_in: int = Field(description="Above 1, audits are spread over conversations: at most one pair in so many.")
+    first_calibration_at: datetime | None = Field(description="In a cold start, an estimate of when it will end.")
+    first_calibration_basis: Basis | None = Field(
+        description="What that estimate rests on, or why there is none. Null outside a cold start."
+    )
 
 
 class ExpertStatus(BaseModel):

@@ -12,12 +12,16 @@ import numpy as np
 from mc3d.config.settings import Settings
 from mc3d.daemon.policies import audit_terms
 from mc3d.daemon.records.pairs import Arrival, by_stream
-from mc3d.daemon.records.status import AuditStatus
+from mc3d.daemon.records.status import AuditStatus, BudgetStatus
+from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.store import ledgers
 from mc3d.daemon.store.database import Transaction
 from mc3d.monitor.audits import Demand, Ledger, day_of
 from mc3d.monitor.budgets import Claim
 from mc3d.monitor.conversations import Conversations
+from mc3d.monitor.forecast import audit_supply, first_calibration
+from mc3d.monitor.policy import Policy
+from mc3d.monitor.window import Window
 
 
 class _SecretDraws(random.SystemRandom):
@@ -87,14 +91,34 @@ class Auditor:
             if not demand.one_per_conversation:
                 self._conversations.pop(stream, None)
 
-    def status(self, stream: str, settings: Settings, now: float) -> tuple[float, AuditStatus]:
+    def status(
+        self, stream: str, settings: Settings, window: Window, policy: Policy, now: float
+    ) -> tuple[float, AuditStatus]:
         """Return the stream's audit rate before any boost, and its audit status."""
         terms = audit_terms(settings.by_stream[stream])
         with self._lock:
-            ledger, others = self._ledgers[stream], self._other_claims(stream, settings, now, {})
-            rates = ledger.rates(terms, self._unmet_demand(stream), now, others, self._stride(stream))
-            today = ledger.audits[day_of(now)]
-        return rates.base, AuditStatus(probability=rates.next_probability, today=today, per_day=terms.per_day)
+            ledger, demand, stride = self._ledgers[stream], self._unmet_demand(stream), self._stride(stream)
+            own, others = ledger.claim(terms, demand, now), self._other_claims(stream, settings, now, {})
+            rates = ledger.rates(terms, demand, now, others, stride)
+            supply = audit_supply(ledger, rates, now) if demand.cold else None
+        budget = None
+        if terms.per_day is not None:
+            budget = BudgetStatus(
+                spent=sum(claim.spent for claim in (own, *others)),
+                left=int(rates.allowance.left),
+                share=own.share(rates.allowance.largest_share),
+                shared_with=[name for name in settings.on_same_budget(stream) if name != stream],
+            )
+        at, basis = first_calibration(policy, window, supply, now) if supply else (None, None)
+        return rates.base, AuditStatus(
+            probability=rates.next_probability,
+            today=own.spent,
+            per_day=terms.per_day,
+            budget=budget,
+            one_in=stride,
+            first_calibration_at=None if at is None else utc_datetime(at),
+            first_calibration_basis=basis,
+        )
 
     def _unmet_demand(self, stream: str) -> Demand:
         limit = self._extras_limit[stream]

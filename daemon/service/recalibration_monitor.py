@@ -237,7 +237,7 @@ class Monitor:
         rule = calibration.rule if calibration else None
         mode = view.policy.serving_mode(view.window, rule, view.stored.state, view.at)
         auditor.set_demand(view.stream, view.extra_audits_seen, mode.demand)
-        base_rate, audit = auditor.status(view.stream, view.snapshot.settings, view.at)
+        base_rate, audit = auditor.status(view.stream, view.snapshot.settings, view.window, view.policy, view.at)
         facts = stream_facts(view, mode, base_rate, audit, self._shadows.of(view))
         return ActiveStream(calibration, mode, facts, checked_at, (view.stored.version, view.stored.epoch))
 

@@ -7,6 +7,7 @@ from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import promise_of, why_below_alpha
 from mc3d.daemon.records.review import Backlog
 from mc3d.daemon.records.status import RiskStatus, ShadowStatus, StreamFacts, Summary
+from mc3d.daemon.service.audit_wording import describe_budget, describe_forecast, describe_spent_budget
 from mc3d.daemon.service.concerns import LABEL_OLDEST
 from mc3d.daemon.service.state_wording import CAUSES, why_no_promise
 from mc3d.monitor.obstacles import Obstacle
@@ -18,7 +19,13 @@ def summarise(facts: StreamFacts, backlog: Backlog) -> Summary:
     next_steps = dict.fromkeys([*advice, *_repairs(facts), *_labelling(facts, backlog)])
     return Summary(
         promise=why_no_promise(facts) or _promise(facts),
-        standing=[*_traffic_and_risk(facts), *_signs_of_change(facts), *_debt(facts), *_labels_and_audits(facts)],
+        standing=[
+            *describe_forecast(facts.audit),
+            *_traffic_and_risk(facts),
+            *_signs_of_change(facts),
+            *_debt(facts),
+            *_labels_and_audits(facts),
+        ],
         next_steps=list(next_steps) or ["Nothing now. Keep labelling every audit, accepted or not."],
     )
 
@@ -135,10 +142,12 @@ def _labels_and_audits(facts: StreamFacts) -> Iterator[str]:
         yield f"Labels that wait for earlier audits to be labelled: {labels.unsettled}. Those audits: {labels.put_off}."
     if labels.expired and "audits_expired" not in kinds:
         yield f"Audits that expired unlabelled: {labels.expired}. The promise assumes that they were skipped at random."
-    budget = f" Today's budget: {audit.today} of {audit.per_day} spent." if audit.per_day else ""
+    budget = describe_budget(audit)
     raised = f", raised from {100 * facts.audit_rate:.3g}%" if audit.probability > facts.audit_rate else ""
     labelled = "" if labels.coverage is None else f" Of the newest audits, {labels.coverage:.0%} have a label."
     yield f"The audit rate is {100 * audit.probability:.3g}%{raised}.{budget}{labelled}"
+    if audit.one_in > 1:
+        yield f"To spread the first labels over conversations, at most one pair in {audit.one_in} is audited for now."
     for name, shadow in facts.shadows.items():
         yield _shadow(name, shadow, labels.minimum)
 
@@ -161,8 +170,7 @@ def _repairs(facts: StreamFacts) -> Iterator[str]:
         yield describe_obstacle(facts.obstacle, labels.usable, labels.minimum)
     if facts.change and not facts.calibration and not labels.rescoring:
         yield "If the traffic did not change after all, `mc3d recalibrate --since TIME` brings older labels back."
-    if facts.audit.per_day and facts.audit.today >= facts.audit.per_day:
-        yield "Today's budget is spent, so no pair is audited until midnight, UTC. If that recurs, raise audit.per_day."
+    yield from describe_spent_budget(facts.audit)
     if traffic := facts.traffic:
         for expert, count in traffic.abstentions.items():
             yield (

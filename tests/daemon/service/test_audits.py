@@ -4,6 +4,7 @@ import random
 import time
 from collections import Counter
 from dataclasses import replace
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -46,6 +47,38 @@ def test_a_top_level_budget_is_one_total_that_midnight_renews(start):
     go_to_day(api, 1)
     drawn = sum((audits(api, large=1000) for _ in range(6)), Counter()) + audits(api, small=10)
     assert drawn == {"large": 20, "small": 10}
+
+
+def test_status_shows_the_teams_spending_and_the_streams_share(start):
+    api = start(**TEAM)
+    audits(api, large=30, small=10)
+    go_to_day(api, 1)
+    assert sum(audits(api, large=30)["large"] for _ in range(8)) == 20
+    large, small, idle = (api.status(stream) for stream in ("large", "small", "default"))
+    assert large["audit"]["budget"] == {"spent": 20, "left": 0, "share": 20, "shared_with": ["default", "small"]}
+    assert small["audit"]["budget"] == {"spent": 20, "left": 10, "share": 10, "shared_with": ["default", "large"]}
+    assert [status["audit"]["probability"] for status in (large, small)] == [0, 1]
+    assert idle["audit"]["budget"]["share"] == 0
+    assert "20 of 30 spent, 0 of them here" in " ".join(small["summary"]["standing"])
+    assert "kept for other streams" in " ".join(large["summary"]["next_steps"])
+
+
+def test_status_estimates_the_first_calibration_until_it_comes(start):
+    api = start(audit={"per_day": 30})
+    assert "No date for the first calibration: no pairs" in api.status()["summary"]["standing"][0]
+    go_to_day(api, 1)
+    api.traffic(panels.pairs(30))
+    status = api.status()
+    expected = datetime.fromisoformat(status["audit"]["first_calibration_at"])
+    assert day_of(expected.timestamp()) == day_of(time.time()) + 4
+    assert f"expected around {expected:%Y-%m-%d}" in status["summary"]["standing"][0]
+    for day in (2, 3, 4):
+        assert api.status()["state"] == "uncalibrated"
+        go_to_day(api, day)
+        api.traffic(panels.pairs(30, day))
+        api.service.monitor.check("default")
+    status = api.status()
+    assert (status["state"], status["audit"]["first_calibration_basis"]) == ("calibrated", None)
 
 
 def test_the_first_stream_of_a_request_does_not_take_the_others_share(start):

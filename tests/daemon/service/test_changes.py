@@ -119,7 +119,7 @@ def test_a_budget_binds_in_a_cold_start_and_a_restart_does_not_renew_it(start):
     audits = sum(api.judge([pair])[0]["audit"] for pair in panels.pairs(60))
     api = start(audit={"per_day": 40})
     audits += sum(decision["audit"] for decision in api.judge(panels.pairs(340, 1)))
-    assert (audits, api.status()["audit"]) == (40, {"probability": 0, "today": 40, "per_day": 40})
+    assert (audits, *map(api.status()["audit"].get, ("probability", "today", "per_day"))) == (40, 0, 40, 40)
     api.check(later=(day_of(time.time()) + 1) * DAY - time.time())
     assert api.metric("mc3d_audit_probability") == 40 / 400
 

@@ -93,7 +93,8 @@ def test_a_budget_is_shared_and_never_overspent(replica):
     with ThreadPoolExecutor(3) as pool:
         answers = list(pool.map(lambda api: api.judge(panels.pairs(90)), apis))
     assert sum(told["audit"] for answer in answers for told in answer) == apis[0].count("sample") == 100
-    assert [api.status()["audit"] for api in apis] == [{"probability": 0, "today": 100, "per_day": 100}] * 3
+    for api in apis:
+        assert api.status()["audit"].items() >= {"probability": 0, "today": 100, "per_day": 100}.items()
 
 
 def test_streams_on_different_replicas_share_one_total(replica):

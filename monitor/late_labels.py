@@ -11,7 +11,6 @@ if people take the audits in order, or answer all that the review desk shows the
 import math
 
 import numpy as np
-from scipy.ndimage import minimum_filter1d
 
 from mc3d.crc.margins import Floats
 from mc3d.crc.scored import Flags, Integers
@@ -61,6 +60,8 @@ def settled_rows(awaited: Floats, labelled_audits: Flags, *, size: int, alpha: f
     """
     if not awaited.any():
         return len(awaited)
+    from scipy.ndimage import minimum_filter1d
+
     rows = np.flatnonzero(labelled_audits)
     allowed = MISSING_SHARE_OF_ALPHA * alpha * np.arange(len(rows) + 1)
     excess = np.append(0.0, np.cumsum(awaited)[rows]) - allowed

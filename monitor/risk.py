@@ -7,7 +7,6 @@ looks good on the labels that it was fitted to, so that figure could not show a 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from mc3d.crc.margins import Floats
 from mc3d.crc.scored import Flags, Integers
@@ -84,6 +83,8 @@ def clustered_interval(events: Flags, groups: Integers, weights: Floats | None =
     The pairs of one conversation tend to be right or wrong together, so treating them as independent would make the
     interval too narrow. It is computed at the effective sample size instead.
     """
+    from scipy import special
+
     weights = np.ones(len(events)) if weights is None else weights / weights.mean()
     share = float(np.average(events, weights=weights))
     size = _effective_size(events, groups, weights, share)
@@ -98,6 +99,8 @@ def chance_under(share: float, events: Flags, groups: Integers) -> float:
 
     It is the binomial tail at the effective sample size, like `clustered_interval`. Some event must be true.
     """
+    from scipy import special
+
     size = _effective_size(events, groups, np.ones(len(events)), float(events.mean()))
     hits = size * events.mean()
     return float(special.betainc(hits, size - hits + 1, share))
@@ -105,6 +108,8 @@ def chance_under(share: float, events: Flags, groups: Integers) -> float:
 
 def _effective_size(events: Flags, groups: Integers, weights: Floats, share: float) -> float:
     """Return how many independent pairs would measure the share as precisely as these. The weights must average 1."""
+    from scipy import special
+
     _, cluster = np.unique(groups, return_inverse=True)
     sizes = np.bincount(cluster, weights=weights)
     pairs, clusters = len(events), len(sizes)

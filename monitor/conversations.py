@@ -55,7 +55,8 @@ class Conversations:
         length = round(self._recent_pairs / self._recent_conversations)
         self.stride = stride = 1 if self._recurring else max(1, min(length, affordable))
         slot = (np.floor(first_draw * stride) + turn) % stride
-        return np.asarray((slot + draws * stride % 1) / stride)
+        place_in_slot = draws * stride % 1
+        return np.asarray((slot + place_in_slot) / stride)
 
     def _count(self, group: Hashable, draw: float) -> tuple[float, int]:
         """Count a pair, and return the draw of its conversation's first pair and how many pairs came before it."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mc3d.monitor.sample import Sample
-from mc3d.monitor.state import DebtBalance
+from mc3d.monitor.state import DebtBalance, DebtLedger
 from mc3d.monitor.window import Window
 
 SHORTEST_TERM = 1000
@@ -32,24 +32,29 @@ class Debt(NamedTuple):
     """The wrong verdicts beyond those that α allows. Below zero, it is a credit."""
     level: float
     """The level at which to fit the next calibration."""
-    balance: DebtBalance
-    """The part of the debt that comes from older labels. It must be stored before they leave the window's reach."""
+    ledger: DebtLedger
+    """What to store for the next check."""
 
 
-def measure(window: Window, stored: DebtBalance, alpha: float) -> Debt:
-    """Add the settled audits since the stored balance to it, in order of arrival, and return the debt."""
-    audits = window.all_served
-    audits = audits.take(audits.position >= stored.position)
+def measure(window: Window, stored: DebtLedger, alpha: float) -> Debt:
+    """Add the settled audits to the stored balance, in order of arrival, and return the debt."""
     # A calibration shows its effect only after the labels that are in flight. A shorter term would overshoot.
     term = max(SHORTEST_TERM, 2 * window.size, 2 * window.in_flight)
-    most_credit = CREDIT * alpha * term
-    errors = _errors_after(audits, stored.errors, alpha, most_credit)
-    level = max(alpha - max(errors, 0) / term, LOWEST_LEVEL * alpha)
+    oldest = int(window.sample.position.min(initial=window.next_position))
+    opening = stored.closed if stored.closed.position >= oldest else stored.latest
+    audits = window.all_served
 
-    closed = audits.take(slice(-OPEN_WINDOWS * window.size))
-    if len(closed):
-        stored = DebtBalance(_errors_after(closed, stored.errors, alpha, most_credit), int(closed.position[-1]) + 1)
-    return Debt(errors, level, stored)
+    def balance_at(position: int) -> DebtBalance:
+        position = max(position, opening.position)
+        counted = audits.take((audits.position >= opening.position) & (audits.position < position))
+        return DebtBalance(_errors_after(counted, opening.errors, alpha, CREDIT * alpha * term), position)
+
+    newest = window.sample.position[window.decisive & window.settled & ~window.sample.imported]
+    open_labels = OPEN_WINDOWS * window.size
+    closed = balance_at(int(newest[-open_labels]) if len(newest) > open_labels else oldest)
+    latest = balance_at(int(newest.max(initial=oldest - 1)) + 1)
+    level = max(alpha - max(latest.errors, 0) / term, LOWEST_LEVEL * alpha)
+    return Debt(latest.errors, level, DebtLedger(closed, latest))
 
 
 def _errors_after(audits: Sample, errors: float, alpha: float, most_credit: float) -> float:

@@ -14,7 +14,7 @@ import numpy as np
 
 from mc3d.crc.margins import Floats
 from mc3d.crc.scored import Flags, Integers
-from mc3d.monitor.sample import Sample
+from mc3d.monitor.sample import Sample, visits
 
 MISSING_SHARE_OF_ALPHA = 0.2
 """The labels that a settled stretch may lack, as a share of α. If all were errors, the risk would be a fifth higher."""
@@ -22,6 +22,10 @@ UNTOUCHED_CONVERSATIONS = 15
 """The conversations in a row without a label that show that nobody has looked at them, so that none was put off."""
 GAP_WEIGHT = 0.2
 """The awaited labels that such a gap counts as. With none, a few labels that someone picked would be settled."""
+LONGEST_CONVERSATION = 100
+"""The audits after which a group counts as a new conversation, so that a few recurring prompts can make a gap too."""
+OVERTAKEN_BY = 3600
+"""The seconds by which a later audit's label must come first for an audit to count as passed over."""
 
 
 def is_pending(sample: Sample, now: float, expire_after: float) -> Flags:
@@ -43,6 +47,10 @@ def awaited_labels(sample: Sample, now: float, expire_after: float) -> Floats:
     audits = np.flatnonzero(~sample.imported)
     audits = audits[~_never_dealt(labelled[audits], sample.at_desk[audits])]
     in_gap = untouched(labelled[audits], sample.group[audits])
+    if in_gap.any() and _gaps_get_filled(
+        np.where(labelled, sample.labelled_at, math.inf)[audits], sample.group[audits]
+    ):
+        in_gap[:] = False
     seen, gap_starts = audits[~in_gap], audits[in_gap & ~np.append(False, in_gap[:-1])]
     waited = np.where(labelled, sample.labelled_at, now)[seen] - sample.arrived_at[seen]
     past_expiry = sample.arrived_at[seen] <= now - expire_after
@@ -73,11 +81,20 @@ def settled_rows(awaited: Floats, labelled_audits: Flags, *, size: int, alpha: f
 
 def untouched(labelled: Flags, groups: Integers) -> Flags:
     """Mark the audits in long gaps between labels, which nobody has looked at."""
-    gap = np.cumsum(labelled)
-    conversation = np.unique(groups, return_inverse=True)[1]
-    gap_of_each_conversation = np.unique((gap * len(groups) + conversation)[~labelled]) // len(groups)
-    conversations = np.bincount(gap_of_each_conversation, minlength=len(groups) + 1)
-    return np.asarray(~labelled & (conversations[gap] >= UNTOUCHED_CONVERSATIONS))
+    gap, conversation = np.cumsum(labelled), visits(groups, LONGEST_CONVERSATION)
+    # One number for each combination of a gap and a conversation is much faster to sort than two columns.
+    combinations = np.unique((gap * len(groups) + conversation)[~labelled])
+    conversations_in_gap = np.bincount(combinations // len(groups), minlength=len(groups) + 1)
+    return np.asarray(~labelled & (conversations_in_gap[gap] >= UNTOUCHED_CONVERSATIONS))
+
+
+def _gaps_get_filled(labelled_at: Floats, groups: Integers) -> bool:
+    """Return whether people have gone back and labelled the whole of a long gap. Today's gaps are then put off too."""
+    first_label_from_here = np.minimum.accumulate(labelled_at[::-1])[::-1]
+    in_order = labelled_at <= first_label_from_here + OVERTAKEN_BY
+    gap = np.cumsum(in_order)
+    still_open = np.isin(gap, gap[np.isinf(labelled_at) & ~in_order])
+    return bool((untouched(in_order, groups) & ~still_open).any())
 
 
 def _never_dealt(labelled: Flags, at_desk: Flags) -> Flags:
@@ -97,10 +114,11 @@ def _chance_of_a_later_label(waited: Floats, labelled: Flags, past_expiry: Flags
     if labelled[past_expiry].all():
         return np.ones(len(waited))
     order = np.lexsort((~labelled, waited))
-    still_unlabelled = np.empty(len(waited))
-    still_unlabelled[order] = np.cumprod(1 - labelled[order] / np.arange(len(order), 0, -1))
+    share_left = np.empty(len(waited))
+    share_left[order] = np.cumprod(1 - labelled[order] / np.arange(len(order), 0, -1))
     # If people begin to put off more audits, no label has yet shown that those are late. But more are then waiting
     # than ever expired, so the share that never gets a label is capped at two standard errors above that.
-    expired = float(np.mean(~labelled[past_expiry]))
-    never = min(still_unlabelled.min(), expired + 2 * math.sqrt(expired * (1 - expired) / past_expiry.sum()))
-    return 1 - np.divide(never, still_unlabelled, out=np.zeros(len(waited)), where=still_unlabelled > 0)
+    expired_share = float(np.mean(~labelled[past_expiry]))
+    standard_error = math.sqrt(expired_share * (1 - expired_share) / past_expiry.sum())
+    never = min(share_left.min(), expired_share + 2 * standard_error)
+    return 1 - np.divide(never, share_left, out=np.zeros(len(waited)), where=share_left > 0)

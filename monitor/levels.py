@@ -1,5 +1,6 @@
 """Fitting a rule at a level below α: to pay an error debt, or to allow for labels that are missing."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from mc3d.crc import Rule
 from mc3d.crc.calibration import fit
 from mc3d.crc.rule import verdicts_of
-from mc3d.crc.scored import Labelled, Scored
+from mc3d.crc.scored import Labelled
 from mc3d.crc.terms import Terms
+from mc3d.monitor.sample import Sample
 
 STEP = 0.95
 """The factor from one level that is tried to the next."""
@@ -21,20 +23,21 @@ def fit_at_level(experts: tuple[str, ...], labels: Labelled, terms: Terms, level
 
 
 def level_allowing_for(
-    missing: Scored, experts: tuple[str, ...], labels: Labelled, terms: Terms, target: float
+    missing: Sample, experts: tuple[str, ...], labels: Labelled, terms: Terms, target: float
 ) -> float:
     """Return the highest level at which the risk stays within `target` even if each missing label is an error.
 
-    The pairs that people put off may be any kind of pair, so every one that the rule accepts is counted as wrong.
+    The pairs that people put off may be any kind of pair, so every one that the rule accepts is counted as wrong, and
+    so is every one that lacks a score.
     """
     level = target
     while len(missing):
         rule = fit_at_level(experts, labels, terms, level)
         labelled, unlabelled = len(labels), len(missing)
-        possible_errors = int(np.count_nonzero(verdicts_of(rule, experts, missing)))
+        possible_errors = int(((verdicts_of(rule, experts, missing) != 0) | ~missing.scored).sum())
         if terms.among_accepted:
             labelled, unlabelled = int(np.count_nonzero(verdicts_of(rule, experts, labels))), possible_errors
-        if level * labelled + possible_errors <= target * (labelled + unlabelled):
+        if math.isinf(rule.t) or level * labelled + possible_errors <= target * (labelled + unlabelled):
             break
         level *= STEP
     return level

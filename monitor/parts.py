@@ -40,11 +40,15 @@ def segment_risks(window: Window, state: State, segments: Sequence[str]) -> dict
     """Return the risk of the panel's verdicts on each segment, whether they were served or withheld."""
     if not segments:
         return {}
-    labels, alpha = _labels_by_visit(window, state), window.terms.alpha
-    return {
-        name: PartRisk(measure_risk(labels.take(member)), _is_above(labels, member, alpha, len(segments)))
-        for name, member in zip(segments, labels.segments.T, strict=True)
-    }
+    labels, alpha, risks = _labels_by_visit(window, state), window.terms.alpha, {}
+    for column, name in enumerate(segments):
+        member = labels.segments[:, column]
+        # Labels that are not settled flatter the risk. They are taken only if they show it above α even so.
+        if not (above_alpha := _is_above(labels, member, alpha, len(segments))):
+            member = member & (labels.position < window.settled_until(window.sample.segments[:, column]))
+            above_alpha = _is_above(labels, member, alpha, len(segments))
+        risks[name] = PartRisk(measure_risk(labels.take(member)), above_alpha)
+    return risks
 
 
 def models_above_alpha(window: Window, state: State) -> dict[tuple[int, ...], Risk]:
@@ -77,26 +81,28 @@ def update_deferred_segments(
     before = state.deferred_segments
     if not segments and not before:
         return state, []
-    labels = window.all_scored()
+    labels = window.all_scored
     labels = replace(labels, verdict=verdicts_of(rule, experts, labels))
     if window.terms.among_accepted:
         labels = labels.take(labels.verdict != 0)
     after = {}
-    for (name, part), member in zip(segment_risks(window, state, segments).items(), labels.segments.T, strict=True):
-        count = int(member.sum())
-        errs_too_often = labels.wrong[member].sum() > rule.alpha * count
+    for column, (name, part) in enumerate(segment_risks(window, state, segments).items()):
+        member = labels.segments[:, column]
+        settled = member & (labels.position < window.settled_until(window.sample.segments[:, column]))
+        count = int(settled.sum())
+        errs_too_often = any(labels.wrong[rows].sum() > rule.alpha * rows.sum() for rows in (member, settled))
         if earlier := before.get(name):
             if errs_too_often or count < min(math.ceil(ERRORS_TO_CLEAR / rule.alpha), earlier.labels):
                 after[name] = earlier
         elif part.above_alpha and errs_too_often:
-            after[name] = DeferredSegment(at=now, labels=count)
+            after[name] = DeferredSegment(at=now, labels=int(member.sum()))
     switches: list[Action] = [SegmentSwitch(name, name in after) for name in sorted(before.keys() ^ after.keys())]
     return replace(state, deferred_segments=after), switches
 
 
 def _labels_by_visit(window: Window, state: State) -> Sample:
     """Return the labels since mc3d reacted to the last change, with each visit of a conversation as a group."""
-    labels = window.settled_evidence(state.change.noticed if state.change else 0)
+    labels = window.evidence.take(window.evidence.position >= (state.change.noticed if state.change else 0))
     labels = replace(labels, group=visits(labels.group, LONGEST_VISIT))
     return labels.take(labels.verdict != 0) if window.terms.among_accepted else labels
 

@@ -28,7 +28,7 @@ from mc3d.monitor.actions import Action, Alarm, Drift, Recalibrate, ServingMode,
 from mc3d.monitor.audits import DAY, Demand
 from mc3d.monitor.doubt import Doubt, InDoubt
 from mc3d.monitor.sample import Sample
-from mc3d.monitor.state import Change, DebtBalance, State, StateName
+from mc3d.monitor.state import Change, DebtLedger, State, StateName
 from mc3d.monitor.warnings import Traffic, current_warnings
 from mc3d.monitor.window import Start, Window, select_window
 
@@ -112,6 +112,8 @@ class Policy:
             window = self.since_last_change(window, state)
             state, switches = parts.update_deferred_segments(window, rule, state, self.experts, self.segments, now)
             actions += switches
+            if owed := self.measure_debt(window, state):
+                state = replace(state, debt=owed.ledger)
         return state, warnings + actions
 
     def _respond_to_labels(self, window: Window, rule: Rule | None, state: State, now: float) -> Step:
@@ -191,11 +193,12 @@ class Policy:
             noticed=window.next_position,
             at=now,
         )
-        state = replace(state, change=change, watch_from=window.next_position, baseline={}, boosted_at=now)
+        state = replace(
+            state, change=change, watch_from=window.next_position, baseline={}, boosted_at=now, picked=False
+        )
         new_window = self.since_last_change(window, state)
         if len(new_window.usable) < self.minimum:
-            # The settled labels may all be from before the change, so no number of them is enough.
-            new_window = replace(window.starting(Start(extras_until=math.inf)), size=self.minimum, minimum=math.inf)
+            new_window = window.newest(self.minimum)
         state, actions = self.recalibrate(new_window, state, "drift" if drift else "risk", now, drift)
         return state, [alarm, *actions]
 
@@ -218,18 +221,17 @@ class Policy:
     ) -> Step:
         """Calibrate a new rule on the window's usable labels, and return it in a `Recalibrate` action.
 
-        If there is an `obstacle`, there is no action and the state stays as it is.
+        If there is an `obstacle`, there is no action and the state stays as it is. A stream that has gone stale takes
+        only its recent labels, if those are enough.
         """
         if self.obstacle(window, fewest_labels(self.terms) if trigger == "climb" else None):
             return state, []
         if state.lapsed and (fresh := self._after_lapse(window, state, now)):
             state, window = fresh, self.since_last_change(window, fresh)
         if trigger in ("initial", "settings"):
-            state = replace(state, debt=DebtBalance())
-        target = self.alpha
-        # An alarm's window may be cut short, and the debt must not be closed on that.
-        if trigger not in ("risk", "drift") and (owed := self.measure_debt(window, state)):
-            state, target = replace(state, debt=owed.balance), owed.level
+            state = replace(state, debt=DebtLedger())
+        owed = None if trigger in ("risk", "drift") else self.measure_debt(window, state)
+        target = owed.level if owed else self.alpha
         labels = window.usable
         level = levels.level_allowing_for(window.missing, self.experts, labels, self.terms, target)
         rule = levels.fit_at_level(self.experts, labels, self.terms, level)

@@ -58,6 +58,16 @@ class DebtBalance:
 
 
 @dataclass(frozen=True)
+class DebtLedger:
+    """What is stored of the error debt, which outlasts the labels that it came from."""
+
+    closed: DebtBalance = DebtBalance()
+    """The balance some way back. Later labels are counted afresh at each check."""
+    latest: DebtBalance = DebtBalance()
+    """The balance at the last check, for when so many labels come at once that those can no longer be counted."""
+
+
+@dataclass(frozen=True)
 class State:
     """Everything that the policy carries from one check of a stream to the next."""
 
@@ -88,7 +98,7 @@ class State:
     """The `at` of the last marked change after which the stream has calibrated on later labels alone."""
     lapsed: bool = False
     """Whether the stream has gone stale, so that only a calibration on recent labels may decide again."""
-    debt: DebtBalance = DebtBalance()
+    debt: DebtLedger = DebtLedger()
     picked: bool = False
     """Whether an operator chose the calibration or its labels."""
 

@@ -5,7 +5,7 @@ The promise holds only if the labels are a random sample of today's traffic. So 
 
 - `usable` is for calibration and ratio drift.
 - `served` is for the risk that mc3d shows, and `all_served` for the error debt.
-- `evidence` is for the risk alarm, and `settled_evidence` for the risk of parts of the traffic.
+- `evidence` is for the risk alarm and the risk of parts of the traffic, and `all_scored` for trying a rule on a part.
 
 An extra audit is one that only a boost drew. Boosts come at unusual times, so counting their audits like the others
 would give those times too much weight. They count only as evidence, and to refill the window after a change.
@@ -70,6 +70,10 @@ class Window:
         """Return this window with another start. If the start is the same, the views already computed are kept."""
         return self if start == self.start else replace(self, start=start)
 
+    def newest(self, count: int) -> Self:
+        """Return the window of the newest `count` labels, settled or not, and from before the last change or after."""
+        return replace(self, size=count, minimum=math.inf, start=Start(extras_until=math.inf))
+
     @property
     def since(self) -> int:
         """The first position whose label may calibrate."""
@@ -78,11 +82,10 @@ class Window:
     @cached_property
     def settled(self) -> Flags:
         """Whether each row is settled. The audits from before the last change do not hold up those after it."""
-        settled = self.sample.imported.copy()
-        audits, change = self.labelled & ~self.sample.imported, int(np.searchsorted(self.sample.position, self.since))
-        for rows in (slice(change), slice(change, None)):
-            count = late_labels.settled_rows(self.awaited[rows], audits[rows], size=self.size, alpha=self.terms.alpha)
-            settled[rows][:count] = True
+        settled, later = self.sample.imported.copy(), self.sample.position >= self.since
+        for part in (~later, later):
+            count = _settled_count(self.sample, self.awaited, self.labelled, part, self.size, self.terms.alpha)
+            settled[:count] |= part[:count]
         return settled
 
     @cached_property
@@ -140,13 +143,19 @@ class Window:
         """
         return self.sample.take(np.flatnonzero(self._under_promise & self._survives_thinning(extras_until=math.inf)))
 
-    def settled_evidence(self, position: int) -> Sample:
-        """Return the settled labels in `evidence` from `position` on."""
-        return self._settled_among(self._under_promise & (self.sample.position >= position))
-
+    @property
     def all_scored(self) -> Sample:
-        """Return every settled label since the last change on which today's panel can be tried."""
-        return self._settled_among(self._decisive_since_change & self.sample.scored)
+        """Every label since the last change on which today's panel can be tried, settled or not."""
+        return self.sample.take(self._decisive_since_change & self.sample.scored & self._survives_thinning(math.inf))
+
+    def settled_until(self, part: Flags) -> int:
+        """Return the position before which the labels of a part of the traffic are settled, since the last change.
+
+        A small part can lack many of its labels while the stream as a whole lacks few.
+        """
+        part = part & (self.sample.position >= self.since)
+        count = _settled_count(self.sample, self.awaited, self.labelled, part, self.size, self.terms.alpha)
+        return int(self.sample.position[count]) if count < len(self.sample) else self.next_position
 
     @cached_property
     def with_ties(self) -> Sample:
@@ -158,22 +167,21 @@ class Window:
 
     @cached_property
     def once_rescored(self) -> Sample:
-        """The labels that would be usable if today's panel had scored every pair."""
+        """The labels that would be usable if today's panel had scored every pair, and the `missing` among them."""
         if self.sample.scored.all():
-            return self.usable
-        rows = self._stretch_to_calibrate_on(np.ones(len(self.sample), bool))
-        return self.sample.take(rows[self.decisive[rows]])
+            return self.sample.take(self._scored_stretch)
+        return self.sample.take(self._stretch_to_calibrate_on(np.ones(len(self.sample), bool)))
 
     @property
     def within_reach(self) -> Sample:
         """The labels that a change of panel may have to rescore: `once_rescored`, and those held back in its span."""
         labels = self.once_rescored
-        start = labels.position[0] if len(labels) == self.size else self.since
+        start = labels.position[0] if len(labels) >= self.size else self.since
         return self.sample.take(np.flatnonzero(self._decisive_since_change & (self.sample.position >= start)))
 
     @cached_property
     def awaiting_rescoring(self) -> int:
-        """The number of labels that rescoring is about to make usable."""
+        """The number of pairs in `once_rescored` that rescoring is about to give their scores."""
         return int((~self.once_rescored.scored & ~self.once_rescored.lost).sum())
 
     @property
@@ -211,7 +219,7 @@ class Window:
 
     @property
     def unscored(self) -> int:
-        """The number of labels that would be usable, but whose pair lacks a score from today's panel."""
+        """The number of pairs in `once_rescored` that lack a score from today's panel."""
         return int((~self.once_rescored.scored).sum())
 
     @property
@@ -260,7 +268,7 @@ class Window:
             return rows
         # With the audits that are put off, the unsettled rows are a whole sample, and need no thinning by side.
         kept = np.where(self.settled, self.kept, 1.0)
-        put_off = self._put_off & eligible
+        put_off = self._put_off
         rows = self._newest_fair_rows(labels | put_off, kept, extras_until, self.size + int(put_off.sum()))
         labels_from_row = np.cumsum(labels[rows][::-1])[::-1]
         return rows[labels_from_row <= self.size]
@@ -307,9 +315,6 @@ class Window:
     def _newest_served(self, eligible: Flags) -> Sample:
         return self.sample.take(self._newest_fair_rows(eligible, self.kept, extras_until=0, size=self.size)).as_served
 
-    def _settled_among(self, eligible: Flags) -> Sample:
-        return self.sample.take(np.flatnonzero(eligible & self.settled & self._survives_thinning(math.inf)))
-
     def _newest_fair_rows(self, eligible: Flags, kept: Floats, extras_until: float, size: int) -> Integers:
         """Return up to `size` of the newest eligible rows, thinned to the shares `kept` and then to one audit rate."""
         draws = self._thinning_draws(extras_until)
@@ -333,7 +338,10 @@ def select_window(sample: Sample, now: float, *, size: int, minimum: int, terms:
     pending = sample.take(np.flatnonzero(late_labels.is_pending(sample, now, expire_after) & ~sample.lost))
     awaited = late_labels.awaited_labels(sample, now, expire_after)
     labelled, audit, rows = sample.labelled_at <= now, ~sample.imported, np.arange(len(sample))
-    settled = rows < late_labels.settled_rows(awaited, labelled & audit, size=size, alpha=terms.alpha)
+    # The horizon must not depend on the last change, which a caller may move. It reaches back from as far as
+    # the stream and each of its segments are settled.
+    parts = (audit, *sample.segments.T)
+    settled = rows < min(_settled_count(sample, awaited, labelled, part, size, terms.alpha) for part in parts)
 
     # Only audits set the horizon. The risk is measured on audits alone, so a large import must not push them out.
     within_reach = slice(_horizon(sample, now, size, counted=audit & settled), None)
@@ -360,6 +368,11 @@ def first_needed(sample: Sample, now: float, *, size: int, expire_after: float) 
     """
     before_pending = ~np.logical_or.accumulate(late_labels.is_pending(sample, now, expire_after))
     return _horizon(sample, now, size, counted=~sample.imported & before_pending)
+
+
+def _settled_count(sample: Sample, awaited: Floats, labelled: Flags, part: Flags, size: int, alpha: float) -> int:
+    """Return how many of the leading rows are settled, going by the audits in `part` alone."""
+    return late_labels.settled_rows(awaited * part, labelled & part & ~sample.imported, size=size, alpha=alpha)
 
 
 def _horizon(sample: Sample, now: float, size: int, counted: Flags) -> int:

@@ -19,15 +19,15 @@ def debt_of(wrong, state=State(), policy=POLICY, **columns):  # noqa: B008
     return policy.measure_debt(policy.select(sample, state, 1), state)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_the_debt_is_the_running_sum_with_a_limit_on_credit_also_past_the_windows_reach(seed):
+@pytest.mark.parametrize(("seed", "step"), [(0, 500), (1, 250), (2, 1800)])
+def test_the_debt_is_the_running_sum_with_a_limit_on_credit_also_past_the_windows_reach(seed, step):
     wrong = np.random.default_rng(seed).random(9000) < np.repeat([0.05, 0.13, 0.09], 3000)
     state, expected = State(), 0.0
     for count, is_wrong in enumerate(wrong, 1):
         expected = max(expected + is_wrong - 0.1, -25)
-        if count % 500 == 0:
+        if count % step == 0:
             debt = debt_of(wrong[:count], state)
-            state = replace(state, debt=debt.balance)
+            state = replace(state, debt=debt.ledger)
             assert (debt.errors, debt.level) == pytest.approx((expected, np.clip(0.1 - expected / 1000, 0.05, 0.1)))
 
 
@@ -36,6 +36,13 @@ def test_a_pause_earns_nothing_and_a_deferral_counts_as_right():
     assert debt_of(wrong, withheld=later).errors == pytest.approx(40)
     assert debt_of(wrong, verdict=1.0 * ~later).errors == pytest.approx(10)
     assert debt_of(wrong, segment_deferred=~later).errors == pytest.approx(-25)
+
+
+def test_the_debt_outlasts_a_long_pause_and_a_corrected_label_leaves_it():
+    wrong, paused = np.arange(5000) < 50, np.arange(5000) >= 100
+    state = State(debt=debt_of(wrong[:100]).ledger)
+    assert debt_of(np.arange(100) < 20, state).errors == pytest.approx(10)
+    assert debt_of(wrong, state, withheld=paused).errors == pytest.approx(40)
 
 
 @pytest.mark.parametrize(

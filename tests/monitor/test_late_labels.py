@@ -31,11 +31,11 @@ def window_of(labelled, *, arrived_at=0.0, now=1.0, flip=0.0, **columns):
     return POLICY.select(panels.sample(scores, sides * labelled, **columns), State(), now)
 
 
-def replayed(seed, days, delay, *, hard_share=0.2, flip_from=math.inf):
+def replayed(seed, days, delay, *, run=1, flip_from=math.inf):
     """Replay days of audits, with coin tosses for the hard pairs. Return the replay, and the risks shown."""
     rng = np.random.default_rng(seed)
     times = np.arange(days * PAIRS_A_DAY) * DAY / PAIRS_A_DAY
-    hard = rng.random(len(times)) < hard_share
+    hard = np.repeat(rng.random(len(times) // run) < 0.2, run)
     log = panels.log(times, *panels.simulate(rng, len(times), flip=np.where(hard, 0.5, 0.3 * (times > flip_from))))
     replay, shown = Replay(log, POLICY, AuditTerms(rate=1), Reviewers(delay=delay(hard, rng)), seed, warns=False), []
     for until in range(250, len(log) + 1, 250):
@@ -46,16 +46,17 @@ def replayed(seed, days, delay, *, hard_share=0.2, flip_from=math.inf):
 
 
 @pytest.mark.parametrize(
-    "delay",
+    ("delay", "run"),
     [
-        lambda hard, rng: hard * DAY,
-        lambda hard, rng: hard * 3 * DAY,
-        lambda hard, rng: np.where(hard, 10, 1) * 3600 * rng.lognormal(size=len(hard)),
+        (lambda hard, rng: hard * DAY, 1),
+        (lambda hard, rng: hard * 3 * DAY, 1),
+        (lambda hard, rng: np.where(hard, 10, 1) * 3600 * rng.lognormal(size=len(hard)), 1),
+        (lambda hard, rng: hard * 2 * DAY, 20),
     ],
-    ids=["a day", "longer than the window reaches", "scattered"],
+    ids=["a day", "longer than the window reaches", "scattered", "in runs"],
 )
-def test_putting_off_the_hard_pairs_fools_neither_the_calibration_nor_the_risk_shown(delay):
-    replay, shown = replayed(0, 24, delay)
+def test_putting_off_the_hard_pairs_fools_neither_the_calibration_nor_the_risk_shown(delay, run):
+    replay, shown = replayed(0, 24, delay, run=run)
     verdicts, later = replay.history.verdict, slice(8 * PAIRS_A_DAY, None)
     served = np.mean(verdicts[later] == -replay.log.side[later])
     assert served < 0.107
@@ -176,5 +177,14 @@ def test_audits_that_the_desk_never_showed_hold_nothing_up_but_those_skipped_the
     assert window_of(~hard | shown, at_desk=hard & shown).unsettled > 1200
 
 
-def test_thirty_of_the_newest_audits_labelled_each_day_are_settled():
-    assert window_of(np.arange(6000) % 400 >= 370).unsettled == 0
+@pytest.mark.parametrize("prompts", [6000, 10])
+def test_thirty_of_the_newest_audits_labelled_each_day_are_settled(prompts):
+    assert window_of(np.arange(6000) % 400 >= 370, group=np.arange(6000) % prompts).unsettled == 0
+
+
+def test_a_put_off_audit_that_lacks_a_score_counts_as_an_error_until_it_is_rescored():
+    labelled = np.arange(500) % 20 != 0
+    scored, unscored = (window_of(labelled, scored=flags) for flags in (True, labelled))
+    assert (unscored.awaiting_rescoring, POLICY.step(unscored, None, State(), 1)[1]) == (25, [])
+    levels = [POLICY.recalibrate(window, State(), "manual", 1)[1][0].level for window in (scored, unscored)]
+    assert levels[1] < levels[0] < 0.1

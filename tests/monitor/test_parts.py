@@ -20,14 +20,14 @@ def window_of(wrong, **columns):
     return POLICY.select(sample, State(), 1)
 
 
-def replayed(flip, *, group=lambda crisis, rng: None):
+def replayed(flip, *, group=lambda crisis, rng: None, delay=lambda crisis: 0):
     """Replay 8,000 audits, of which one in twenty is a crisis. `flip` gives each one's share of flipped labels."""
     rng, rows = np.random.default_rng(0), np.arange(8000)
     crisis = rng.random(8000) < 0.05
     scores, sides = panels.simulate(rng, 8000, flip=flip(crisis, rows))
     log = panels.log(1.0 * rows, scores, sides, group=group(crisis, rng), segments=np.c_[crisis, ~crisis])
     policy = replace(POLICY, segments=SEGMENTS)
-    history = Replay(log, policy, AuditTerms(rate=1), Reviewers(), 0, warns=False).run(100)
+    history = Replay(log, policy, AuditTerms(rate=1), Reviewers(delay=delay(crisis)), 0, warns=False).run(100)
     return (
         history,
         crisis,
@@ -47,6 +47,12 @@ def test_a_segment_above_alpha_is_deferred_until_its_audits_clear_it(group):
     assert deferred.start < 2000 < 4000 < deferred.stop
     assert not history.verdict[deferred][crisis[deferred]].any()
     assert history.verdict[deferred][~crisis[deferred]].any()
+
+
+def test_a_segment_is_deferred_although_its_errors_are_labelled_later_than_the_window_reaches():
+    hard = np.random.default_rng(1).random(8000) < 0.3
+    *_, switches = replayed(lambda crisis, rows: 0.9 * (crisis & hard), delay=lambda crisis: 3000 * (crisis & hard))
+    assert [action for _, action in switches if action.segment == SEGMENTS[0]] == [SegmentSwitch(SEGMENTS[0], True)]
 
 
 def test_a_change_in_all_the_traffic_is_left_to_the_alarm():

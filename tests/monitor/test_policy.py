@@ -125,7 +125,7 @@ def test_a_refresh_resets_neither_the_baseline_nor_the_cusum(labels):
     later = window_of(scores[:750], sides[:750], labelled_at=np.repeat([-1, 0], [500, 250]))
     after, [action] = replace(POLICY, refresh_every=250).step(later, rule, replace(before, calibrated_at=-1), 1)
     assert (action.trigger, action.rule.t != rule.t) == ("refresh", True)
-    assert after == replace(before, calibrated_at=1, calibrated_until=750)
+    assert after == replace(before, calibrated_at=1, calibrated_until=750, debt=after.debt)
 
 
 @pytest.mark.parametrize(
@@ -140,3 +140,12 @@ def test_labels_that_cannot_earn_a_threshold_get_none(labels, scale, side, obsta
 def test_a_constant_expert_gets_no_vote_for_when_it_wakes(labels):
     rule, _ = calibrated(window_of(labels[0] * [0, 1, 1] + [0.3, 0, 0], labels[1]))
     assert rule.thresholds["narrow"] == math.inf > rule.thresholds["wide"]
+
+
+def test_an_alarm_that_cannot_recalibrate_a_picked_rule_is_raised_once(labels):
+    rule, state = calibrated(window_of(*labels))
+    scores, state = -abs(labels[0]), replace(state, picked=True, calibrated_at=-1, watch_from=900)
+    one_sided = window_of(scores, np.ones(900), calibration=1)
+    state, first = POLICY.step(one_sided, rule, state, 1)
+    _, second = POLICY.step(POLICY.since_last_change(one_sided, state), rule, state, 2)
+    assert ([type(action) for action in first], second) == ([Alarm], [])

@@ -37,7 +37,7 @@ class Debt(NamedTuple):
 
 
 def measure(window: Window, stored: DebtLedger, alpha: float) -> Debt:
-    """Add the settled audits to the stored balance, in order of arrival, and return the debt."""
+    """Add the newer audits to the stored balance, in order of arrival, and return the debt."""
     # A calibration shows its effect only after the labels that are in flight. A shorter term would overshoot.
     term = max(SHORTEST_TERM, 2 * window.size, 2 * window.in_flight)
     oldest = int(window.sample.position.min(initial=window.next_position))
@@ -53,8 +53,10 @@ def measure(window: Window, stored: DebtLedger, alpha: float) -> Debt:
     open_labels = OPEN_WINDOWS * window.size
     closed = balance_at(int(newest[-open_labels]) if len(newest) > open_labels else oldest)
     latest = balance_at(int(newest.max(initial=oldest - 1)) + 1)
-    level = max(alpha - max(latest.errors, 0) / term, LOWEST_LEVEL * alpha)
-    return Debt(latest.errors, level, DebtLedger(closed, latest))
+    # The labels that are not yet settled flatter the panel, so they may add to the debt but not pay it.
+    errors = max(latest.errors, balance_at(window.next_position).errors)
+    level = max(alpha - max(errors, 0) / term, LOWEST_LEVEL * alpha)
+    return Debt(errors, level, DebtLedger(closed, latest))
 
 
 def _errors_after(audits: Sample, errors: float, alpha: float, most_credit: float) -> float:

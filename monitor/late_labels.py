@@ -44,20 +44,24 @@ def awaited_labels(sample: Sample, now: float, expire_after: float) -> Floats:
     if not pending.any():
         return np.zeros(len(sample))
     labelled = sample.labelled_at <= now
-    audits = np.flatnonzero(~sample.imported)
-    audits = audits[~_never_dealt(labelled[audits], sample.at_desk[audits])]
-    in_gap = untouched(labelled[audits], sample.group[audits])
-    if in_gap.any() and _gaps_get_filled(
-        np.where(labelled, sample.labelled_at, math.inf)[audits], sample.group[audits]
-    ):
-        in_gap[:] = False
-    seen, gap_starts = audits[~in_gap], audits[in_gap & ~np.append(False, in_gap[:-1])]
+    seen, gap_starts = looked_at(sample, labelled)
     waited = np.where(labelled, sample.labelled_at, now)[seen] - sample.arrived_at[seen]
     past_expiry = sample.arrived_at[seen] <= now - expire_after
     chance = np.zeros(len(sample))
     chance[seen] = _chance_of_a_later_label(waited, labelled[seen], past_expiry)
     chance[gap_starts] = GAP_WEIGHT
     return chance * pending
+
+
+def looked_at(sample: Sample, labelled: Flags) -> tuple[Integers, Integers]:
+    """Return the rows of the audits that people may have looked at, and the first row of each gap that nobody has."""
+    audits = np.flatnonzero(~sample.imported)
+    audits = audits[~_never_dealt(labelled[audits], sample.at_desk[audits])]
+    groups, labelled_at = sample.group[audits], np.where(labelled, sample.labelled_at, math.inf)[audits]
+    in_gap = untouched(labelled[audits], groups)
+    if in_gap.any() and _gaps_get_filled(labelled_at, groups):
+        in_gap[:] = False
+    return audits[~in_gap], audits[in_gap & ~np.append(False, in_gap[:-1])]
 
 
 def settled_rows(awaited: Floats, labelled_audits: Flags, *, size: int, alpha: float) -> int:
@@ -79,6 +83,20 @@ def settled_rows(awaited: Floats, labelled_audits: Flags, *, size: int, alpha: f
     return int(passing[-1]) + 1 if len(passing) else 0
 
 
+def without_easy_end(count: int, labelled_at: Floats, size: int) -> int:
+    """Return the count of settled rows, less half of the stretch at their end in which no label came late.
+
+    While labels are held up, the settled rows end just before a hard pair, so they end in a whole stretch of easy
+    ones. On average, half of that stretch is younger than the hard pairs' delay. No label is an infinite time.
+    """
+    has_label = np.isfinite(labelled_at)
+    if not has_label[count:].any():
+        return count
+    newest = np.flatnonzero(has_label[:count])[-size:]
+    came_late = newest[_overtaken(labelled_at)[newest]]
+    return (int(came_late[-1]) + 1 + count) // 2 if len(came_late) else count
+
+
 def untouched(labelled: Flags, groups: Integers) -> Flags:
     """Mark the audits in long gaps between labels, which nobody has looked at."""
     gap, conversation = np.cumsum(labelled), visits(groups, LONGEST_CONVERSATION)
@@ -90,11 +108,16 @@ def untouched(labelled: Flags, groups: Integers) -> Flags:
 
 def _gaps_get_filled(labelled_at: Floats, groups: Integers) -> bool:
     """Return whether people have gone back and labelled the whole of a long gap. Today's gaps are then put off too."""
-    first_label_from_here = np.minimum.accumulate(labelled_at[::-1])[::-1]
-    in_order = labelled_at <= first_label_from_here + OVERTAKEN_BY
+    in_order = ~_overtaken(labelled_at)
     gap = np.cumsum(in_order)
     still_open = np.isin(gap, gap[np.isinf(labelled_at) & ~in_order])
     return bool((untouched(in_order, groups) & ~still_open).any())
+
+
+def _overtaken(labelled_at: Floats) -> Flags:
+    """Mark the audits that were still unlabelled well after a later one had its label. No label is an infinite time."""
+    first_label_from_here = np.minimum.accumulate(labelled_at[::-1])[::-1]
+    return labelled_at > first_label_from_here + OVERTAKEN_BY
 
 
 def _never_dealt(labelled: Flags, at_desk: Flags) -> Flags:

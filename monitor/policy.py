@@ -173,9 +173,12 @@ class Policy:
         may_replace = not state.picked or new_labels >= self.window // 2
         if has_grown and may_replace:
             return "growth"
-        if self.refresh_every and new_labels >= min(self.refresh_every, self.window):
-            return "refresh"
-        return None
+        if not self.refresh_every:
+            return None
+        if window.unsettled and not state.picked and (owed := self.measure_debt(window, state)) and owed.errors > 0:
+            # The window may stand still for days, but the level must follow the debt.
+            new_labels = max(new_labels, window.unsettled_since(state.calibrated_at))
+        return "refresh" if new_labels >= min(self.refresh_every, self.window) else None
 
     def _raise_alarm(
         self, window: Window, state: State, alarm: Alarm, since: int, now: float, drift: Drift | None = None
@@ -350,6 +353,14 @@ class Policy:
             return Demand(0 if rescoring_will_suffice else window.vacancies, cold=True, one_per_conversation=True)
         extras = boosts.audits_left(window, state, self.boost_for, now)
         return Demand(extras, one_per_conversation=self._doubt.is_on_ramp(state))
+
+    def models_are_new_from(self, state: State, now: float) -> float:
+        """Return the time from which a model's first reply raises a warning.
+
+        After a recent change of traffic, the calibration is already of the models that have come since.
+        """
+        oldest = now - self.boost_for
+        return max(oldest, state.calibrated_at) if state.change and state.change.at > oldest else oldest
 
     def _update_warnings(self, window: Window, rule: Rule | None, state: State, traffic: Traffic, now: float) -> Step:
         """Raise and clear warnings. A new warning starts a boost unless one is running, and never changes the rule."""

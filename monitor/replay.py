@@ -249,7 +249,8 @@ class Replay:
             return None
         self._done_at_warning_check = self.done
         log, recent = self.log, slice(max(0, self.done - RECENT_PAIRS), self.done)
-        first = max(self._calibrated_from, int(np.searchsorted(log.arrived_at, now - self.policy.boost_for)))
+        new_from = self.policy.models_are_new_from(self.state, now)
+        first = max(self._calibrated_from, int(np.searchsorted(log.arrived_at, new_from, side="right")))
         new_models = np.flatnonzero((self._model_first_seen >= first) & (self._model_first_seen < self.done))
         return Traffic(log.arrived_at[recent], log.take(recent), [str(model) for model in new_models])
 

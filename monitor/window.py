@@ -9,7 +9,8 @@ The promise holds only if the labels are a random sample of today's traffic. So 
 
 An extra audit is one that only a boost drew. Boosts come at unusual times, so counting their audits like the others
 would give those times too much weight. They count only as evidence, and to refill the window after a change.
-`late_labels` says which labels are settled. The others count only in `evidence`, and in a provisional window. The rules
+`late_labels` says which labels are settled. The others flatter the panel, so they count only where they tell
+against it, and in a provisional window. The rules
 that correct for uneven labelling and uneven audit rates are in `fairness`.
 """
 
@@ -24,7 +25,6 @@ from mc3d.crc.margins import Floats
 from mc3d.crc.scored import Flags, Integers
 from mc3d.crc.terms import Terms
 from mc3d.monitor import fairness, late_labels
-from mc3d.monitor.risk import measure_risk
 from mc3d.monitor.sample import NO_CALIBRATION, Sample
 
 HORIZON = 4
@@ -120,25 +120,27 @@ class Window:
     def served(self) -> Sample:
         """The labels that measure the risk: the newest fair sample of the verdicts served under today's promise.
 
-        Labels that are not settled flatter the risk. They are taken only if they show it above α even so.
+        Labels that are not settled flatter the risk. They are taken only if they put it above α even so, and above
+        what `minimum` or more settled labels show.
         """
-        if self.unsettled:
-            newest = self._newest_served(self._under_promise & ~self.sample.withheld)
-            risk = measure_risk(newest, accepted_only=self.terms.among_accepted)
-            if risk and risk.lower > self.terms.alpha:
-                return newest
-        return self._newest_served(self._served_and_settled)
+        settled = self._newest_served(self._under_promise & ~self.sample.withheld & self.settled)
+        if not self.unsettled:
+            return settled
+        newest = self._newest_served(self._under_promise & ~self.sample.withheld)
+        to_pass = max(self.terms.alpha, self._error_rate(settled) if len(settled) >= self.minimum else 0)
+        return newest if len(newest) >= len(settled) and self._error_rate(newest) > to_pass else settled
 
     @cached_property
     def all_served(self) -> Sample:
-        """The settled labels of served verdicts, back to the horizon."""
-        return self.sample.take(self._served_and_settled & self._survives_thinning(extras_until=0)).as_served
+        """The labels of served verdicts back to the horizon, settled or not."""
+        served = self._under_promise & ~self.sample.withheld
+        return self.sample.take(served & self._survives_thinning(extras_until=0)).as_served
 
     @cached_property
     def evidence(self) -> Sample:
         """The labels that may raise a risk alarm.
 
-        Unlike `all_served`, they include extra audits, verdicts that were withheld, and labels that are not settled.
+        Unlike `all_served`, they include extra audits and verdicts that were withheld.
         The labels that come first are of the easy pairs, so they can only delay an alarm.
         """
         return self.sample.take(np.flatnonzero(self._under_promise & self._survives_thinning(extras_until=math.inf)))
@@ -213,9 +215,13 @@ class Window:
 
     @property
     def expired(self) -> int:
-        """The number of audits in the span of the usable labels that have expired without a label."""
+        """The number of audits in the span of the usable labels that have expired unlabelled, or are expected to."""
         unlabelled = self._in_usable_span & ~self.labelled & ~self.sample.imported & ~self.sample.lost
-        return int((unlabelled & ~np.isin(self.sample.position, self.pending.position)).sum())
+        pending = np.isin(self.sample.position, self.pending.position)
+        given_up = np.zeros(len(self.sample), bool)
+        given_up[late_labels.looked_at(self.sample, self.labelled)[0]] = True
+        given_up &= (self.awaited < 0.5) & (self.sample.position < self.usable.position.max(initial=-1))
+        return int((unlabelled & (~pending | given_up)).sum())
 
     @property
     def unscored(self) -> int:
@@ -236,6 +242,10 @@ class Window:
     def labels_from(self, position: int) -> int:
         """Return the number of usable labels at or after `position`."""
         return int((self.usable.position >= position).sum())
+
+    def unsettled_since(self, moment: float) -> int:
+        """Return the number of unsettled labels that were given after `moment`."""
+        return int((self._decisive_since_change & ~self.settled & (self.sample.labelled_at > moment)).sum())
 
     def labels_newer_than(self, moment: float) -> int:
         """Return the number of A and B labels, usable or not, of pairs that arrived after `moment`."""
@@ -280,10 +290,6 @@ class Window:
         return np.asarray(before_it & ~self.settled & (self.awaited > 0))
 
     @property
-    def _served_and_settled(self) -> Flags:
-        return self._under_promise & ~self.sample.withheld & self.settled
-
-    @property
     def _decisive_since_change(self) -> Flags:
         # An import gives an old pair a new position. It must not pass for traffic from after the change.
         old_import = self.sample.imported & (self.sample.arrived_at < self.start.at)
@@ -311,6 +317,10 @@ class Window:
 
     def _survives_thinning(self, extras_until: float) -> Flags:
         return np.less(self._thinning_draws(extras_until), self.kept)
+
+    def _error_rate(self, labels: Sample) -> float:
+        counted = np.count_nonzero(labels.verdict) if self.terms.among_accepted else len(labels)
+        return float(labels.wrong.sum() / max(counted, 1))
 
     def _newest_served(self, eligible: Flags) -> Sample:
         return self.sample.take(self._newest_fair_rows(eligible, self.kept, extras_until=0, size=self.size)).as_served
@@ -372,7 +382,9 @@ def first_needed(sample: Sample, now: float, *, size: int, expire_after: float) 
 
 def _settled_count(sample: Sample, awaited: Floats, labelled: Flags, part: Flags, size: int, alpha: float) -> int:
     """Return how many of the leading rows are settled, going by the audits in `part` alone."""
-    return late_labels.settled_rows(awaited * part, labelled & part & ~sample.imported, size=size, alpha=alpha)
+    labels = labelled & part & ~sample.imported
+    count = late_labels.settled_rows(awaited * part, labels, size=size, alpha=alpha)
+    return late_labels.without_easy_end(count, np.where(labels, sample.labelled_at, math.inf), size)
 
 
 def _horizon(sample: Sample, now: float, size: int, counted: Flags) -> int:

@@ -42,6 +42,8 @@ class Habit(NamedTuple):
     name: str
     delay: Callable[[Pairs], np.ndarray]
     hard_share: float = 0.2
+    run: int = 1
+    """The number of pairs in a row that are all hard or all easy."""
 
 
 def put_off(seconds: float) -> Callable[[Pairs], np.ndarray]:
@@ -66,6 +68,7 @@ HABITS = (
     Habit("a hard fifth 24 h late", put_off(DAY)),
     Habit("a hard fifth 3 days late", put_off(3 * DAY)),
     Habit("a hard 4% 24 h late", put_off(DAY), hard_share=0.04),
+    Habit("a hard fifth 24 h late, in runs of 20 audits", put_off(DAY), run=400),
     Habit("a hard fifth once a week", lambda pairs: pairs.hard * (WEEK - pairs.at % WEEK)),
     Habit("scattered delays, ten times longer if hard", scattered),
     Habit("on time, and a hard fifth 24 h late from day 10", lambda pairs: pairs.hard * DAY * (pairs.at > 10 * DAY)),
@@ -78,7 +81,7 @@ def one_run(habit: int, seed: int) -> tuple[float, ...]:
     """Return the risk served and the acceptance in each half of the days, and the risk shown in the second."""
     rng = np.random.default_rng([seed, 1])
     times = np.arange(DAYS * PAIRS_A_DAY) * DAY / PAIRS_A_DAY
-    hard = rng.random(len(times)) < HABITS[habit].hard_share
+    hard = np.repeat(rng.random(len(times) // HABITS[habit].run) < HABITS[habit].hard_share, HABITS[habit].run)
     log = panels.log(times, *panels.simulate(rng, len(times), flip=hard / 2))
     reviewers = Reviewers(delay=HABITS[habit].delay(Pairs(times, hard, rng)))
     replay = Replay(log, default_policy(0.1), AuditTerms(rate=0.05, boost=4), reviewers, seed, warns=False)

@@ -71,7 +71,7 @@ class LabelStatus(BaseModel):
     pending: int = Field(description="Audits that wait for a label.")
     unsettled: int = Field(description="Labels that do not count yet, because audits among them are being put off.")
     put_off: int = Field(description="The pending audits that those labels wait for.")
-    expired: int = Field(description="Audits in the window's span that expired without a label.")
+    expired: int = Field(description="Audits in the window's span that expired without a label, or are expected to.")
     oldest_pending_at: datetime | None
     coverage: float | None = Field(description="The share of the newest audits that have a label.")
     accepted_coverage: float | None

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from mc3d.daemon.records.status import Concern, Condition, RiskStatus, StreamMeasures
 from mc3d.daemon.service.state_wording import WARNINGS, why_no_promise
+from mc3d.monitor.late_labels import MISSING_SHARE_OF_ALPHA
 
 FEWEST_PAIRS = 20
 """The fewest recent pairs from which to conclude that a stream accepts none."""
@@ -16,7 +17,7 @@ DEFERS_ALL = "defers every pair"
 MARK_CHANGE = "If you know that the traffic has changed, `mc3d mark-change` starts the recovery now."
 LABEL_OLDEST = (
     "Label the oldest pending audits first, hard ones too: `mc3d audits` lists them in order. "
-    "If they will never be labelled, a shorter audit.expire_after ends the wait."
+    "If they were left out at random and will never be labelled, a shorter audit.expire_after ends the wait."
 )
 
 
@@ -190,16 +191,18 @@ def _labels_held_up(stream: StreamMeasures) -> Iterator[Concern]:
 
 
 def _audits_expired(stream: StreamMeasures) -> Iterator[Concern]:
-    """Yield a concern if the expired audits could hide more errors than α allows the whole window."""
+    """Yield a concern if the expired audits are more than a settled stretch of labels may lack."""
     labels = stream.labels
-    if labels.expired > stream.alpha * (labels.usable + labels.expired):
+    share = labels.expired / max(labels.usable + labels.expired, 1)
+    if labels.expired > 1 and share > MISSING_SHARE_OF_ALPHA * stream.alpha:
         yield Concern(
             kind="audits_expired",
             severity="caution",
             label="audits expired",
             message=(
-                f"{labels.expired:,} audits expired without a label, beside {labels.usable:,} usable labels. The "
-                "promise assumes that they were skipped at random. If they were the hard ones, the true risk is higher."
+                f"{labels.expired:,} audits have expired without a label or are expected to, beside {labels.usable:,} "
+                "usable labels. The promise assumes that they were skipped at random. If they were the hard ones, the "
+                f"true risk is up to {100 * share:.0f} points higher than the measured one."
             ),
             advice="Label every audit, hard ones too. If there are too many, lower audit.rate or set audit.per_day.",
         )

@@ -99,7 +99,7 @@ class StreamReader:
         risks = risk_by_model(window.served, MOST_MODELS, accepted_only=policy.terms.among_accepted)
         flagged = models_above_alpha(window, stored.state)
         model_names = models.names(transaction, set(risks).union(*flagged))
-        new_models = models.unexpected_since(transaction, stream, now - policy.boost_for)
+        new_models = models.unexpected_since(transaction, stream, policy.models_are_new_from(stored.state, now))
         return StreamView(
             snapshot=snapshot,
             stream=stream,

@@ -1,6 +1,7 @@
 """Labels that come late, out of order or never."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -111,8 +112,11 @@ def test_a_few_picked_labels_among_many_audits_are_not_settled():
 def test_a_team_that_always_skips_some_audits_waits_only_until_the_first_have_expired():
     labelled, times = np.random.default_rng(2).random(6000) < 0.7, np.linspace(0, 20 * DAY, 6000)
     early, late = (window_of(labelled, arrived_at=times, now=day * DAY) for day in (13, 20))
-    assert (early.provisional, len(early.served) < 10) == (True, True)
-    assert (late.provisional, late.unsettled, late.expired, len(late.served)) == (False, 0, 0, 500)
+    assert (early.provisional, early.unsettled > 2500) == (True, True)
+    assert (late.provisional, late.unsettled, len(late.served)) == (False, 0, 500)
+    assert late.expired == pytest.approx(
+        500 * 0.3 / 0.7, rel=0.2
+    )  # They are still pending, but are expected to expire.
 
 
 def test_a_team_that_skips_a_few_and_then_puts_off_many_is_waited_for():
@@ -123,8 +127,21 @@ def test_a_team_that_skips_a_few_and_then_puts_off_many_is_waited_for():
 
 def test_unsettled_labels_are_shown_only_if_they_put_the_risk_above_alpha():
     labelled = np.arange(1000) % 5 != 0
-    assert len(window_of(labelled).served) == 0
-    assert measure_risk(window_of(labelled, flip=0.3).served).lower > 0.1
+    easy, bad = (window_of(labelled, flip=flip) for flip in (0, 0.1))
+    assert (easy.evidence.wrong[-500:].mean() < 0.1, len(easy.served)) == (True, 0)
+    assert measure_risk(bad.served).estimate > 0.1
+
+
+def test_a_rise_too_small_for_an_alarm_tightens_the_rule_while_the_window_waits():
+    rng, times, risks = np.random.default_rng(0), np.arange(6000) * DAY / PAIRS_A_DAY, {True: [], False: []}
+    for _ in range(8):
+        log = panels.log(times, *panels.simulate(rng, 6000, flip=0.07 * (times > DAY)))
+        reviewers = Reviewers(delay=np.where((times > DAY) & (rng.random(6000) < 0.1), math.inf, 0))
+        for repays, found in risks.items():
+            policy = replace(POLICY, watches_risk=False, repays_debt=repays)
+            history = Replay(log, policy, AuditTerms(rate=1), reviewers, 0, warns=False).run(DAY / 2)
+            found.append(np.mean((history.verdict == -log.side)[2000:]))
+    assert np.mean(risks[True]) < np.mean(risks[False]) - 0.01
 
 
 def test_the_alarm_does_not_wait_for_late_labels_and_its_rule_allows_for_them():

@@ -173,7 +173,7 @@ def test_audits_that_are_put_off_hold_labels_up_and_then_expire(calibrated):
     assert "a shorter audit.expire_after ends the wait" in summary(api, "next_steps")
     api.check(later=15 * DAY)
     assert condition(api) == (True, ["audits_expired"])
-    assert message(api, "audits_expired").startswith("100 audits expired")
+    assert message(api, "audits_expired").startswith("100 audits have expired")
 
 
 def test_the_debt_and_the_level_that_pays_it_are_put_into_words(calibrated):

@@ -25,6 +25,12 @@ def reasons(decisions):
     return {(decision["state"], decision["reason"]) for decision in decisions}
 
 
+def agreeing(api, pairs):
+    """Return the pairs as easy ones, on which people agree with any verdict."""
+    verdicts = [decision["verdict"] for decision in api.judge(pairs)]
+    return [pair if side == "defer" else pair | {"label": side} for pair, side in zip(pairs, verdicts, strict=True)]
+
+
 def verifies(api, calibration):
     return api.http.get(f"/v1/calibrations/{calibration.id}/verification").json()["matches"]
 
@@ -44,6 +50,15 @@ def test_after_a_marked_change_acceptance_climbs_back_on_later_labels_alone(api,
 
     api.traffic(later[60:])
     assert (api.check().trigger, api.status()["state"], api.events("alarm")) == ("recovery", "calibrated", [])
+
+
+def test_a_new_model_stops_warning_once_the_stream_has_calibrated_on_its_pairs(api):
+    api.judge([panels.pairs(1)[0] | {"model_a": "v2"}])
+    api.check()
+    assert [warning["kind"] for warning in api.status()["warnings"]] == ["new_model"]
+    api.post("/v1/changes")
+    api.traffic([pair | {"model_a": "v2"} for pair in panels.pairs(100, 1)])
+    assert (api.check().trigger, api.check(), api.status()["promise_in_force"]) == ("recovery", None, True)
 
 
 def test_a_second_marked_change_drops_the_climbing_rule_too(api):
@@ -89,9 +104,9 @@ def test_labels_on_deferred_verdicts_alone_do_not_end_a_stale_spell(api):
 
 def test_labels_wait_for_the_audits_that_were_put_off_also_across_a_restart(api, start):
     pairs = panels.pairs(2800, 1)
-    api.traffic(pairs[:100])
+    api.label(agreeing(api, pairs[:100]))
     api.judge(pairs[100:])
-    api.label([pair for number, pair in enumerate(pairs[100:]) if number % 10 > 1])
+    api.label(agreeing(api, [pair for number, pair in enumerate(pairs[100:]) if number % 10 > 1]))
     before, api = api.status(), start(**AUDIT_ALL)
     for status in (before, api.status()):
         assert status["labels"].items() >= {"usable": 500, "unsettled": 2160, "put_off": 540}.items()
@@ -119,7 +134,7 @@ def test_a_desk_that_cannot_keep_up_holds_no_label_up_until_someone_skips_pairs(
 def test_audits_that_expire_stop_holding_labels_up_and_are_counted(api):
     pairs = panels.pairs(400, 1)
     api.judge(pairs)
-    api.label([pair for number, pair in enumerate(pairs) if number % 5])
+    api.label(agreeing(api, [pair for number, pair in enumerate(pairs) if number % 5]))
     assert (api.check(later=13.9 * DAY), api.status()["risk"]) == (None, None)
     assert api.check(later=14.1 * DAY).trigger == "refresh"
     status = api.status()

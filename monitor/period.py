@@ -24,6 +24,9 @@ class Labelling(NamedTuple):
     expire_after: float
     window: int
     alpha: float
+    recent: Sample | None = None
+    """The stream's sample back to before its oldest pending audit, which shows how people label. The audits of a
+    short period cannot show that, because none of them has expired."""
 
 
 @dataclass(frozen=True)
@@ -58,16 +61,20 @@ class Weighted:
         return int((self.represented & np.isnan(self.audits.labelled_at)).sum())
 
 
-def weigh(audits: Sample, labelling: Labelling) -> Weighted:
+def weigh(audits: Sample, labelling: Labelling, *, settled_only: bool = True) -> Weighted:
     """Weight each label by the pairs that it stands for.
 
     Traffic is not represented where its labels are not settled, where nobody has looked at its audits, or in a run
-    whose accepted or deferred audits have no label.
+    whose accepted or deferred audits have no label. Without `settled_only`, the weights can only show that a risk is
+    too high, because labels that are not settled flatter it.
     """
     verdict_served = (audits.calibration != NO_CALIBRATION) & ~audits.withheld
     audits = fairness.with_blind_reviews(audits.take(verdict_served & (audits.draw < 1)).as_served)
     labelled = ~np.isnan(audits.labelled_at)
-    rows = np.flatnonzero(_settled(audits, labelled, labelling) & ~late_labels.untouched(labelled, audits.group))
+    counts = ~late_labels.untouched(labelled, audits.group)
+    if settled_only:
+        counts &= _settled(audits, labelled, labelling)
+    rows = np.flatnonzero(counts)
     coverage = fairness.coverage_by_side(audits.take(rows), labelled[rows], labelling.window)
 
     represented, labelled_share = np.zeros(len(audits), bool), np.zeros(len(audits))
@@ -77,8 +84,12 @@ def weigh(audits: Sample, labelling: Labelling) -> Weighted:
 
 
 def _settled(audits: Sample, labelled: Flags, labelling: Labelling) -> Flags:
+    recent = audits if labelling.recent is None else labelling.recent
     # A replica's clock may be ahead, and every stored label has been given.
-    now = float(audits.labelled_at[labelled].max(initial=labelling.now))
-    awaited = late_labels.awaited_labels(audits, now, labelling.expire_after)
+    now = float(np.nanmax(recent.labelled_at, initial=labelling.now))
+    _, in_audits, in_recent = np.intersect1d(audits.position, recent.position, return_indices=True)
+    awaited = np.zeros(len(audits))
+    awaited[in_audits] = late_labels.awaited_labels(recent, now, labelling.expire_after)[in_recent]
+    awaited[labelled] = 0  # Its first label may count here, though it has been taken back.
     count = late_labels.settled_rows(awaited, labelled, size=labelling.window, alpha=labelling.alpha)
     return np.arange(len(audits)) < count

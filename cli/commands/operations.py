@@ -7,7 +7,7 @@ from typer import Argument, BadParameter, Option
 
 from mc3d.cli.options import By, Config, Json, OneStream, Reason, Url, connect, parse_time, signed
 from mc3d.cli.output.console import note, print_json, print_result, say
-from mc3d.cli.output.recalibrations import INSTEAD, print_preview
+from mc3d.cli.output.recalibrations import INSTEAD, print_preview, why_still_stale
 from mc3d.cli.output.views import print_calibration, print_concerns, print_condition
 from mc3d.config.settings import DEFAULT_STREAM
 from mc3d.daemon.records.errors import Problem, first_fault
@@ -44,10 +44,13 @@ def recalibrate(
     old = before.streams[name].calibration
     # The same thresholds can still end a recovery, or replace a picked calibration.
     same_state = before.streams[name].state == after.streams[name].state
-    if old and old.decides_as(new) and old.picked == new.picked and same_state:
-        tell = note if as_json else say
+    still_stale = after.streams[name].unpaused_state == "stale"
+    tell = note if as_json else say
+    if old and old.decides_as(new) and old.picked == new.picked and same_state and not still_stale:
         tell(f"This changed nothing: calibration {new.id} has the same thresholds as calibration {old.id}. {INSTEAD}")
     print_result(new, print_calibration, as_json=as_json)
+    if still_stale:
+        tell(why_still_stale(after.streams[name]))
 
 
 def rollback(

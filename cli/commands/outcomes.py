@@ -50,7 +50,8 @@ def outcomes(
     result: dict[str, object]
     if preferences:
         rows, wrong = export.rows, export.wrong_rows(errors)
-        result = {"preferences": rows, "left_out": export.left_out, "wrong_rows": wrong}
+        wrong_rows = wrong if export.is_described_by(wrong) else None
+        result = {"preferences": rows, "left_out": export.left_out, "wrong_rows": wrong_rows}
         counts = f"Preferences: {len(rows)}" + "".join(f"; left out, {why}: {n}" for why, n in export.left_out.items())
         print_preference_notes(export, wrong)
     else:
@@ -91,7 +92,7 @@ def _cells(outcome: FinalOutcome) -> list[str]:
         outcome.state,
         str(outcome.calibration_id or ""),
         number(outcome.margin, ""),
-        f"no promise: {outcome.no_promise}" if outcome.no_promise else "",
+        f"no promise: {outcome.no_promise}" if outcome.no_promise and outcome.source == "panel" else "",
     ]
 
 

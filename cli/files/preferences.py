@@ -9,6 +9,8 @@ from typing import Any
 from mc3d.daemon.records.outcomes import Lapse, OutcomeWithText, PanelErrors
 
 DECISION_FIELDS = ("id", "source", "state", "calibration_id", "margin")
+NEARLY_ALL = 0.9
+"""The share of the panel's rows that labelled audits must speak for, if an estimate is to stand for the export."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class WrongRows:
     upper: float
     rows: int
     """How many rows it is a share of: people's, and those of the panel's that labelled audits speak for."""
+    panel_rows: int
+    """How many of those the panel decided."""
     labels: int
     """The labelled audits behind the estimate."""
     unlabelled: int
@@ -50,7 +54,8 @@ class Preferences:
         ]
         if not self.rows or (self.panel_rows and not scaled):
             return None
-        rows = len(self.rows) - self.panel_rows.total() + sum(scale * each.covered for scale, each in scaled)
+        covered = sum(scale * each.covered for scale, each in scaled)
+        rows = len(self.rows) - self.panel_rows.total() + covered
         wrong = sum(scale * each.estimate for scale, each in scaled)
         # Streams are audited independently, so their margins of error add in squares.
         below = math.hypot(*(scale * (each.estimate - each.lower) for scale, each in scaled))
@@ -60,9 +65,14 @@ class Preferences:
             lower=(wrong - below) / rows,
             upper=(wrong + above) / rows,
             rows=round(rows),
+            panel_rows=round(covered),
             labels=sum(each.labels for _, each in scaled),
             unlabelled=sum(each.unlabelled for _, each in scaled),
         )
+
+    def is_described_by(self, wrong: WrongRows | None) -> bool:
+        """Return whether an estimate can stand for all the rows. If not, people's rows would make it look too low."""
+        return wrong is not None and wrong.panel_rows >= NEARLY_ALL * self.panel_rows.total()
 
 
 def select_preferences(outcomes: Iterable[OutcomeWithText]) -> Preferences:

@@ -2,6 +2,7 @@
 
 from mc3d.cli.output.console import number, percent, print_table, say, with_interval
 from mc3d.daemon.records.calibrations import Preview, Trial
+from mc3d.daemon.records.status import StreamStatus
 
 INSTEAD = (
     "If the traffic has changed, run `mc3d mark-change`, with `--since TIME` if you know when. "
@@ -22,6 +23,15 @@ def print_preview(preview: Preview) -> None:
     say(
         "The measured risk is of the verdicts that were served. Both acceptances are on the new calibration's labels. "
         "Nothing was changed."
+    )
+
+
+def why_still_stale(stream: StreamStatus) -> str:
+    """Return why a recalibration does not help a stale stream, and what does."""
+    effect = "Every pair is still deferred" if stream.withholds else "Verdicts still have no promise"
+    return (
+        f"{effect}: a calibration on old labels leaves the stream stale. Label the audits of recent pairs, or add "
+        "recent labelled pairs with `mc3d import`."
     )
 
 

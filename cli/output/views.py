@@ -10,6 +10,9 @@ from mc3d.daemon.records.calibrations import Calibration, short_form, why_all_de
 from mc3d.daemon.records.events import Event
 from mc3d.daemon.records.status import RiskStatus, SegmentStatus, Status, StreamStatus
 
+PANEL_RISK = "risk of the panel's verdicts"
+"""The heading of a risk that counts the verdicts which were held back, as in a deferred segment."""
+
 
 def describe_event(event: Event) -> str:
     """Return one line that says what happened in an event."""
@@ -55,13 +58,15 @@ def print_calibration(calibration: Calibration) -> None:
         f"{name} of stream {calibration.stream}: {short_form(Terms.of(calibration))} "
         f"on {calibration.n} labels, t = {number(calibration.t)}."
     )
+    voteless = [expert for expert, scale in calibration.lambda0.items() if scale == 0]
+    floored = [expert for expert in calibration.floored if expert not in voteless]
     if calibration.weights:
         rows = [[expert, number(weight)] for expert, weight in calibration.weights.items()]
         print_table(["expert", "weight of its logit"], rows)
     else:
         rows = []
         for expert, scale in calibration.lambda0.items():
-            footnote = "*" if expert in calibration.floored else ""
+            footnote = "*" if expert in floored else ""
             rows.append([expert, number(scale) + footnote, number(calibration.thresholds[expert])])
         print_table(["expert", "λ⁽⁰⁾", "threshold"], rows)
     if calibration.threshold_labels and calibration.t is not None:
@@ -70,8 +75,10 @@ def print_calibration(calibration: Calibration) -> None:
         say(f"More pairs are deferred than usual: {lowered}.")
     if calibration.tie_share:
         say(f"Of the pairs with a margin of exactly ±t, {percent(calibration.tie_share)} are accepted, at random.")
-    if calibration.floored and not calibration.weights:
+    if floored and not calibration.weights:
         say("* This λ⁽⁰⁾ was zero, so a tenth of the expert's RMS score is used instead.")
+    for expert in voteless:
+        say(f"Expert {expert} has a constant score on these labels, so it has no say in any verdict.")
     if calibration.picked:
         say("It is marked as picked: the promise does not cover a calibration chosen after seeing its results.")
     if calibration.t is None:
@@ -156,11 +163,11 @@ def _print_parts(stream: StreamStatus) -> None:
     if stream.segments:
         say()
         rows = [[name, *_risk_cells(part.risk), _segment_standing(part)] for name, part in stream.segments.items()]
-        print_table(["segment", "risk", "labels", ""], rows)
+        print_table(["segment", PANEL_RISK, "labels", ""], rows)
     if stream.flagged_models:
         say()
         rows = [[" against ".join(part.models), *_risk_cells(part.risk)] for part in stream.flagged_models]
-        print_table(["above α", "risk", "labels"], rows)
+        print_table(["above α", PANEL_RISK, "labels"], rows)
 
 
 def _risk_cells(risk: RiskStatus | None) -> list[str]:
@@ -195,4 +202,4 @@ def _print_breakdowns(stream: StreamStatus) -> None:
             ]
             for name, risk in stream.risk_by_model.items()
         ]
-        print_table(["pairs with a reply by", "risk", "wrong among accepted", "labels"], rows)
+        print_table(["pairs with a reply by", "risk as served", "wrong among accepted", "labels"], rows)

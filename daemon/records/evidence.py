@@ -31,6 +31,7 @@ class SegmentReport(BaseModel):
     conclusion: Conclusion
     risk_on_first_labels: RiskStatus | None
     conclusion_on_first_labels: Conclusion
+    panel_risk: RiskStatus | None = Field(description="The risk of the panel's verdicts, served or not.")
     audits: int
     audits_deferred: int = Field(description="Those that were deferred for being in a segment above α.")
 
@@ -69,7 +70,10 @@ class StreamReport(BaseModel):
     labels_replaced: dict[Replacement, int] = Field(description="Audits whose first label no longer counts.")
     accepted_coverage: Coverage
     deferred_coverage: Coverage
-    seconds_in_state: dict[str, float] = Field(description="`stopped` is the time in which no daemon served it.")
+    deferred_segments: list[str] = Field(description="Those that were deferred at some time in the period.")
+    seconds_in_state: dict[str, float] = Field(
+        description="`stopped`: no daemon ran. `unconfigured`: one ran, but its settings did not have the stream."
+    )
     calibrations: list[Calibration] = Field(description="Those that were made, or decided a pair, in the period.")
 
 

@@ -34,6 +34,7 @@ class TrafficStatus(BaseModel):
     pairs: int = Field(description="How many decisions are counted: the window's size, up to 5,000.")
     acceptance: float
     deferral: float
+    withheld: int = Field(description="How many of them came while the stream deferred every pair.")
     calibration_accepts: float | None = Field(
         description="The share of the newest pairs that the active calibration accepts, whichever decided them. "
         "Null with no calibration, or fewer than 20 pairs."
@@ -64,6 +65,8 @@ class LabelStatus(BaseModel):
     usable: int
     minimum: int
     window: int
+    recent: int = Field(description="A and B labels of pairs that arrived within `calibration.stale_after`.")
+    of_verdicts: int = Field(description="A and B labels that could measure the risk, whether or not they count yet.")
     ties: int
     held_back: int = Field(description="Labels that are thinned out, to keep the sample fair.")
     unscored: int = Field(description="Labels whose pair lacks a score from the current panel.")

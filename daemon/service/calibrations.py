@@ -107,7 +107,15 @@ def _manual_step(view: StreamView, order: DatedOrder) -> tuple[State, Recalibrat
         raise Conflict(
             f"{window.awaiting_rescoring} labels are still being rescored. The stream calibrates itself after that."
         )
-    if obstacle := policy.obstacle(window):
+    obstacle, rule = policy.obstacle(window), view.calibration.rule if view.calibration else None
+    climbing = policy.unpaused_state(view.window, rule, view.stored.state, view.at) == "climbing"
+    if obstacle == "too_few_labels" and climbing and since is None:
+        raise Conflict(
+            "The stream is climbing: it recalibrates by itself at each check, on the labels since the change. "
+            f"`recalibrate` works again once there are {policy.minimum} of those, and there are "
+            f"{len(window.usable)} so far."
+        )
+    if obstacle:
         raise Conflict(describe_obstacle(obstacle, len(window.usable), policy.minimum, after_change=window.since > 0))
     [action] = actions
     assert isinstance(action, Recalibrate)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 
 from mc3d.daemon.records.status import Concern, Condition, RiskStatus, StreamMeasures
+from mc3d.daemon.records.wording import counted
 from mc3d.daemon.service.state_wording import WARNINGS, why_no_promise
 from mc3d.monitor.late_labels import MISSING_SHARE_OF_ALPHA
 
@@ -33,7 +34,8 @@ def condition_of(stream: StreamMeasures) -> Condition:
 
 def describe_risk(risk: RiskStatus) -> str:
     """Return a measured risk with its interval, such as "24.0% (95% interval 20.3% to 28.0%, on 500 audits)"."""
-    return f"{risk.estimate:.1%} (95% interval {risk.lower:.1%} to {risk.upper:.1%}, on {risk.labels} audits)"
+    audits = counted(risk.labels, "audit")
+    return f"{risk.estimate:.1%} (95% interval {risk.lower:.1%} to {risk.upper:.1%}, on {audits})"
 
 
 def _above_alpha(stream: StreamMeasures) -> Iterator[Concern]:
@@ -91,9 +93,13 @@ def _accepts_none(stream: StreamMeasures) -> Iterator[Concern]:
 
 
 def _segments_leave_nothing(stream: StreamMeasures) -> bool:
-    """Return whether every segment of one field is deferred, or some are and no recent pair was accepted."""
+    """Return whether every segment of one field is deferred, or some are and no recent pair was accepted.
+
+    The pairs that came while the stream deferred every pair say nothing about that.
+    """
     deferred = {name for name, segment in stream.segments.items() if segment.deferred_since}
-    if deferred and stream.traffic and stream.traffic.pairs >= FEWEST_PAIRS and stream.traffic.acceptance == 0:
+    traffic = stream.traffic
+    if deferred and traffic and traffic.pairs - traffic.withheld >= FEWEST_PAIRS and traffic.acceptance == 0:
         return True
     by_field = groupby(sorted(stream.segments), lambda name: name.partition("=")[0])
     return any(deferred.issuperset(names) for _, names in by_field)
@@ -165,7 +171,7 @@ def _flagged_models(stream: StreamMeasures) -> Iterator[Concern]:
         kind="flagged_models",
         severity="caution",
         label="models above α",
-        message=f"On pairs {pairs}, the risk is {describe_risk(worst.risk)}, which is above α.{more}",
+        message=f"On pairs {pairs}, the panel's risk is {describe_risk(worst.risk)}, which is above α.{more}",
         advice="Have people check the verdicts on the flagged models' pairs: the promise is for all pairs together.",
     )
 
@@ -182,8 +188,8 @@ def _labels_held_up(stream: StreamMeasures) -> Iterator[Concern]:
             severity="caution",
             label="labels held up",
             message=(
-                f"{labels.unsettled:,} labels wait for {labels.put_off:,} earlier audits that people have put off. "
-                "Until those are labelled or expire, the measured risk leaves the waiting labels out, and a "
+                f"{labels.unsettled:,} labels wait for {counted(labels.put_off, 'earlier audit')} that people have "
+                "put off. Until those are labelled or expire, the measured risk leaves the waiting labels out, and a "
                 "calibration uses them only if it has too few others."
             ),
             advice=LABEL_OLDEST,

@@ -25,6 +25,8 @@ from mc3d.daemon.store.replicas import Replica
 from mc3d.monitor.sample import Sample
 
 STOPPED = "stopped"
+UNCONFIGURED = "unconfigured"
+"""The state of a stream that the settings of a running daemon do not have."""
 
 Timeline = list[tuple[float, str]]
 """A stream's states in order, each as the time when it began and its name."""
@@ -79,7 +81,7 @@ def report(
     if stream:
         in_period = _concerning(transaction, stream, in_period)
     stream_reports = {
-        name: _stream_report(transaction, name, start, end, now, _timeline(transaction, name, merged, now, running))
+        name: _stream_report(transaction, name, start, end, now, merged, running)
         for name in ([stream] if stream else streams)
     }
     return Report(
@@ -109,7 +111,7 @@ def _concerning(transaction: Transaction, stream: str, history: Sequence[Event])
 
 
 def _stream_report(
-    transaction: Transaction, stream: str, start: float, end: float, now: float, timeline: Timeline
+    transaction: Transaction, stream: str, start: float, end: float, now: float, history: Sequence[Event], running: bool
 ) -> StreamReport:
     tallies = decisions.tallies(transaction, stream, start, end)
     by_reason = Counter[str]()
@@ -138,13 +140,26 @@ def _stream_report(
         labels_replaced=Counter(label.how for label in period.replaced),
         accepted_coverage=_coverage(audits.take(accepted)),
         deferred_coverage=_coverage(audits.take(~accepted)),
-        seconds_in_state=_seconds_in_state(timeline, start, end),
+        deferred_segments=_deferred_segments(history, stream, start, end),
+        seconds_in_state=_seconds_in_state(_timeline(transaction, stream, history, now, running), start, end),
         calibrations=made_or_used[::-1],
     )
 
 
 def _coverage(audits: Sample) -> Coverage:
     return Coverage(audits=len(audits), labelled=int(np.isfinite(audits.labelled_at).sum()))
+
+
+def _deferred_segments(history: Sequence[Event], stream: str, start: float, end: float) -> list[str]:
+    """Return the stream's segments that were deferred at any time from `start` up to `end`."""
+    deferred = set[str]()
+    for event in history:
+        if event.kind == "segment" and event.stream == stream and event.at.timestamp() < end:
+            if event.detail["deferred"]:
+                deferred.add(event.detail["segment"])
+            elif event.at.timestamp() <= start:
+                deferred.discard(event.detail["segment"])
+    return sorted(deferred)
 
 
 def _seconds_in_state(timeline: Timeline, start: float, end: float) -> dict[str, float]:
@@ -183,7 +198,9 @@ def _timeline(transaction: Transaction, stream: str, history: Sequence[Event], n
         at = event.at.timestamp()
         if event.kind == "start":
             add_crash_before(at)
-        elif event.kind == "stop" or (event.kind == "reload" and stream not in event.detail["streams"]):
+        if event.kind in events.START_AND_RELOAD and stream not in event.detail.get("streams", [stream]):
+            timeline.append((at, UNCONFIGURED))
+        elif event.kind == "stop":
             timeline.append((at, STOPPED))
         elif event.kind == "state" and event.stream == stream:
             timeline.append((at, event.detail["state"]))

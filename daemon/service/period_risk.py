@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from mc3d.daemon.store import first_labels, recorded_settings, samples
 from mc3d.daemon.store.database import Transaction
 from mc3d.daemon.store.decisions import Tally
 from mc3d.daemon.store.first_labels import Replaced
+from mc3d.daemon.store.sample_cache import SampleCache
 from mc3d.monitor.period import Labelling, Weighted, weigh
 from mc3d.monitor.sample import Sample
 
@@ -23,7 +25,32 @@ from mc3d.monitor.sample import Sample
 def labelling_of(transaction: Transaction, stream: str, now: float) -> Labelling:
     """Return what decides which of a stream's labels are settled, from the settings that the store last recorded."""
     settings = recorded_settings.newest(transaction, stream)
-    return Labelling(now, settings.review.expire_after, settings.calibration.window, settings.alpha)
+    window, expire_after = settings.calibration.window, settings.audit.expire_after
+    recent = SampleCache(stream, samples.SampleFilter(), window, expire_after).read(transaction, now).sample
+    return Labelling(now, expire_after, window, settings.alpha, recent)
+
+
+class _Weights(NamedTuple):
+    """The same audits, weighted by their settled labels and by all their labels."""
+
+    settled: Weighted
+    every: Weighted
+
+    @classmethod
+    def of(cls, audits: Sample, labelling: Labelling) -> "_Weights":
+        return cls(weigh(audits, labelling), weigh(audits, labelling, settled_only=False))
+
+    def take(self, rows: Flags) -> "_Weights":
+        return _Weights(self.settled.take(rows), self.every.take(rows))
+
+    def on_verdicts_of(self, audits: Sample) -> "_Weights":
+        """Return the same weights, with the verdicts that the audits have in that sample."""
+        verdict = audits.verdict[np.searchsorted(audits.position, self.every.audits.position)]
+        return _Weights(*(replace(each, audits=replace(each.audits, verdict=verdict)) for each in self))
+
+    def to_report(self, terms: Terms) -> Weighted:
+        """Return the settled labels, unless all the labels show a risk above α: the others can only flatter it."""
+        return self.every if conclusion_from(_risk(self.every, terms), terms.alpha) == "above" else self.settled
 
 
 class PeriodAudits:
@@ -40,11 +67,12 @@ class PeriodAudits:
         served = [tally for tally in tallies if tally.calibration in ids and tally.reason not in samples.WITHHOLDING]
         under_promise = np.isin(self.audits.calibration, list(ids))
         labelling = self._labelling._replace(alpha=terms.alpha)
-        today = weigh(self.audits.take(under_promise), labelling)
-        first = weigh(_on_first_labels(self.audits, self.replaced).take(under_promise), labelling)
+        weights = _Weights.of(self.audits.take(under_promise), labelling)
+        first = _Weights.of(_on_first_labels(self.audits, self.replaced).take(under_promise), labelling)
+        panel, today = weights.on_verdicts_of(self.audits), weights.to_report(terms)
         replaced = np.isin(today.audits.position, [label.position for label in self.replaced])
         risk = _risk(today, terms)
-        first_risk = _risk(first, terms) if replaced.any() else risk
+        first_risk = _risk(first.to_report(terms), terms) if replaced.any() else risk
         return PromiseReport(
             alpha=terms.alpha,
             guarantee=terms.guarantee,
@@ -60,7 +88,7 @@ class PeriodAudits:
             risk_on_first_labels=first_risk,
             conclusion_on_first_labels=conclusion_from(first_risk, terms.alpha),
             segments={
-                name: _segment_report(today.take(member), first.take(member), terms)
+                name: _segment_report(weights.take(member), first.take(member), panel.take(member), terms)
                 for name, member in zip(self._segments, today.audits.segments.T, strict=True)
             },
         )
@@ -93,15 +121,17 @@ def _pairs_covered(weighted: Weighted, served: Sequence[Tally]) -> int:
     return round(sum((tally.pairs - tally.beyond_audit) * share.get(tally.calibration, 0) for tally in served))
 
 
-def _segment_report(today: Weighted, first: Weighted, terms: Terms) -> SegmentReport:
-    risk, first_risk = _risk(today, terms), _risk(first, terms)
+def _segment_report(today: _Weights, first: _Weights, panel: _Weights, terms: Terms) -> SegmentReport:
+    risk, first_risk, panel_risk = (_risk(weights.to_report(terms), terms) for weights in (today, first, panel))
+    audits = today.every.audits
     return SegmentReport(
         risk=risk,
         conclusion=conclusion_from(risk, terms.alpha),
         risk_on_first_labels=first_risk,
         conclusion_on_first_labels=conclusion_from(first_risk, terms.alpha),
-        audits=len(today.audits),
-        audits_deferred=int(today.audits.segment_deferred.sum()),
+        panel_risk=panel_risk,
+        audits=len(audits),
+        audits_deferred=int(audits.segment_deferred.sum()),
     )
 
 

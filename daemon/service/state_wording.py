@@ -55,6 +55,7 @@ def _until_recovered(stream: StreamMeasures, change: ChangeStatus) -> str:
 
 def _until_fresh(stream: StreamMeasures) -> str:
     wait = f"{_meanwhile(stream)} until recent pairs have {stream.labels.minimum} labels (in_doubt: {stream.in_doubt})."
+    wait += f" They have {stream.labels.recent} so far."
     return f"{wait} The stream then calibrates on those alone." if stream.in_doubt == "ramp" else wait
 
 

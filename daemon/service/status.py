@@ -11,13 +11,17 @@ from mc3d.daemon.records import status
 from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.service.concerns import FEWEST_PAIRS, condition_of
 from mc3d.daemon.service.stream_view import StreamView
+from mc3d.daemon.store.samples import WITHHOLDING
 from mc3d.monitor import experts, parts
 from mc3d.monitor.actions import ServingMode
 from mc3d.monitor.risk import Risk, measure_risk
+from mc3d.monitor.sample import NO_CALIBRATION
 from mc3d.monitor.state import Change
 from mc3d.monitor.window import Window
 
 MOST_SHADOW_LABELS = 2000
+DEFERRING_ALL = frozenset({*WITHHOLDING, "uncalibrated", "too_few_labels"})
+"""The reasons for which a stream defers every pair."""
 
 
 def stream_facts(
@@ -53,7 +57,7 @@ def stream_facts(
         other_promise=bool(view.stored.calibration and not calibration),
         traffic=_traffic_status(view),
         risk=status.RiskStatus(**asdict(risk)) if risk else None,
-        labels=_label_status(window, policy.minimum),
+        labels=_label_status(view),
         drift=status.DriftStatus(**asdict(drift)) if drift else None,
         risk_drift=status.RiskDriftStatus(value=risk_drift.value, threshold=risk_drift.threshold)
         if risk_drift
@@ -131,11 +135,23 @@ def _change_status(change: Change, window: Window) -> status.ChangeStatus:
     )
 
 
-def _label_status(window: Window, minimum: int) -> status.LabelStatus:
+def _labels_of_verdicts(window: Window) -> int:
+    """Return the number of A and B labels of the pairs that the risk is about, whether or not they count yet."""
+    sample = window.sample.as_served
+    served = (sample.calibration != NO_CALIBRATION) & sample.same_promise & ~sample.withheld
+    if window.terms.among_accepted:
+        served &= sample.verdict != 0
+    return int((served & window.decisive).sum())
+
+
+def _label_status(view: StreamView) -> status.LabelStatus:
+    window, policy = view.window, view.policy
     return status.LabelStatus(
         usable=len(window.usable),
-        minimum=minimum,
+        minimum=policy.minimum,
         window=window.size,
+        recent=window.labels_newer_than(view.at - policy.stale_after),
+        of_verdicts=_labels_of_verdicts(window),
         ties=window.ties,
         held_back=window.held_back,
         unscored=window.unscored,
@@ -171,6 +187,7 @@ def _traffic_status(view: StreamView) -> status.TrafficStatus | None:
         pairs=len(decisions),
         acceptance=(len(decisions) - deferred) / len(decisions),
         deferral=deferred / len(decisions),
+        withheld=sum(decision.reason in DEFERRING_ALL for decision in decisions),
         calibration_accepts=_calibration_accepts(view),
         abstentions=Counter(
             name

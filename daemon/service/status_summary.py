@@ -6,7 +6,8 @@ from mc3d.crc.guarantees import fewest_labels
 from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import promise_of, why_below_alpha
 from mc3d.daemon.records.review import Backlog
-from mc3d.daemon.records.status import RiskStatus, ShadowStatus, StreamFacts, Summary
+from mc3d.daemon.records.status import RiskStatus, ShadowStatus, StreamFacts, Summary, TrafficStatus
+from mc3d.daemon.records.wording import counted
 from mc3d.daemon.service.audit_wording import describe_budget, describe_forecast, describe_spent_budget
 from mc3d.daemon.service.concerns import LABEL_OLDEST
 from mc3d.daemon.service.state_wording import CAUSES, why_no_promise
@@ -36,7 +37,7 @@ def describe_obstacle(obstacle: Obstacle, usable: int, minimum: int, *, after_ch
         case "too_few_labels":
             since = " since the change" if after_change else ""
             return (
-                f"Cannot calibrate on {usable} usable labels{since}: it takes {minimum}. "
+                f"Cannot calibrate on {counted(usable, 'usable label')}{since}: it takes {minimum}. "
                 "Label the pending audits, or add labelled pairs with `mc3d import`."
             )
         case "all_ties":
@@ -54,14 +55,15 @@ def _promise(facts: StreamFacts) -> str:
     """Return the promise of a stream that has a calibration to give verdicts by."""
     calibration = facts.calibration
     assert calibration
-    sentences = [
-        f"{promise_of(Terms.of(facts))}, while the traffic "
-        f"is like the {calibration.n} labelled pairs behind calibration {calibration.id} "
-        f"({calibration.strategy}, {calibration.created_at:%Y-%m-%d %H:%M} UTC)."
-    ]
+    promise = promise_of(Terms.of(facts))
+    source = f"calibration {calibration.id} ({calibration.strategy}, {calibration.created_at:%Y-%m-%d %H:%M} UTC)"
+    sentences = [f"{promise}, while the traffic is like the {calibration.n} labelled pairs behind {source}."]
     if not facts.promise_in_force:
         reasons = dict.fromkeys(concern.label for concern in facts.concerns if concern.severity != "caution")
-        sentences.insert(0, f"NOT IN FORCE ({'; '.join(reasons)}). It would be:")
+        sentences = [
+            f"NOT IN FORCE ({'; '.join(reasons)}).",
+            f"For now, do not rely on what {source} promises: that {promise[0].lower()}{promise[1:]}.",
+        ]
     if facts.state == "climbing":
         sentences.append(
             "The stream is climbing: it calibrates on the labels since the change alone, again at each check, so it "
@@ -79,17 +81,16 @@ def _traffic_and_risk(facts: StreamFacts) -> Iterator[str]:
         yield f"The panel has changed ({', '.join(facts.changed_experts)}), so its last calibration cannot serve."
     if traffic := facts.traffic:
         shares = f"{traffic.acceptance:.1%} were accepted and {traffic.deferral:.1%} deferred"
-        yield f"Of the last {traffic.pairs} pairs, {shares}."
+        yield f"Of the last {counted(traffic.pairs, 'pair')}, {shares}.{_why_few_were_accepted(facts, traffic)}"
     accepted_only = Terms.of(facts).among_accepted
     risk = facts.risk
     if not risk:
-        decided = "accepted" if accepted_only else "decided"
-        yield f"The risk is not measured yet: that takes labelled audits of pairs {decided} under a calibration."
+        yield f"The risk is not measured yet: {_why_no_risk(facts)}."
         return
-    audits = "accepted audits" if accepted_only else "audits"
+    audits = counted(risk.labels, "accepted audit" if accepted_only else "audit")
     yield (
         f"Measured risk {risk.estimate:.1%} (95% interval {risk.lower:.1%} to {risk.upper:.1%}): "
-        f"{risk.errors} wrong in {risk.labels} {audits}, "
+        f"{risk.errors} wrong in {audits}, "
         f"the newest from {risk.newest_at:%Y-%m-%d}. {_against_target(risk, facts.alpha)}"
     )
     if risk.accepted_error is not None and not accepted_only:
@@ -97,6 +98,29 @@ def _traffic_and_risk(facts: StreamFacts) -> Iterator[str]:
             f"Among accepted pairs alone, {risk.accepted_error:.1%} were wrong ({risk.accepted_error_lower:.1%} to "
             f"{risk.accepted_error_upper:.1%}). That share is not promised."
         )
+
+
+def _why_few_were_accepted(facts: StreamFacts, traffic: TrafficStatus) -> str:
+    """Return sentences on the recent pairs from a spell of deferring every pair, if that spell is over."""
+    if not traffic.withheld or facts.withholds or not facts.calibration or facts.calibration.t is None:
+        return ""
+    text = f" That includes {traffic.withheld:,} from a time when the stream deferred every pair."
+    if traffic.calibration_accepts is not None:
+        text += f" Calibration {facts.calibration.id} would accept {traffic.calibration_accepts:.1%} of the newest."
+    return text
+
+
+def _why_no_risk(facts: StreamFacts) -> str:
+    labels = facts.labels
+    if not labels.of_verdicts:
+        decided = "accepted" if Terms.of(facts).among_accepted else "decided"
+        return f"that takes labelled audits of pairs {decided} under a calibration"
+    if labels.unsettled:
+        return (
+            f"its labels wait for {counted(labels.put_off, 'earlier audit')} that people have put off, and would "
+            "make it look too low until then"
+        )
+    return "its labels are held back to keep the sample fair. Label accepted and deferred audits alike"
 
 
 def _against_target(risk: RiskStatus, alpha: float) -> str:
@@ -117,7 +141,10 @@ def _signs_of_change(facts: StreamFacts) -> Iterator[str]:
     if levels:
         yield " ".join(levels)
     if change := facts.change:
-        yield f"Older labels are left out, since at {change.at:%Y-%m-%d %H:%M} UTC {CAUSES[change.cause]}."
+        yield (
+            f"On {change.at:%Y-%m-%d at %H:%M} UTC, {CAUSES[change.cause]}. Calibrations now leave out older labels, "
+            "but the measured risk may still include them."
+        )
 
 
 def _debt(facts: StreamFacts) -> Iterator[str]:
@@ -133,8 +160,11 @@ def _debt(facts: StreamFacts) -> Iterator[str]:
 
 def _labels_and_audits(facts: StreamFacts) -> Iterator[str]:
     labels, audit = facts.labels, facts.audit
+    holds = f"{labels.usable} of {labels.window} labels"
+    if facts.unpaused_state == "stale" and labels.recent < labels.minimum:
+        holds = f"too few labels of recent pairs: {labels.recent} of the {labels.minimum} that it needs"
     yield (
-        f"The window holds {labels.usable} of {labels.window} labels. Ties left out: {labels.ties}. "
+        f"The window holds {holds}. Ties left out: {labels.ties}. "
         f"Held back to keep the sample fair: {labels.held_back}."
     )
     kinds = {concern.kind for concern in facts.concerns}

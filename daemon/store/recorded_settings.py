@@ -11,10 +11,10 @@ from mc3d.daemon.store.tables import events
 
 
 def newest(connection: Connection, stream: str) -> StreamSettings:
-    """Return the stream's α, window and review settings as of the last start or reload. The rest are defaults."""
+    """Return the stream's α, audit and calibration settings as of the last start or reload. The rest are defaults."""
     recorded = _of_stream(event_store.last_settings(connection) or {}, stream)
     return StreamSettings.model_validate(
-        {key: recorded[key] for key in ("alpha", "calibration", "review") if key in recorded}
+        {key: recorded[key] for key in ("alpha", "calibration", "audit") if key in recorded}
     )
 
 

@@ -89,3 +89,8 @@ def test_fewer_labels_than_a_daemon_waits_for_are_calibrated_with_a_note(mc3d):
 def test_an_expert_that_is_named_twice_votes_once(mc3d):
     file = write_lines("pairs.jsonl", panels.pairs(100))
     assert len(mc3d("calibrate", file, "--expert", "wide", "--expert", "Wide", "--json")["lambda0"]) == 1
+
+
+def test_a_constant_expert_is_said_to_have_no_say(mc3d):
+    out = mc3d("calibrate", write_lines("pairs.jsonl", FILES["one constant"](panels.pairs(200)))).out
+    assert ("Expert narrow has a constant score" in out, "*" in out) == (True, False)

@@ -1,8 +1,13 @@
 """A report's finding claims no more than its audits show."""
 
+import random
+import time
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+
+from mc3d.daemon.records.findings import part_of
 
 import panels
 from reviewing import WORSE, Reviewer, spoken
@@ -68,8 +73,8 @@ def paused(api):
 @pytest.mark.parametrize(
     ("rest", "why"),
     [
-        (unlabelled, "800 come from times whose audits are not labelled"),
-        (expired, "800 come from times whose audits are not labelled"),
+        (unlabelled, "800 came at times whose audits are not labelled"),
+        (expired, "800 came at times whose audits are not labelled"),
         (not_audited, "800 had no chance of an audit"),
         (paused, "800 came while every pair was being deferred"),
     ],
@@ -79,8 +84,8 @@ def test_under_alpha_is_said_only_of_the_pairs_that_labels_speak_for(mc3d, api, 
     rest(api)
     report, page = report_of(mc3d, api)
     assert report["finding"]["headline"] == (
-        "Wrong verdicts stayed under the promised limit, for 200 of 1,000 pairs (20%). "
-        "This finding says nothing about the other 800."
+        "The risk was not measured, for 800 of 1,000 pairs (80%). "
+        "Wrong verdicts stayed under the promised limit, for 200 of 1,000 pairs (20%)."
     )
     assert (report["finding"]["share_covered"], why in page) == (0.2, True)
     assert page.count("is under α") == page.count("is under α, for 200 of 1,000 pairs (20%)") == 1
@@ -101,7 +106,7 @@ def test_the_labels_of_easy_pairs_do_not_speak_for_hard_ones_that_are_put_off(mc
     assert "stayed under" not in finding["headline"]
     assert finding["share_covered"] < 0.02
     api.check(later=15 * DAY)
-    assert "takes 100 audits that have no label to be like the rest" in report_of(mc3d, api)[1]
+    assert "no label: 100 in the period, and 100 among the pairs that this risk covers" in report_of(mc3d, api)[1]
     api.label(pairs)
     assert report_of(mc3d, api)[0]["finding"]["headline"].startswith("Wrong verdicts were more frequent")
 
@@ -169,7 +174,7 @@ def test_replaced_labels_are_counted_and_the_finding_says_when_they_change_it(mc
     [promise] = stream["promises"]
     assert (stream["labels_replaced"], promise["labels_replaced"]) == ({how: 30}, 30)
     assert (promise["risk"]["estimate"], promise["risk_on_first_labels"]["estimate"]) == (0, pytest.approx(0.3))
-    assert report["finding"]["headline"].endswith("on the labels first given, the risk is above the limit.")
+    assert report["finding"]["headline"].endswith("on the labels first given, the risk was above the limit.")
     assert "30.0% (21.2% to 40.0%). Labels replaced: 30." in page
 
 
@@ -180,7 +185,7 @@ def test_a_label_that_is_taken_back_for_good_is_still_a_first_label(mc3d, api):
     api.post("/v1/imports/2/withdraw")
     report, _ = report_of(mc3d, api)
     assert report["streams"]["default"]["promises"][0]["risk_on_first_labels"]["estimate"] == pytest.approx(0.3)
-    assert report["finding"]["headline"].endswith("on the labels first given, the risk is above the limit.")
+    assert report["finding"]["headline"].endswith("on the labels first given, the risk was above the limit.")
 
 
 def test_a_label_is_not_replaced_if_it_is_repeated_restored_disputed_or_never_counted(mc3d, api):
@@ -219,8 +224,8 @@ def test_a_stream_above_alpha_comes_before_one_under_it(mc3d, start):
     api.import_pairs(panels.pairs(500) + panels.pairs(500, stream="other"))
     api.traffic(right(300) + right(60, stream="other") + wrong(40, stream="other"))
     assert report_of(mc3d, api)[0]["finding"]["headline"] == (
-        "Wrong verdicts were more frequent than promised, for 100 of 400 pairs (25%). "
-        "Wrong verdicts stayed under the promised limit, for 300 of 400 pairs (75%)."
+        "In stream other, wrong verdicts were more frequent than promised, for all 100 pairs. "
+        "In stream default, wrong verdicts stayed under the promised limit, for all 300 pairs."
     )
 
 
@@ -249,14 +254,17 @@ def test_a_segment_above_alpha_is_named_and_its_deferred_pairs_are_not_wrong(mc3
     )
     assert (crisis["audits_deferred"], stream["deferred_coverage"]["audits"]) == (10, 10 + verdicts.count("defer"))
     assert report["finding"]["headline"].endswith(
-        "On a part of the traffic, named below, the risk was above the limit."
+        "The risk was above the limit in segment topic=crisis. "
+        "The panel's risk went above the limit in segment topic=crisis, so pairs there were deferred."
     )
+    assert crisis["panel_risk"]["estimate"] == pytest.approx(30 / 50)
+    assert "verdicts there was 60.0%" in " ".join(report["finding"]["details"])
     assert "In the segment topic=crisis, the risk was 40.0%" in page
     assert "segment topic=crisis deferred" in page
 
     api.label(with_label(pairs[1::25], "A"))
     headline = report_of(mc3d, api)[0]["finding"]["headline"]
-    assert headline.endswith("On the labels first given, a part of the traffic, named below, was above the limit.")
+    assert "The labels first given put segment topic=crisis above the limit." in headline
 
 
 def test_verdicts_of_a_climbing_stream_have_the_promise(mc3d, api):
@@ -279,3 +287,68 @@ def test_a_calibration_in_debt_shows_its_level(mc3d, api):
     [decision] = api.judge(right(1))
     assert f"fitted at {level:.4g}, below α = 0.1" in mc3d("explain", decision["id"], "--url", api.url).out
     assert f"0.1, fitted at {level:.4g}" in report_of(mc3d, api)[1]
+
+
+def label_at_random(api, pairs, share):
+    """Judge the pairs, and label a random share of them."""
+    api.judge(pairs)
+    api.label(random.Random(0).sample(pairs, round(share * len(pairs))))
+
+
+@pytest.mark.both_stores
+def test_audits_stop_holding_up_the_report_and_the_export_once_some_have_expired(mc3d, api):
+    label_at_random(api, right(400), 0.5)
+    assert report_of(mc3d, api)[0]["finding"]["headline"].startswith("The risk was not measured")
+    api.reload(audit={"rate": 1, "expire_after": "1h"}, text={"keep": "all"})
+    api.check(later=DAY)
+    since = datetime.fromtimestamp(time.time() + DAY - 60, UTC).isoformat()
+    cursor = mc3d("outcomes", "--url", api.url, "--json")["cursor"]
+    label_at_random(api, right(400), 0.5)
+    assert report_of(mc3d, api)[0]["finding"]["share_covered"] > 0.95
+    # None of the audits in this period has expired.
+    assert report_of(mc3d, api, "--from", since)[0]["finding"]["share_covered"] > 0.95
+    export = mc3d("outcomes", "--preferences", "--after", cursor, "--url", api.url, "--json")
+    assert export["wrong_rows"]["rows"] > 380
+
+
+@pytest.mark.parametrize(("errors", "opening"), [(4, "Wrong verdicts were more"), (1, "The risk was not measured")])
+def test_labels_that_are_not_settled_can_show_a_breach_and_nothing_else(mc3d, api, errors, opening):
+    api.traffic(right(20))
+    label_at_random(api, [pair for _ in range(30) for pair in right(20 - errors) + wrong(errors)], 0.9)
+    assert report_of(mc3d, api)[0]["finding"]["headline"].startswith(opening)
+
+
+def test_unsettled_labels_show_a_segment_above_alpha(mc3d, api):
+    api.reload(segments={"topic": ["crisis"]})
+    label_at_random(api, [pair for _ in range(20) for pair in right(19) + wrong(1, topic="crisis")], 0.8)
+    assert "above the limit in segment topic=crisis" in report_of(mc3d, api)[0]["finding"]["headline"]
+
+
+def test_a_finding_on_most_pairs_counts_the_rest(mc3d, api):
+    api.traffic(right(200))
+    api.judge(right(50))
+    assert report_of(mc3d, api)[0]["finding"]["headline"].endswith(
+        "(80%). This finding says nothing about the other 50."
+    )
+
+
+def test_a_stream_that_a_reload_added_was_not_stopped_before_and_gets_no_comfort_from_a_few_labels(mc3d, api):
+    api.traffic(right(300))
+    api.reload(streams={"new": {}})
+    api.import_pairs(panels.pairs(500, stream="new"))
+    api.traffic(right(40, stream="new"))
+    api.judge(right(60, stream="new"))
+    report = report_of(mc3d, api)[0]
+    assert report["finding"]["headline"].startswith("In stream new, the risk was not measured, for 60 of 100 pairs")
+    added, first = (report["streams"][name]["seconds_in_state"] for name in ("new", "default"))
+    assert added["unconfigured"] > 0
+    assert added.get("stopped", 0) <= first.get("stopped", 0)
+
+
+def test_a_share_never_rounds_to_more_than_it_is_or_to_everything():
+    assert [part_of(part, 8900) for part in (0, 3, 9, 8899)] == [
+        "0 of 8,900 pairs (0%)",
+        "3 of 8,900 pairs (under 0.1%)",
+        "9 of 8,900 pairs (0.1%)",
+        "8,899 of 8,900 pairs (over 99.9%)",
+    ]

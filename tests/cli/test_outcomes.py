@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import time
 from datetime import UTC, datetime
 from pathlib import Path
@@ -58,7 +59,7 @@ def test_an_outcome_carries_the_state_calibration_and_margin_of_its_decision(mc3
     assert carried(map(json.loads, Path("o.jsonl").read_text().splitlines())) == expected
     assert float(list(csv.DictReader(Path("o.csv").read_text().splitlines()))[1]["margin"]) == expected[1][3]
     first, second, _ = (line.split("\t") for line in mc3d("outcomes").out.splitlines())
-    assert first[1:] == ["tie", "person", "", "uncalibrated", "", "", "no promise: uncalibrated"]
+    assert first[1:] == ["tie", "person", "", "uncalibrated", "", "", ""]
     assert second[1:] == ["A", "panel", "", "calibrated", "1", f"{expected[1][3]:.4g}", ""]
 
 
@@ -114,6 +115,7 @@ def test_preferences_leave_out_verdicts_that_had_no_promise_unless_a_person_gave
     assert ids(exported["preferences"]) == ids(promised + unpromised[:1])
     assert exported["left_out"] == {"without a promise": 3}
     assert [row["no_promise"] for row in mc3d("outcomes", "--json")["outcomes"]] == [None] * 2 + [lapse] * 4
+    assert mc3d("outcomes").out.count(f"no promise: {lapse}") == 3
     assert "left out, without a promise: 3" in mc3d("outcomes", "--preferences", "--out", "p.jsonl").err
     assert api.http.get("/v1/report").json()["streams"]["default"]["verdicts_without_promise"] == {lapse: 4}
 
@@ -148,7 +150,7 @@ def test_the_estimate_is_of_the_rows_that_were_written(mc3d, serve):
 
     assert export(mc3d, "--after", cursor)["wrong_rows"] == pytest.approx(wrong)
     message = mc3d("outcomes", "--preferences", "--after", cursor, "--out", "p.jsonl").err
-    assert f"Among 3000 of the 3050 rows, an estimated {wrong['estimate']:.1%} are wrong" in message
+    assert f"Among 3,000 of the 3,050 rows, an estimated {wrong['estimate']:.1%} are wrong" in message
     assert "The panel decided the other 50" in message
 
 
@@ -158,3 +160,18 @@ def test_a_verdict_that_a_first_reviewer_contradicts_is_a_wrong_row(mc3d, serve)
     api.judge(pairs := sure(15, label="A") + sure(5, label="B"))
     api.label(pairs, reviewer="ann")
     assert [export(mc3d)["wrong_rows"][key] for key in ("lower", "estimate", "upper")] == [0.25] * 3
+
+
+@pytest.mark.parametrize(("unaudited", "gives_a_figure"), [(400, False), (50, True)])
+def test_peoples_rows_do_not_make_the_error_look_known(mc3d, serve, unaudited, gives_a_figure):
+    api = serve(audit={"rate": 0.5}, streams={"other": {"audit": {"rate": 0}}})
+    api.import_pairs(panels.pairs(500) + panels.pairs(200, stream="other"))
+    api.traffic(sure(240, label="A") + sure(60, label="B"))
+    api.judge(sure(unaudited, stream="other"))
+    assert export(mc3d)["wrong_rows"] is None
+    message = mc3d("outcomes", "--preferences", "--out", "p.jsonl").err
+    assert message.startswith("The share of wrong rows is unknown: labelled audits speak for only")
+    figure = re.search(r"alone, an estimated ([\d.]+)%", message)
+    assert bool(figure) == ("%" in message) == gives_a_figure
+    if figure:
+        assert float(figure[1]) == pytest.approx(20, abs=5)

@@ -93,3 +93,26 @@ def test_mark_change_says_what_will_happen(mc3d, api, in_doubt, words):
     api.reload(in_doubt=in_doubt)
     out = mc3d("mark-change", "--stream", "sales").out
     assert (words in out, f"in_doubt: {in_doubt}" in out, out.count("Recovering:")) == (True, True, 1)
+
+
+def test_recalibrate_says_that_a_stale_stream_stays_stale(mc3d, api):
+    api.check("sales", later=31 * 86_400)
+    api.traffic(panels.pairs(7, 2, stream="sales"))
+    assert "Every pair is still deferred" in mc3d("recalibrate", "--stream", "sales").out.splitlines()[-1]
+    out = " ".join(mc3d("status", "--stream", "sales").out.split())
+    assert ("They have 7 so far" in out, "too few labels of recent pairs: 7 of the 100" in out) == (True, True)
+
+
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]])
+def test_recalibrate_says_that_a_climbing_stream_does_it_by_itself(mc3d, api, flags):
+    mc3d("mark-change", "--stream", "sales")
+    api.traffic(panels.pairs(36, 2, stream="sales"))
+    api.check("sales")
+    assert "by itself at each check" in mc3d("recalibrate", "--stream", "sales", *flags, status=1).err
+
+
+def test_the_risk_of_the_panels_verdicts_is_named_apart_from_the_risk_as_served(mc3d, api):
+    pairs = panels.pairs(400, 2, stream="support", flip=0.3)
+    api.traffic([pair | {"model_a": "sly", "model_b": "plain"} for pair in pairs])
+    out = mc3d("status", "--stream", "support").out
+    assert (out.count("risk of the panel's verdicts"), out.count("risk as served")) == (2, 1)

@@ -93,6 +93,7 @@ def test_the_deferrals_of_a_cold_start_or_a_pause_do_not_count_against_a_calibra
     api.judge(panels.pairs(100, 1))
     api.post("/v1/resume")
     assert (api.status()["traffic"]["acceptance"], condition(api)) == (0, (True, []))
+    assert "That includes 300 from a time when the stream deferred every pair" in summary(api, "standing")
 
 
 @pytest.mark.parametrize(
@@ -163,6 +164,26 @@ def test_segments_that_leave_nothing_defer_everything(calibrated):
     assert "defers_all" not in condition(api)[1]
     api.judge([pair | {"topic": "crisis"} for pair in panels.pairs(500, 2)])
     assert "deferred segments" in message(api, "defers_all")
+
+
+def test_the_deferrals_of_a_recovery_do_not_count_against_the_segments_that_are_left(calibrated):
+    api = calibrated(segments={"topic": ["crisis"]}, drift={"check_every": "1h", "risk": False})
+    api.traffic(wrongly_labelled(panels.pairs(15, 1), topic="crisis"))
+    api.check()
+    api.post("/v1/changes")
+    api.traffic(panels.pairs(500, 2))
+    api.check()
+    kinds = condition(api)[1]
+    assert (api.status()["state"], "segment_deferred" in kinds, "defers_all" in kinds) == ("calibrated", True, False)
+    assert "Calibrations now leave out older labels" in summary(api, "standing")
+
+
+def test_status_says_why_no_risk_is_shown(calibrated):
+    api, pairs = calibrated(), unsure(400)  # None is wrong, so the labels that wait cannot tell against the panel.
+    api.judge(pairs)
+    assert "not measured yet: that takes labelled audits" in summary(api, "standing")
+    api.label([pair for number, pair in enumerate(pairs) if number % 4])
+    assert "not measured yet: its labels wait for 100 earlier audits" in summary(api, "standing")
 
 
 def test_audits_that_are_put_off_hold_labels_up_and_then_expire(calibrated):

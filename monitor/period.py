@@ -15,6 +15,7 @@ from mc3d.crc.scored import Flags
 from mc3d.monitor import fairness, late_labels
 from mc3d.monitor.risk import Risk, measure_risk
 from mc3d.monitor.sample import NO_CALIBRATION, Sample
+from mc3d.monitor.window import HORIZON
 
 
 class Labelling(NamedTuple):
@@ -91,5 +92,5 @@ def _settled(audits: Sample, labelled: Flags, labelling: Labelling) -> Flags:
     awaited = np.zeros(len(audits))
     awaited[in_audits] = late_labels.awaited_labels(recent, now, labelling.expire_after)[in_recent]
     awaited[labelled] = 0  # Its first label may count here, though it has been taken back.
-    count = late_labels.settled_rows(awaited, labelled, size=labelling.window, alpha=labelling.alpha)
+    count = late_labels.settled_rows(awaited, labelled, size=HORIZON * labelling.window, alpha=labelling.alpha)
     return np.arange(len(audits)) < count

@@ -383,7 +383,7 @@ def first_needed(sample: Sample, now: float, *, size: int, expire_after: float) 
 def _settled_count(sample: Sample, awaited: Floats, labelled: Flags, part: Flags, size: int, alpha: float) -> int:
     """Return how many of the leading rows are settled, going by the audits in `part` alone."""
     labels = labelled & part & ~sample.imported
-    count = late_labels.settled_rows(awaited * part, labels, size=size, alpha=alpha)
+    count = late_labels.settled_rows(awaited * part, labels, size=HORIZON * size, alpha=alpha)
     return late_labels.without_easy_end(count, np.where(labels, sample.labelled_at, math.inf), size)
 
 

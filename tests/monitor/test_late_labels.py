@@ -105,6 +105,14 @@ def test_long_conversations_that_are_put_off_whole_are_waited_for():
     assert (window.usable.position[-1], window.served.position[-1], window.put_off) == (599, 599, 8 * 60)
 
 
+def test_a_window_of_extra_audits_does_not_settle_the_put_off_audits_that_the_window_reaches_past():
+    rows = np.arange(1800)
+    boost = np.where(rows >= 1200, 4, 1)
+    draw = np.random.default_rng(0).random(1800) * boost
+    window = window_of((rows < 600) | (rows >= 1200) | (rows % 5 != 0), base_rate=0.05, boost=boost, draw=draw)
+    assert window.usable.position[-1] < 605
+
+
 def test_a_few_picked_labels_among_many_audits_are_not_settled():
     assert window_of(np.arange(6000) % 40 == 39).unsettled == 150
 

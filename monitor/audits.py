@@ -7,7 +7,7 @@ so nothing that the panel says can bias which pairs are audited.
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -83,6 +83,12 @@ class Ledger:
     pairs: Counter[int] = field(default_factory=Counter)
     audits: Counter[int] = field(default_factory=Counter)
     extras: Counter[int] = field(default_factory=Counter)
+
+    def raise_to(self, other: Self) -> None:
+        """Raise each count to the other ledger's, where that is higher."""
+        self.pairs |= other.pairs
+        self.audits |= other.audits
+        self.extras |= other.extras
 
     def expected_pairs(self, now: float) -> int:
         """Return the number of pairs to plan today's budget for.

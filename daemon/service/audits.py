@@ -5,7 +5,6 @@ import threading
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from copy import deepcopy
 
 import numpy as np
 
@@ -64,9 +63,9 @@ class Auditor:
         if known and not shared:
             return
         self._stored_ledgers = ledgers.follow(transaction, known) if known else ledgers.load(transaction, now)
-        counts = deepcopy(self._stored_ledgers.by_stream)
         with self._lock:
-            self._ledgers = counts
+            for stream, stored in self._stored_ledgers.by_stream.items():
+                self._ledgers[stream].raise_to(stored)  # The store lacks the draws that are not yet committed.
 
     @contextmanager
     def draw(self, arrivals: Sequence[Arrival], settings: Settings) -> Iterator[None]:

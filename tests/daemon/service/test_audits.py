@@ -3,6 +3,7 @@
 import random
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
 
@@ -13,7 +14,7 @@ from mc3d.monitor.audits import DAY, AuditTerms, day_of
 from mc3d.monitor.replay import Replay, Reviewers
 
 import panels
-from harness import query
+from harness import StandIn, query, text_pairs
 
 pytestmark = pytest.mark.both_stores
 
@@ -47,6 +48,19 @@ def test_a_top_level_budget_is_one_total_that_midnight_renews(start):
     go_to_day(api, 1)
     drawn = sum((audits(api, large=1000) for _ in range(6)), Counter()) + audits(api, small=10)
     assert drawn == {"large": 20, "small": 10}
+
+
+def test_a_check_while_audits_are_being_scored_does_not_forget_them(start):
+    expert = StandIn()
+    api = start([expert], audit={"per_day": 30})
+    expert.gate.clear()
+    with ThreadPoolExecutor() as pool:
+        judging = pool.submit(api.judge, text_pairs(20))
+        assert expert.entered.wait(60)
+        api.check()
+        spent = api.runtime.snapshot.streams["default"].facts.audit.today
+        expert.gate.set()
+    assert spent == sum(decision["audit"] for decision in judging.result()) == 20
 
 
 def test_status_shows_the_teams_spending_and_the_streams_share(start):

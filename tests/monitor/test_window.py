@@ -60,7 +60,7 @@ def test_a_tie_counts_as_labelled_when_thinning():
     assert len(select([1, 0], calibration=1, verdict=[0, 1]).usable) == 1
 
 
-def test_nothing_before_the_horizon_matters_so_the_store_need_not_load_it():
+def test_nothing_before_the_horizon_matters_once_no_audit_is_pending():
     rng, size = np.random.default_rng(0), 10
     labelled = rng.random(300) < np.linspace(0.1, 0.9, 300)
     sample = panels.sample(
@@ -71,7 +71,7 @@ def test_nothing_before_the_horizon_matters_so_the_store_need_not_load_it():
     )
     recent = sample.take(slice(np.flatnonzero(labelled)[-HORIZON * size], None))
     whole, part = (
-        select_window(rows, 1, size=size, minimum=1, terms=Terms(), expire_after=5) for rows in (sample, recent)
+        select_window(rows, 6, size=size, minimum=1, terms=Terms(), expire_after=5) for rows in (sample, recent)
     )
     assert (whole.usable.label_id.tolist(), whole.vacancies) == (part.usable.label_id.tolist(), part.vacancies)
 

@@ -63,4 +63,6 @@ def _errors_after(audits: Sample, errors: float, alpha: float, most_credit: floa
     """Return the debt after these audits: each adds 1 − α if it is wrong and −α if not, down to `most_credit`."""
     totals = errors + np.cumsum(np.append(0.0, audits.wrong - alpha))
     # Stopping at the limit after each step is the same as forgiving the deepest fall below it.
-    return float(totals[-1] + max(0.0, -most_credit - totals.min()))
+    errors = float(totals[-1] + max(0.0, -most_credit - totals.min()))
+    # Rounding errors depend on when the checks ran, and could turn a debt of 0 into one allowed error fewer.
+    return round(errors, 9)

@@ -63,3 +63,7 @@ def test_traffic_that_keeps_getting_harder_stays_at_alpha_and_no_rule_is_looser_
     assert np.mean(repaying.verdict == -sides) < 0.102 < 0.11 < np.mean(without.verdict == -sides)
     assert (abs(repaying.verdict) > abs(without.verdict)).mean() < 0.01
     assert {event.action.rule.alpha for event in repaying.events if isinstance(event.action, Recalibrate)} == {0.1}
+
+
+def test_errors_at_exactly_alpha_leave_the_level_at_exactly_alpha():
+    assert {debt_of(np.arange(count) % 10 == 0).level for count in range(10, 500, 10)} == {0.1}

@@ -110,10 +110,6 @@ class Ledger:
         wanted = pairs if demand.cold else pairs * terms.rate / BASE_SHARE
         return Claim(wanted, self.audits[today], self.extras[today], demand.cold)
 
-    def base_rate(self, terms: AuditTerms, now: float) -> float:
-        """Return the base rate of a stream that shares its budget with no other."""
-        return self.rates(terms, Demand(), now).base
-
     def rates(
         self, terms: AuditTerms, demand: Demand, now: float, others: Sequence[Claim] = (), stride: int = 1
     ) -> Rates:

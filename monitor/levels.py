@@ -30,14 +30,15 @@ def level_allowing_for(
     The pairs that people put off may be any kind of pair, so every one that the rule accepts is counted as wrong, and
     so is every one that lacks a score.
     """
+    if not len(missing):
+        return target
     level = target
-    while len(missing):
+    while True:
         rule = fit_at_level(experts, labels, terms, level)
         labelled, unlabelled = len(labels), len(missing)
         possible_errors = int(((verdicts_of(rule, experts, missing) != 0) | ~missing.scored).sum())
         if terms.among_accepted:
             labelled, unlabelled = int(np.count_nonzero(verdicts_of(rule, experts, labels))), possible_errors
         if math.isinf(rule.t) or level * labelled + possible_errors <= target * (labelled + unlabelled):
-            break
+            return level
         level *= STEP
-    return level

@@ -21,9 +21,10 @@ import numpy as np
 
 from mc3d.crc import Rule
 from mc3d.crc.guarantees import fewest_labels
+from mc3d.crc.obstacles import Obstacle, obstacle_in
 from mc3d.crc.rule import verdicts_of
 from mc3d.crc.terms import Terms
-from mc3d.monitor import boosts, debt, levels, obstacles, parts, ratio_drift, risk_drift
+from mc3d.monitor import boosts, debt, levels, parts, ratio_drift, risk_drift
 from mc3d.monitor.actions import Action, Alarm, Drift, Recalibrate, ServingMode, Trigger, Warn
 from mc3d.monitor.audits import DAY, Demand
 from mc3d.monitor.doubt import Doubt, InDoubt
@@ -233,6 +234,7 @@ class Policy:
             state, window = fresh, self.since_last_change(window, fresh)
         if trigger in ("initial", "settings"):
             state = replace(state, debt=DebtLedger())
+        # An alarm's window may be cut short, so the debt is not measured on it.
         owed = None if trigger in ("risk", "drift") else self.measure_debt(window, state)
         target = owed.level if owed else self.alpha
         labels = window.usable
@@ -261,9 +263,9 @@ class Policy:
                 state = replace(state, change=replace(change, extras_until=window.next_position))
         return state
 
-    def obstacle(self, window: Window, minimum: int | None = None) -> obstacles.Obstacle | None:
+    def obstacle(self, window: Window, minimum: int | None = None) -> Obstacle | None:
         """Return the reason why the window cannot be calibrated on, or None if it can."""
-        return obstacles.obstacle(window, minimum or self.minimum, self.terms.strategy)
+        return obstacle_in(window.usable, self.terms.strategy, minimum=minimum or self.minimum, ties=window.ties)
 
     def with_baseline(self, window: Window, state: State) -> State:
         """Return the state with the window as ratio drift's baseline, or none if too few labels are settled."""

@@ -9,9 +9,9 @@ The promise holds only if the labels are a random sample of today's traffic. So 
 
 An extra audit is one that only a boost drew. Boosts come at unusual times, so counting their audits like the others
 would give those times too much weight. They count only as evidence, and to refill the window after a change.
-`late_labels` says which labels are settled. The others flatter the panel, so they count only where they tell
-against it, and in a provisional window. The rules
-that correct for uneven labelling and uneven audit rates are in `fairness`.
+
+`late_labels` says which labels are settled. Unsettled labels flatter the panel, so they count only as evidence against
+it, or when too few are settled. The rules that correct for uneven labelling and uneven audit rates are in `fairness`.
 """
 
 import math
@@ -123,18 +123,17 @@ class Window:
         Labels that are not settled flatter the risk. They are taken only if they put it above α even so, and above
         what `minimum` or more settled labels show.
         """
-        settled = self._newest_served(self._under_promise & ~self.sample.withheld & self.settled)
+        settled = self._newest_served(self._was_served & self.settled)
         if not self.unsettled:
             return settled
-        newest = self._newest_served(self._under_promise & ~self.sample.withheld)
+        newest = self._newest_served(self._was_served)
         to_pass = max(self.terms.alpha, self._error_rate(settled) if len(settled) >= self.minimum else 0)
         return newest if len(newest) >= len(settled) and self._error_rate(newest) > to_pass else settled
 
     @cached_property
     def all_served(self) -> Sample:
         """The labels of served verdicts back to the horizon, settled or not."""
-        served = self._under_promise & ~self.sample.withheld
-        return self.sample.take(served & self._survives_thinning(extras_until=0)).as_served
+        return self.sample.take(self._was_served & self._survives_thinning(extras_until=0)).as_served
 
     @cached_property
     def evidence(self) -> Sample:
@@ -300,6 +299,10 @@ class Window:
         """Whether each row is labelled A or B, and was decided by a calibration that made today's promise."""
         decided: Flags = self.sample.calibration != NO_CALIBRATION
         return self.decisive & decided & self.sample.same_promise
+
+    @property
+    def _was_served(self) -> Flags:
+        return self._under_promise & ~self.sample.withheld
 
     @property
     def _in_usable_span(self) -> Flags:

@@ -6,10 +6,10 @@ from typing import Literal, get_args
 from pydantic import BaseModel, Field
 
 from mc3d.config.settings import DEFAULT_STREAM
+from mc3d.crc.obstacles import Obstacle
 from mc3d.daemon.records.calibrations import Calibration, Promise
 from mc3d.daemon.records.review import Backlog
 from mc3d.monitor.forecast import Basis
-from mc3d.monitor.obstacles import Obstacle
 from mc3d.monitor.state import Cause, StateName, WarningKind
 
 ConcernKind = Literal[

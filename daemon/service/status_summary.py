@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mc3d.crc.guarantees import fewest_labels
+from mc3d.crc.obstacles import Obstacle
 from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import promise_of, why_below_alpha
 from mc3d.daemon.records.review import Backlog
@@ -11,7 +12,6 @@ from mc3d.daemon.records.wording import counted
 from mc3d.daemon.service.audit_wording import describe_budget, describe_forecast, describe_spent_budget
 from mc3d.daemon.service.concerns import LABEL_OLDEST
 from mc3d.daemon.service.state_wording import CAUSES, why_no_promise
-from mc3d.monitor.obstacles import Obstacle
 
 
 def summarise(facts: StreamFacts, backlog: Backlog) -> Summary:

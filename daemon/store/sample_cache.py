@@ -25,7 +25,8 @@ class SampleCache:
     def read(self, connection: Connection, now: float) -> SampleRows:
         """Bring the cache up to date, and return its rows."""
         rows, self._rows = self._rows, None  # A read that fails halfway leaves nothing to trust.
-        erasure = events.last_erasure(connection) if self._filter.segments else None  # It takes pairs out of them.
+        # An erasure takes pairs out of their segments.
+        erasure = events.last_erasure(connection) if self._filter.segments else None
         last_epoch, self._epoch = self._epoch, (events.epoch(connection), erasure)
         rows = self._updated(connection, rows) if rows and last_epoch == self._epoch else self._load(connection, now)
         self._last_position, self._last_label, self._last_rescoring = (

@@ -48,7 +48,7 @@ def test_one_surge_is_forgotten_the_next_day_and_a_second_is_planned_for():
     ledger, rng, rates = Ledger(), np.random.default_rng(0), []
     for number, pairs in enumerate([1000, 1000, 1000, 10_000, 1000, 10_000]):
         day(ledger, rng, number, [pairs])
-        rates.append(ledger.base_rate(BUDGET, (number + 1) * DAY))
+        rates.append(ledger.rates(BUDGET, Demand(), (number + 1) * DAY).base)
     assert rates == pytest.approx([0.1275] * 5 + [0.01275])
 
 

@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PACKAGES := cli client config crc daemon judges monitor
+PACKAGES := cli client config crc daemon files judges monitor
 
 .PHONY: test quick demo lint docs env pins
 

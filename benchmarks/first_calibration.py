@@ -12,12 +12,12 @@ from pathlib import Path
 
 import numpy as np
 
-from mc3d.cli.files.pairs import read_pairs
 from mc3d.cli.offline.calibrate import choose_experts
 from mc3d.cli.offline.replay.logs import log_of
 from mc3d.config.settings import StreamSettings
 from mc3d.crc.rule import verdicts_of
 from mc3d.daemon.policies import audit_terms, policy_for
+from mc3d.files.pairs import read_pairs
 from mc3d.monitor.audits import DAY
 from mc3d.monitor.replay import Log, Replay, Reviewers
 from mc3d.monitor.sample import resampling_units

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import use_test_support  # noqa: F401
 
-from mc3d.cli.files.pairs import read_pairs
 from mc3d.cli.offline.calibrate import decisive_rows, experts_in
 from mc3d.cli.offline.score_table import labelled_columns
+from mc3d.files.pairs import read_pairs
 
 from recommending import Judges, after_import, recommendation_for, terms_of
 

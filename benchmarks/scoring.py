@@ -11,11 +11,11 @@ from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from mc3d.cli.files.pairs import read_pairs
 from mc3d.cli.offline.sample import sample_rows
 from mc3d.cli.offline.score import score_file, score_rows
 from mc3d.config.loader import load_settings
 from mc3d.daemon.assembly import load_panel
+from mc3d.files.pairs import read_pairs
 
 from timing import timed
 

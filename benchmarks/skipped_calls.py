@@ -10,10 +10,10 @@ from pathlib import Path
 
 import use_test_support  # noqa: F401
 
-from mc3d.cli.files.pairs import read_pairs
 from mc3d.cli.offline.calibrate import calibrate_rows, experts_in
 from mc3d.crc.terms import Terms
 from mc3d.daemon import verdicts
+from mc3d.files.pairs import read_pairs
 
 from recorded import in_stages
 

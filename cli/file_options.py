@@ -8,12 +8,12 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
-from mc3d.cli.files.fields import known_name, plain_name
-from mc3d.cli.files.labels import normal_spelling
-from mc3d.cli.files.layouts import LAYOUTS, MAPPABLE
-from mc3d.cli.files.source import DecimalMark, LayoutName, Source
 from mc3d.crc import Label
 from mc3d.daemon.records.pairs import LABELS
+from mc3d.files.fields import known_name, plain_name
+from mc3d.files.labels import normal_spelling
+from mc3d.files.layouts import LAYOUTS, MAPPABLE
+from mc3d.files.source import DecimalMark, LayoutName, Source
 
 PANEL = "Reading FILE"
 HISTORY = "history"

@@ -8,12 +8,12 @@ from typing import Annotated
 
 from typer import Option
 
-from mc3d.cli.files.destinations import Destination, Rule, keep_labels
 from mc3d.cli.options import DEFAULT_CONFIG, optional_settings, optional_store
 from mc3d.config import owner
 from mc3d.config.section import SettingsError
 from mc3d.config.values import sqlite_path
 from mc3d.daemon.records.errors import Problem
+from mc3d.files.destinations import Destination, Rule, keep_labels
 
 Force = Annotated[bool, Option("--force", help="Replace the output file even if labels in it would be lost.")]
 

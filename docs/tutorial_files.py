@@ -4,8 +4,8 @@ from pathlib import Path
 
 import typer
 
-from mc3d.cli.files.exports import write_rows
 from mc3d.cli.offline.demo.traffic import built_in_rounds
+from mc3d.files.exports import write_rows
 
 
 def main(folder: Path) -> None:

@@ -1,17 +1,21 @@
 """The fixtures and hooks that all tests share."""
 
 import itertools
+import json
 import logging
 import os
 import shutil
+import sys
 import threading
 from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import settings
 
+from mc3d.cli.main import run
 from mc3d.daemon.allocation import tune_interpreter
 
 import harness
@@ -205,3 +209,20 @@ def hub():
             return harness.unavailable(f"{name} cannot be downloaded")
 
     return fetched
+
+
+@pytest.fixture
+def mc3d(monkeypatch, capsys):
+    """Return a function that runs a command through the real entry point, and checks its exit status."""
+    handlers = logging.root.handlers[:]
+
+    def command(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["mc3d", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            run()
+        out, err = capsys.readouterr()
+        assert stopped.value.code == status, err
+        return json.loads(out) if "--json" in arguments else SimpleNamespace(out=out, err=err)
+
+    yield command
+    logging.root.handlers[:] = handlers

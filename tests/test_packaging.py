@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = ("cli", "client", "config", "crc", "daemon", "judges", "monitor")
+PACKAGES = ("cli", "client", "config", "crc", "daemon", "files", "judges", "monitor")
 
 
 def test_the_wheel_holds_every_file_of_the_packages_and_nothing_else(tmp_path):

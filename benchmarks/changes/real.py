@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from mc3d.cli.files.pairs import read_pairs
 from mc3d.cli.offline.replay.logs import log_of
+from mc3d.files.pairs import read_pairs
 from mc3d.monitor.actions import Alarm, Warn
 from mc3d.monitor.audits import AuditTerms
 from mc3d.monitor.replay import Log, Replay, Reviewers

@@ -10,12 +10,6 @@ from typer import BadParameter, Option
 from mc3d.cli.commands.score import CheckpointFolder, NoCheckpoint
 from mc3d.cli.commands.train import DeviceName
 from mc3d.cli.file_options import reads_a_file
-from mc3d.cli.files.answers import read_labels
-from mc3d.cli.files.contexts import read_contexts
-from mc3d.cli.files.destinations import keep_any_file
-from mc3d.cli.files.fields import list_names
-from mc3d.cli.files.pairs import FilePair, read_pairs
-from mc3d.cli.files.source import Source
 from mc3d.cli.offline.checkpoint import DEFAULT_FOLDER, Checkpoint
 from mc3d.cli.offline.dataset.blind_sheet import blind_rows, merge_labels
 from mc3d.cli.offline.dataset.contexts import cut_at_random, distinct_contexts, ends_with_assistant
@@ -26,6 +20,12 @@ from mc3d.cli.out_options import Force, destination
 from mc3d.cli.output.console import note, print_json, print_table, say
 from mc3d.config.settings import LimitSettings
 from mc3d.daemon.records.errors import Problem
+from mc3d.files.answers import read_labels
+from mc3d.files.contexts import read_contexts
+from mc3d.files.destinations import keep_any_file
+from mc3d.files.fields import list_names
+from mc3d.files.pairs import FilePair, read_pairs
+from mc3d.files.source import Source
 from mc3d.judges.specs import ModelSpec
 
 

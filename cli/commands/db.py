@@ -5,12 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from mc3d.cli.files.destinations import keep_any_file
 from mc3d.cli.options import Config, Json, readable_text_keys, required_store
 from mc3d.cli.out_options import destination
 from mc3d.cli.output.console import note, print_json, say
 from mc3d.config.values import SQLITE_PREFIX, checked_store, without_password
 from mc3d.daemon.records.errors import Problem
+from mc3d.files.destinations import keep_any_file
 
 app = Typer(no_args_is_help=True, help="Upgrade, back up, restore or move the store.")
 

@@ -8,8 +8,6 @@ from typer import BadParameter, Option
 from mc3d.cli import promise_options
 from mc3d.cli.commands.score import CheckpointFolder, NoCheckpoint, SampleSize
 from mc3d.cli.file_options import reads_a_file
-from mc3d.cli.files.pairs import read_pairs, read_stream
-from mc3d.cli.files.source import Source
 from mc3d.cli.offline.calibrate import decisive_rows, fingerprints_in
 from mc3d.cli.offline.checkpoint import DEFAULT_FOLDER
 from mc3d.cli.offline.sample import sample_rows
@@ -19,6 +17,8 @@ from mc3d.cli.out_options import Force, destination
 from mc3d.cli.output.console import note, print_json
 from mc3d.config.loader import ReadyPanel, ready_settings
 from mc3d.crc.terms import Terms
+from mc3d.files.pairs import read_pairs, read_stream
+from mc3d.files.source import Source
 
 
 @reads_a_file

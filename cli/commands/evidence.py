@@ -9,11 +9,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from mc3d.cli.files.destinations import Destination, keep_all_but_reports
 from mc3d.cli.options import Config, Json, Stream, connect, optional_store, parse_time, readable_text_keys
 from mc3d.cli.out_options import Force, destination
 from mc3d.cli.output.console import print_json, say
 from mc3d.daemon.records.errors import Problem
+from mc3d.files.destinations import Destination, keep_all_but_reports
 
 StoreUrl = Annotated[
     str | None, Option("--url", envvar="MC3D_URL", help="Ask this daemon, and do not read the settings' store.")

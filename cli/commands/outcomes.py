@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from mc3d.cli.files.preferences import select_preferences
 from mc3d.cli.options import Config, Json, OneStream, Stream, Url, connect, parse_time
 from mc3d.cli.out_options import Force, destination
 from mc3d.cli.output.console import note, number, percent, print_json, print_table, say, with_interval
@@ -14,6 +13,7 @@ from mc3d.cli.output.preferences import print_preference_notes
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.records.leaderboard import DEFAULT_PAIRS, MOST_PAIRS, Interval
 from mc3d.daemon.records.outcomes import FinalOutcome, OutcomeWithText
+from mc3d.files.preferences import select_preferences
 
 if TYPE_CHECKING:
     from mc3d.client.client import Client

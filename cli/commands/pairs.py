@@ -9,11 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from mc3d.cli.file_options import reads_a_file
-from mc3d.cli.files.answers import read_labels
-from mc3d.cli.files.fields import first_few
-from mc3d.cli.files.pairs import FilePair, read_pairs, require_labels
-from mc3d.cli.files.scored_text import is_supplied
-from mc3d.cli.files.source import Source
 from mc3d.cli.offline.calibrate import read_calibration
 from mc3d.cli.offline.judge import judge_rows
 from mc3d.cli.offline.score_table import require_current_scores
@@ -27,6 +22,11 @@ from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.records.labels import folded, last_of_each
 from mc3d.daemon.records.status import Status
 from mc3d.daemon.records.times import utc_datetime
+from mc3d.files.answers import read_labels
+from mc3d.files.fields import first_few
+from mc3d.files.pairs import FilePair, read_pairs, require_labels
+from mc3d.files.scored_text import is_supplied
+from mc3d.files.source import Source
 
 if TYPE_CHECKING:
     from mc3d.client.client import Client

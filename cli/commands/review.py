@@ -6,13 +6,13 @@ from typing import Annotated
 from pydantic import ValidationError
 from typer import Option
 
-from mc3d.cli.files import handouts
-from mc3d.cli.files.formats import format_of
 from mc3d.cli.options import Config, Json, Stream, Url, connect, select_stream
 from mc3d.cli.out_options import Force, destination
 from mc3d.cli.output.console import note, percent, print_json, print_table, say
 from mc3d.daemon.records.errors import Problem, first_fault
 from mc3d.daemon.records.review import ExportOrder, StreamReview
+from mc3d.files import handouts
+from mc3d.files.formats import format_of
 
 
 def export(

@@ -9,7 +9,6 @@ from typing import Annotated
 from typer import Exit, Option
 
 from mc3d.cli.file_options import reads_a_file
-from mc3d.cli.files.source import Source
 from mc3d.cli.offline.shortfalls import notes_on_budgets
 from mc3d.cli.options import DEFAULT_CONFIG, Config, Json, required_settings
 from mc3d.cli.output.console import note, print_json, say
@@ -25,6 +24,7 @@ from mc3d.daemon.assembly import check_servers, expert_specs
 from mc3d.daemon.records.calibrations import short_form
 from mc3d.daemon.records.errors import Problem, Refusal
 from mc3d.daemon.telemetry.logs import configure_logging
+from mc3d.files.source import Source
 from mc3d.judges.expert import JudgeError
 from mc3d.judges.specs import LocalSpec, ServedSpec
 

@@ -7,12 +7,12 @@ from pydantic import TypeAdapter, ValidationError
 from typer import BadParameter, Option
 
 from mc3d.cli.file_options import reads_a_file
-from mc3d.cli.files.contexts import read_contexts
-from mc3d.cli.files.source import Source
 from mc3d.cli.offline.causal.trainer import check_output_folder, train_classifiers, usable_replies
 from mc3d.cli.options import Json
 from mc3d.cli.output.console import note, percent, print_json, print_table, say
 from mc3d.config.values import Device
+from mc3d.files.contexts import read_contexts
+from mc3d.files.source import Source
 
 
 def _checked_device(device: str) -> str:

@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from mc3d.cli.files.pairs import FilePair
 from mc3d.cli.offline.score_table import labelled_columns, require_logits
 from mc3d.config.settings import Settings
 from mc3d.crc.calibration import fit
@@ -14,6 +13,7 @@ from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.service.status_summary import describe_obstacle
+from mc3d.files.pairs import FilePair
 
 ONE_SIDED_LABELS = (
     "Every label names the same side, so an expert that always picks that side would look perfect. "

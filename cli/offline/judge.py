@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 
-from mc3d.cli.files.pairs import FilePair
 from mc3d.cli.offline.calibrate import experts_in, fingerprints_in
 from mc3d.cli.offline.score import require_expert_inputs, score_rows
 from mc3d.cli.offline.score_table import require_logits, results_in, stale_in
@@ -14,6 +13,7 @@ from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.decisions import Decision
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.verdicts import ExpertResults
+from mc3d.files.pairs import FilePair
 
 
 def judge_rows(

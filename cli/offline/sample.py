@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mc3d.cli.files.pairs import FilePair
+from mc3d.files.pairs import FilePair
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from mc3d.cli.files.pairs import FilePair
-from mc3d.cli.files.scored_text import stale_experts
 from mc3d.crc.calibration import sides_of
 from mc3d.crc.margins import POOLING, Strategy
 from mc3d.crc.scored import Labelled, numbers_for
 from mc3d.daemon.assembly import missing_score
 from mc3d.daemon.verdicts import ExpertResults, logit_of, value_of
+from mc3d.files.pairs import FilePair
+from mc3d.files.scored_text import stale_experts
 from mc3d.judges.expert import PROBABILITY_CLIP, ExpertResult, Score
 
 

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from mc3d.cli.files.fields import BY_EXPERT, SCORED_TEXT
-from mc3d.cli.files.pairs import FilePair
-from mc3d.cli.files.scored_text import entry_for, scored_input, stale_experts
 from mc3d.cli.offline.score_table import results_in
 from mc3d.daemon.records.pairs import Pair
 from mc3d.daemon.verdicts import ExpertResults, shortened_by
+from mc3d.files.fields import BY_EXPERT, SCORED_TEXT
+from mc3d.files.pairs import FilePair
+from mc3d.files.scored_text import entry_for, scored_input, stale_experts
 from mc3d.judges.expert import ExpertResult, Failure, Score
 
 

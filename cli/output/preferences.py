@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from mc3d.cli.files.preferences import Preferences, WrongRows
 from mc3d.cli.output.console import note, percent
 from mc3d.daemon.records.outcomes import LAPSE_IN_WORDS
 from mc3d.daemon.records.wording import counted
+from mc3d.files.preferences import Preferences, WrongRows
 
 
 def print_preference_notes(preferences: Preferences, wrong: WrongRows | None) -> None:

@@ -10,7 +10,7 @@ umask 022
 # pip builds in the folder that it is given, so a copy keeps root's files out of the checkout.
 source=$(mktemp -d)
 trap 'rm -r "$source"' EXIT
-(cd ../.. && cp -R pyproject.toml README.md LICENSE cli client config crc daemon judges monitor "$source")
+(cd ../.. && cp -R pyproject.toml README.md LICENSE cli client config crc daemon files judges monitor "$source")
 /opt/mc3d/bin/pip install --quiet --no-cache-dir --constraint ../../constraints.txt "$source"
 
 install -m 755 mc3d /usr/local/bin/mc3d

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from mc3d.cli.files.pairs import read_pairs
 from mc3d.cli.offline.dataset import pairs
 from mc3d.cli.offline.dataset.replies import GeneratedReply
+from mc3d.files.pairs import read_pairs
 
 from harness import write_lines
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from mc3d.cli.files.exports import write_rows
+from mc3d.files.exports import write_rows
 from mc3d.judges.expert import fingerprint_of
 
 from harness import text_pair, write_lines, write_settings

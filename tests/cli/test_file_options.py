@@ -4,8 +4,8 @@ import openpyxl
 import pytest
 import typer
 
-from mc3d.cli.files.exports import write_rows
 from mc3d.cli.main import app
+from mc3d.files.exports import write_rows
 
 import panels
 

@@ -12,10 +12,10 @@ import pytest
 from openpyxl.comments import Comment
 
 from mc3d.cli.commands import score
-from mc3d.cli.files import formats
-from mc3d.cli.files.exports import write_rows
-from mc3d.cli.files.readers import read_as_written
-from mc3d.cli.files.source import Source
+from mc3d.files import formats
+from mc3d.files.exports import write_rows
+from mc3d.files.readers import read_as_written
+from mc3d.files.source import Source
 
 import harness
 import panels

@@ -11,18 +11,18 @@ from unittest.mock import patch
 
 import pytest
 
-from mc3d.cli.files import layouts
-from mc3d.cli.files.answers import read_labels
-from mc3d.cli.files.conversation_columns import COLUMNS
-from mc3d.cli.files.exports import write_rows
-from mc3d.cli.files.fields import KNOWN
-from mc3d.cli.files.formats import flat, format_of
-from mc3d.cli.files.readers import read_as_written, read_rows
-from mc3d.cli.files.source import source_of
-from mc3d.cli.files.unseen_columns import LOOK_ALIKES
 from mc3d.config.review import DIMENSION_NAME, TAKEN_NAMES
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.records.labels import NewLabel
+from mc3d.files import layouts
+from mc3d.files.answers import read_labels
+from mc3d.files.conversation_columns import COLUMNS
+from mc3d.files.exports import write_rows
+from mc3d.files.fields import KNOWN
+from mc3d.files.formats import flat, format_of
+from mc3d.files.readers import read_as_written, read_rows
+from mc3d.files.source import source_of
+from mc3d.files.unseen_columns import LOOK_ALIKES
 
 import panels
 from harness import write_lines, write_settings

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from mc3d.cli.files.pairs import read_pairs
 from mc3d.cli.offline.score import score_file
 from mc3d.config.loader import load_settings
+from mc3d.files.pairs import read_pairs
 from mc3d.judges.scores.logprob import LogprobExpert
 from mc3d.judges.scores.preference import PreferenceExpert
 

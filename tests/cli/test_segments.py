@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from mc3d.cli.files.exports import write_rows
+from mc3d.files.exports import write_rows
 
 import panels
 from harness import query, write_lines, write_settings

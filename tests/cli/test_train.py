@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from mc3d.cli.files.contexts import read_contexts
 from mc3d.cli.offline.causal import dialogues
+from mc3d.files.contexts import read_contexts
 
 from harness import text_pair, write_lines, write_settings
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import special
 
-from mc3d.cli.files.pairs import read_pairs
 from mc3d.crc import calibrate
 from mc3d.crc.win_rates import Matches, label_weights, win_rates
+from mc3d.files.pairs import read_pairs
 
 SIDES = {"A": 1.0, "B": -1.0, "tie": 0.0}
 

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
-from mc3d.cli.files.pairs import FilePair
 from mc3d.cli.offline.causal import dialogues
 from mc3d.cli.offline.causal.dialogues import DialogueReply, Example
 from mc3d.cli.output.console import note, progress
 from mc3d.daemon.records.errors import Problem
+from mc3d.files.pairs import FilePair
 from mc3d.judges.runner import Classifier
 from mc3d.judges.scores import causal
 

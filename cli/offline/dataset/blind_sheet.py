@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mc3d.cli.files.fields import first_few
-from mc3d.cli.files.handouts import readable_context
-from mc3d.cli.files.pairs import FilePair
 from mc3d.crc import Label
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.records.labels import NewLabel
 from mc3d.daemon.records.pairs import Pair
+from mc3d.files.fields import first_few
+from mc3d.files.handouts import readable_context
+from mc3d.files.pairs import FilePair
 
 
 def blind_rows(rows: Sequence[Mapping[str, Any]], *, keep_thoughts: bool) -> list[dict[str, Any]]:

@@ -10,7 +10,6 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from mc3d.cli.files.source import Source
 from mc3d.cli.offline.demo.report import DemoReport, RoundReport
 from mc3d.cli.offline.demo.traffic import Round, built_in_rounds, rounds_from, sample_with_new_ids
 from mc3d.cli.offline.score import require_expert_inputs
@@ -27,6 +26,7 @@ from mc3d.daemon.records.labels import NewLabel
 from mc3d.daemon.records.operations import Signed
 from mc3d.daemon.records.status import StreamStatus
 from mc3d.daemon.telemetry.logs import others_can_read_output
+from mc3d.files.source import Source
 
 Tell = Callable[[str], None]
 

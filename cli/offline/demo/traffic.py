@@ -10,12 +10,12 @@ from pathlib import Path
 
 import yaml
 
-from mc3d.cli.files.fields import Place
-from mc3d.cli.files.pairs import FilePair, read_pairs, require_labels
-from mc3d.cli.files.source import Source
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.records.messages import Turn
 from mc3d.daemon.records.pairs import Pair
+from mc3d.files.fields import Place
+from mc3d.files.pairs import FilePair, read_pairs, require_labels
+from mc3d.files.source import Source
 
 ROUND_PAIRS = 100
 FEWEST_PAIRS = 80

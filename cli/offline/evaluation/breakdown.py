@@ -3,9 +3,9 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from mc3d.cli.files.pairs import FilePair
 from mc3d.crc.scored import Flags
 from mc3d.daemon.records.errors import Problem
+from mc3d.files.pairs import FilePair
 
 MOST_VALUES = 50
 NO_VALUE = "(none)"

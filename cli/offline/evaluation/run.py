@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from mc3d.cli.files.pairs import FilePair
 from mc3d.cli.offline.calibrate import refusal
 from mc3d.cli.offline.evaluation.advice import recommend
 from mc3d.cli.offline.evaluation.results import Evaluation, ValueTables
@@ -16,6 +15,7 @@ from mc3d.config.settings import Settings
 from mc3d.crc.scored import Flags
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.verdicts import shortened_by
+from mc3d.files.pairs import FilePair
 
 
 def require_usable_labels(decisive: Sequence[FilePair]) -> None:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mc3d.cli.files.pairs import FilePair, require_labels
-from mc3d.cli.files.times import times_in
 from mc3d.cli.offline.score_table import labelled_columns
 from mc3d.config.segments import ValuesByField, segment_names
 from mc3d.daemon.records.segments import is_in, matches_of
+from mc3d.files.pairs import FilePair, require_labels
+from mc3d.files.times import times_in
 from mc3d.monitor.audits import DAY
 from mc3d.monitor.replay import Log
 from mc3d.monitor.sample import NO_MODEL

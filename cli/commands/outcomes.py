@@ -8,10 +8,11 @@ from typer import Option
 
 from mc3d.cli.options import Config, Json, OneStream, Stream, Url, connect, parse_time
 from mc3d.cli.out_options import Force, destination
-from mc3d.cli.output.console import note, number, percent, print_json, print_table, say, with_interval
+from mc3d.cli.output.console import note, number, print_json, print_result
+from mc3d.cli.output.leaderboard import print_leaderboard
 from mc3d.cli.output.preferences import print_preference_notes
 from mc3d.daemon.records.errors import Problem
-from mc3d.daemon.records.leaderboard import DEFAULT_PAIRS, MOST_PAIRS, Interval
+from mc3d.daemon.records.leaderboard import DEFAULT_PAIRS, MOST_PAIRS
 from mc3d.daemon.records.outcomes import FinalOutcome, OutcomeWithText
 from mc3d.files.preferences import select_preferences
 
@@ -107,35 +108,7 @@ def leaderboard(
     config: Config = None,
     as_json: Json = False,
 ) -> None:
-    """Rank the models that wrote the replies, by the panel's verdicts corrected with the audits."""
+    """Rank the models that wrote the replies, by the panel's verdicts corrected with people's labels."""
     with connect(url, config) as client:
         board = client.leaderboard(stream, parse_time(since, "--since"), last)
-    if as_json:
-        print_json(board)
-    elif not board.models and board.left_out:
-        say(f"Too few of the audits among the {board.left_out} pairs have a label. Label them, accepted ones too.")
-    elif not board.models:
-        say(f"No decided pair of stream {board.stream} names two models, in model_a and model_b.")
-    else:
-        rows = [
-            [
-                rates.model,
-                _format_rate(rates.win_rate),
-                _format_rate(rates.audits_alone),
-                percent(rates.panel_alone),
-                str(rates.pairs),
-                str(rates.labels),
-            ]
-            for rates in board.models
-        ]
-        print_table(["model", "win rate (95%)", "audits alone", "panel alone", "pairs", "labels"], rows)
-        say(
-            f"\n{board.pairs} pairs since {board.since:%Y-%m-%d %H:%M} UTC, and {board.labels} labelled audits. "
-            "A tie is half a win. Each model's rate is against the models that it was paired with."
-        )
-        if board.left_out:
-            say(f"{board.left_out} more pairs were left out, because too few audits from their time have a label.")
-
-
-def _format_rate(rate: Interval | None) -> str:
-    return with_interval(rate.estimate, rate.lower, rate.upper) if rate else "too few labels"
+    print_result(board, print_leaderboard, as_json=as_json)

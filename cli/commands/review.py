@@ -81,6 +81,8 @@ def review(stream: Stream = None, url: Url = None, config: Config = None, as_jso
 def _print_review(stream: str, stream_review: StreamReview) -> None:
     backlog = stream_review.backlog
     counts = f"audits {backlog.audits}, deferred {backlog.deferred}, disputes {backlog.disputes}"
+    if backlog.compared:
+        counts += f", for comparisons {backlog.compared}"
     say(f"Waiting in stream {stream}: {counts}.")
     if backlog.without_text:
         say(f"{backlog.without_text} of them have no stored text, so the review desk cannot show them.")

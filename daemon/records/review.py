@@ -163,7 +163,8 @@ class Backlog(BaseModel):
     """How many pairs wait for review."""
 
     audits: int = 0
-    deferred: int = Field(default=0, description="Deferred pairs that are not audits.")
+    deferred: int = Field(default=0, description="Deferred pairs that are neither audits nor in a comparison.")
+    compared: int = Field(default=0, description="Pairs of comparisons that are not audits, deferred or not.")
     disputes: int = 0
     without_text: int = Field(default=0, description="Those of the above that have no text to show.")
     oldest_at: datetime | None = None

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from mc3d.config.review import ReviewSettings
 from mc3d.config.segments import segment_names
+from mc3d.crc import Verdict
 from mc3d.daemon import verdicts
 from mc3d.daemon.records.decisions import Decision
 from mc3d.daemon.records.pairs import Arrival, by_stream
@@ -123,8 +125,7 @@ class DecisionWriter:
         streams, keeps_text = settings.by_stream, settings.text.keeps(needed=True)
         for seq, arrival, decision in decided:
             review, pair = streams[decision.stream].review, arrival.pair
-            sampled = decision.verdict == "defer" and _independent_draw(arrival.draw) < review.deferred
-            needs_review = decision.audit or sampled
+            needs_review = decision.audit or is_sent_to_review(decision.verdict, arrival.draw, review)
             if needs_review:
                 readable = keeps_text and pair.response_a is not None and pair.response_b is not None
                 tasks.append(
@@ -168,6 +169,11 @@ async def sort_into_segments(requests: Sequence[ScoredRequest]) -> InSegments:
             if any(is_in(segment, matches[arrival.id], names) for segment in deferred):
                 in_deferred_segment.add(arrival.id)
     return InSegments(matches, in_deferred_segment)
+
+
+def is_sent_to_review(verdict: Verdict, draw: float, review: ReviewSettings) -> bool:
+    """Return whether a pair that is no audit goes to review: it was deferred, and is in the share that people answer."""
+    return verdict == "defer" and _independent_draw(draw) < review.deferred
 
 
 def _independent_draw(draw: float) -> float:

@@ -27,6 +27,8 @@ from mc3d.daemon.store.review_tickets import Holder, Ticket
 
 AUDIT_SHARE = 0.75
 """The share of cards that are audits, while deferred pairs wait too. If audits came first, a reviewer could tell."""
+COMPARED_SHARE = 0.5
+"""The share of cards that are for comparisons, while other pairs wait too. The promise needs its audits meanwhile."""
 SKIP_SECONDS = 3600
 MOST_COUNTED = 1000
 AS_CHOICE: dict[Label, Choice] = {"A": "left", "B": "right", "tie": "tie"}
@@ -161,11 +163,15 @@ class ReviewDealer:
 
     def _next_open_pair(self, transaction: Transaction, lanes: Sequence[Lane], *conditions: Any) -> int | None:
         """Return the next pair to label. Lanes are tried in random order, so a busy stream cannot starve another."""
+        streams = {lane.stream for lane in lanes}
+        compared = review_queue.next_compared(transaction, streams, 1, review_queue.readable(), *conditions)
+        if compared and self.random.random() < COMPARED_SHARE:
+            return compared[0]
         audits_first = self.random.random() < AUDIT_SHARE
         for lane in sorted(lanes, key=lambda lane: (lane.audit != audits_first, self.random.random())):
             if seqs := review_queue.next_in(transaction, lane, 1, *conditions):
                 return seqs[0]
-        return None
+        return compared[0] if compared else None
 
     def _issue(self, transaction: Transaction, order: _Order, seq: int) -> Ticket:
         """Issue a ticket. A pair that returns keeps its sides, since a draft or a note may name them."""

@@ -1,7 +1,7 @@
 """The review queue as a whole: its backlog, its expiry, its export, and how far its reviewers agree."""
 
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import partial
 from itertools import chain, product, zip_longest
 
@@ -10,7 +10,7 @@ from mc3d.daemon.records import review
 from mc3d.daemon.records.labels import votes_in
 from mc3d.daemon.records.review import Backlog, ExportOrder, PendingPair, PendingPairs, ReviewStatus, StreamReview
 from mc3d.daemon.records.text_room import TextRoom
-from mc3d.daemon.service.review_dealer import AUDIT_SHARE
+from mc3d.daemon.service.review_dealer import AUDIT_SHARE, COMPARED_SHARE
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.store import clock_steps, labels, pairs, review_queue, review_tickets, texts
 from mc3d.daemon.store.database import Transaction
@@ -54,10 +54,13 @@ class ReviewQueue:
         self.backlogs = {name: backlogs[name] for name in self._runtime.snapshot.settings.by_stream}
 
     def export(self, order: ExportOrder, room: TextRoom) -> PendingPairs:
-        """Return the pairs that the desk would deal next, as many as fit, in random order, without leasing them."""
+        """Return the pairs that the desk would deal next, as many as fit, without leasing them.
+
+        They are shuffled, except that a comparison's keep their order, so that a sheet counts as it is filled in.
+        """
         snapshot, store, lot = self._runtime.snapshot, self._runtime.store, random.SystemRandom()
         streams = snapshot.one_or_all_streams(order.stream)
-        pending, cut_short = store.read(partial(self._next_pairs, order, streams, room))
+        pending, compared, cut_short = store.read(partial(self._next_pairs, order, streams, room))
         if order.shuffle:
             swaps = {seq: lot.random() < 0.5 for seq, pair in pending.items() if pair.response_a is not None}
             issue = partial(
@@ -74,7 +77,7 @@ class ReviewQueue:
             criterion=snapshot.settings.criterion,
             dimensions=list(questions),
             questions=questions,
-            pairs=lot.sample(list(pending.values()), len(pending)),
+            pairs=[pending[seq] for seq in _shuffled(pending.keys(), compared, lot)],
             cut_short=cut_short,
         )
 
@@ -86,8 +89,8 @@ class ReviewQueue:
 
     def _next_pairs(
         self, order: ExportOrder, streams: Sequence[str], room: TextRoom, transaction: Transaction
-    ) -> tuple[dict[int, PendingPair], bool]:
-        """Return the pairs to export, and whether some were left out for lack of room."""
+    ) -> tuple[dict[int, PendingPair], list[int], bool]:
+        """Return the pairs to export, those of comparisons in order, and whether some did not fit in the room."""
         conditions = [review_queue.unleased(self._runtime.clock())]
         if order.reviewer:
             conditions.append(review_tickets.new_to(order.reviewer))
@@ -97,17 +100,17 @@ class ReviewQueue:
             lanes = [Lane("open", stream, has_text, audit) for stream, has_text in product(streams, readable)]
             return _interleaved(review_queue.next_in(transaction, lane, order.limit, *conditions) for lane in lanes)
 
-        audits, deferred = oldest(audit=True), oldest(audit=False)
-        room_for_audits = max(round(AUDIT_SHARE * order.limit), order.limit - len(deferred))
-        audits = audits[: min(room_for_audits, order.limit)]
-        seqs = _evenly_mixed(audits, deferred[: order.limit - len(audits)])
+        others = _mixed(oldest(audit=True), oldest(audit=False), AUDIT_SHARE, order.limit)
+        with_text = [review_queue.readable()] if order.shuffle else []
+        compared = review_queue.next_compared(transaction, streams, order.limit, *with_text, *conditions)
+        seqs = _mixed(compared, others, COMPARED_SHARE, order.limit)
         count, contents = texts.leading_contents(transaction, self._runtime.store.cipher, seqs, room)
         pending = {seq: PendingPair(id=pair_id) for seq, pair_id in pairs.ids_of(transaction, seqs[:count]).items()}
         while contents:
             seq, pair = contents.popitem()
             text = pair.shown(keep_thoughts=self._runtime.snapshot.settings.keep_thoughts)
             pending[seq] = PendingPair.model_construct(id=pending[seq].id, **dict(text))
-        return pending, count < len(seqs)
+        return pending, compared, count < len(seqs)
 
     def _some_overdue(self, transaction: Transaction) -> list[int]:
         """Return up to `EXPIRED_AT_ONCE` pairs that have waited too long. The list is empty only if none has."""
@@ -133,10 +136,22 @@ def _interleaved(lanes: Iterable[list[int]]) -> list[int]:
     return [seq for seq in chain.from_iterable(zip_longest(*lanes)) if seq is not None]
 
 
-def _evenly_mixed(*kinds: list[int]) -> list[int]:
-    """Merge lists so that any first part of the result has about the same share of each as the whole."""
-    places = {seq: index / len(kind) for kind in kinds for index, seq in enumerate(kind)}
+def _mixed(first: list[int], second: list[int], share: float, limit: int) -> list[int]:
+    """Merge the starts of two lists into one of up to `limit` items, of which `first` has its share if it is long enough.
+
+    Any first part of the result has about the same share of each as the whole.
+    """
+    first = first[: max(round(share * limit), limit - len(second))]
+    places = {
+        seq: index / len(kind) for kind in (first, second[: limit - len(first)]) for index, seq in enumerate(kind)
+    }
     return sorted(places, key=places.__getitem__)
+
+
+def _shuffled(seqs: Set[int], ordered: Sequence[int], lot: random.Random) -> list[int]:
+    """Return the pairs in random order, in which those that are in `ordered` follow one another as they do there."""
+    in_order, is_ordered = (seq for seq in ordered if seq in seqs), set(ordered)
+    return [next(in_order) if seq in is_ordered else seq for seq in lot.sample(list(seqs), len(seqs))]
 
 
 def _under_ticket(pair: PendingPair, ticket: str, *, swapped: bool) -> PendingPair:

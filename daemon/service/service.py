@@ -11,6 +11,7 @@ from mc3d.daemon.records.review import Backlog
 from mc3d.daemon.records.status import Limits, Status, StreamStatus
 from mc3d.daemon.service.admission import Admission
 from mc3d.daemon.service.calibrations import Calibrations
+from mc3d.daemon.service.comparisons import Comparisons
 from mc3d.daemon.service.credentials import Credentials
 from mc3d.daemon.service.decisions import Decisions
 from mc3d.daemon.service.drift_history import DriftHistory
@@ -70,6 +71,7 @@ class Service:
         self.review_desk = ReviewDesk(runtime, self.labels, self.review_dealer)
         self.review_queue = ReviewQueue(runtime)
         self.outcomes = Outcomes(runtime)
+        self.comparisons = Comparisons(runtime, admission)
         self.leaderboards = Leaderboards(runtime)
         self.calibrations = Calibrations(runtime, self.monitor)
         self.operations = Operations(self.monitor)

@@ -233,6 +233,8 @@ def _labelling(facts: StreamFacts, backlog: Backlog) -> Iterator[str]:
         yield "`mc3d import` adds labelled pairs. Or send pairs, and label those that come back as audits."
     if backlog.disputes:
         yield f"Settle the disputes between reviewers ({backlog.disputes:,}), at /review/disputes."
+    if backlog.compared:
+        yield f"Label the pairs that comparisons wait for ({backlog.compared:,}): at /review, or by `mc3d export`."
     if backlog.deferred:
         yield (
             f"Answer the deferred pairs that wait ({backlog.deferred:,}): at /review, or by `mc3d export`. "

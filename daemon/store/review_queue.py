@@ -1,6 +1,7 @@
 """The review queue: one task for each pair that was sent to review.
 
-Every search fixes the first columns of the index `tasks_in_turn`, so none reads the finished tasks.
+Every search fixes the first columns of an index, so none reads the finished tasks. A task that has a `turn` belongs to a
+comparison, and is dealt only in that order.
 """
 
 from collections import defaultdict
@@ -86,6 +87,11 @@ def unleased(now: float) -> ColumnElement[bool]:
     return tasks.c.leased_until.is_(None) | (tasks.c.leased_until <= now)
 
 
+def readable() -> ColumnElement[bool]:
+    """Return the SQL condition that the desk can show a task."""
+    return tasks.c.readable == true()
+
+
 def next_in(connection: Connection, lane: Lane, count: int, *conditions: ColumnElement[bool]) -> list[int]:
     """Return up to `count` pairs of a lane, in the order in which to review them.
 
@@ -93,12 +99,21 @@ def next_in(connection: Connection, lane: Lane, count: int, *conditions: ColumnE
     they tell of today's traffic. Other tasks go oldest first, because someone waits for them.
     """
     order = [column.desc() if lane.audit else column for column in (tasks.c.since, tasks.c.pair)]
-    query = select(tasks.c.pair).where(*lane.holds(), *conditions).order_by(*order)
+    query = select(tasks.c.pair).where(*lane.holds(), tasks.c.turn.is_(None), *conditions).order_by(*order)
     seqs: list[int] = []
     for started in EITHER:
         if len(seqs) < count:
             seqs += connection.scalars(query.where(tasks.c.started == started).limit(count - len(seqs)))
     return seqs
+
+
+def next_compared(
+    connection: Connection, streams: Collection[str], count: int, *conditions: ColumnElement[bool]
+) -> list[int]:
+    """Return up to `count` pairs that the comparisons in these streams wait for, in their order."""
+    in_order = select(tasks.c.pair).order_by(tasks.c.turn, tasks.c.pair).limit(count)
+    waiting = (tasks.c.state == "open", tasks.c.turn.is_not(None), tasks.c.stream.in_(streams))
+    return list(connection.scalars(in_order.where(*waiting, *conditions)))
 
 
 def oldest_in(connection: Connection, lanes: Sequence[Lane], *conditions: ColumnElement[bool]) -> int | None:
@@ -185,17 +200,19 @@ def streams_with(connection: Connection, state: State) -> list[str]:
 def backlogs(connection: Connection) -> defaultdict[str, Backlog]:
     """Count the tasks that wait in each stream."""
     keys = [tasks.c[name] for name in Lane._fields]
-    query = select(*keys, func.count(), func.min(tasks.c.since)).where(tasks.c.state.in_(WAITING)).group_by(*keys)
+    query = select(*keys, func.count(), func.count(tasks.c.turn), func.min(tasks.c.since))
+    query = query.where(tasks.c.state.in_(WAITING)).group_by(*keys)
     by_stream = defaultdict[str, Backlog](Backlog)
-    for state, stream, readable, audit, count, since in map(list, connection.execute(query)):
+    for state, stream, has_text, audit, count, compared, since in map(list, connection.execute(query)):
         backlog = by_stream[stream]
         if state == "disputed":
             backlog.disputes += count
         elif audit:
             backlog.audits += count
         else:
-            backlog.deferred += count
-        if not readable:
+            backlog.deferred += count - compared
+            backlog.compared += compared
+        if not has_text:
             backlog.without_text += count
         oldest_at = utc_datetime(since)
         backlog.oldest_at = min(backlog.oldest_at or oldest_at, oldest_at)

@@ -16,6 +16,7 @@ from sqlalchemy import (
     Table,
     Text,
     false,
+    text,
 )
 
 metadata = MetaData(
@@ -30,6 +31,7 @@ metadata = MetaData(
 Serial = BigInteger().with_variant(Integer, "sqlite")
 # A column of this very type holds a time, and moves when a wrong clock is corrected.
 Time: Double[float] = Double()
+HAS_TURN = text("turn IS NOT NULL")
 
 
 def _required(name: str, kind: Any, *more: Any, **options: Any) -> Column[Any]:
@@ -248,7 +250,9 @@ tasks = Table(
     _required("reviewers", Integer),
     Column("lease", Text),  # The ticket that holds it.
     Column("leased_until", Time),
+    Column("turn", Integer),  # Its place in the order of a comparison, if it is in one.
     Index("tasks_in_turn", "state", "stream", "readable", "audit", "started", "since", "pair"),
+    Index("tasks_compared", "state", "turn", "pair", sqlite_where=HAS_TURN, postgresql_where=HAS_TURN),
 )
 
 # Each showing of a pair to a reviewer.

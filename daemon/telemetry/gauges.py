@@ -326,12 +326,14 @@ class StreamGauges(Collector):
             "mc3d_monitor_success_timestamp_seconds", "When the monitor last checked the stream.", labels=["stream"]
         )
         waiting = GaugeMetricFamily(
-            "mc3d_review_backlog", "Pairs that wait for review: audits, deferred, disputes.", labels=["stream", "kind"]
+            "mc3d_review_backlog",
+            "Pairs that wait for review: audits, deferred, compared, disputes.",
+            labels=["stream", "kind"],
         )
         for stream, figures in streams.items():
             if figures.checked_at is not None:
                 checked.add_metric([stream], figures.checked_at)
             if figures.backlog is not None:
-                for kind in ("audits", "deferred", "disputes"):
+                for kind in ("audits", "deferred", "compared", "disputes"):
                     waiting.add_metric([stream, kind], getattr(figures.backlog, kind))
         yield from (checked, waiting)

@@ -11,6 +11,7 @@ from mc3d.daemon.telemetry.metrics import Metrics
 from mc3d.daemon.telemetry.replica import RequestFacts
 from mc3d.daemon.web.api import (
     calibrations,
+    comparisons,
     evidence,
     health,
     imports,
@@ -55,6 +56,6 @@ def create_app(limits: LimitSettings, metrics: Metrics, credentials: Credentials
     for routes in (pairs, labels, imports, calibrations, status, operations, evidence, reload, health):
         app.include_router(routes.router)
     app.include_router(review.desk)
-    for routes in (review, outcomes, leaderboard, overview, review_desk, sign_in, assets):
+    for routes in (review, outcomes, comparisons, leaderboard, overview, review_desk, sign_in, assets):
         app.include_router(routes.router)
     return app

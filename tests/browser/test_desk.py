@@ -197,7 +197,7 @@ def test_the_overview_shows_the_daemons_own_figures_and_asks_no_other_host(start
     page.on("request", lambda request: requested.append(request.url))
     page.reload()
     status, [best, _] = api.status(), api.http.get("/v1/leaderboard").json()["models"]
-    risk, rate = status["risk"], best["win_rate"]
+    risk, rate = status["risk"], best["rating"]
     expect(page.locator("#risk")).to_contain_text(f"{risk['lower']:.1%} to {risk['upper']:.1%}")
     expect(page.locator("#acceptance .figure")).to_have_text(f"{status['traffic']['acceptance']:.1%}")
     expect(page.locator("#leaderboard tr").nth(1)).to_contain_text(f"{rate['lower']:.1%} to {rate['upper']:.1%}")

@@ -30,6 +30,7 @@ BESIDES_ADMIN = {
     "GET /v1/status": {"submit", "review"},
     "GET /metrics": {"metrics"},
     "GET /v1/outcomes": {"submit"},
+    **{f"POST /v1/comparisons/{path}": {"submit"} for path in ("turns", "releases", "standings")},
     **{f"GET {path}": {"submit", "review"} for path in ("/", "/v1/review", "/v1/leaderboard")},
     **{f"GET {path}": {"review"} for path in ("/review", "/review/disputes")},
     **{

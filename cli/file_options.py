@@ -12,12 +12,10 @@ from mc3d.crc import Label
 from mc3d.daemon.records.pairs import LABELS
 from mc3d.files.fields import known_name, plain_name
 from mc3d.files.labels import normal_spelling
-from mc3d.files.layouts import LAYOUTS, MAPPABLE
+from mc3d.files.layouts import HISTORY, LAYOUTS, mappable_field
 from mc3d.files.source import DecimalMark, LayoutName, Source
 
 PANEL = "Reading FILE"
-HISTORY = "history"
-"""What --map calls the earlier turns, which the reader puts at the start of the context."""
 
 
 def reads_a_file(command: Callable[..., None]) -> Callable[..., None]:
@@ -115,7 +113,7 @@ def _columns(arguments: list[str]) -> dict[str, str]:
     for assignment in _assignments(arguments, "--map", "context=prompt"):
         _refuse_reversed_map(assignment)
         name, _, column = map(str.strip, assignment.partition("="))  # A column's name may hold a = too.
-        field = _field(name)
+        field = mappable_field(name)
         if not field:
             raise BadParameter(
                 f"{name} is not a field of mc3d's, such as context, system, response_a, scores.NAME or label.",
@@ -133,16 +131,11 @@ def _refuse_reversed_map(assignment: str) -> None:
     if known_name(first) or plain_name(first) == HISTORY:
         return
     advice = f"write {right}={left}, with the field first: FIELD=COLUMN."
-    if _field(right) and not _field(left):
+    if mappable_field(right) and not mappable_field(left):
         raise BadParameter(advice, param_hint="--map")
     if known_name(right):
         # Read as it stands, chosen=response_a would give every pair a label that the file may never have meant.
         raise BadParameter(f"{advice} To fill {left} from a column named {right}, rename it.", param_hint="--map")
-
-
-def _field(name: str) -> str | None:
-    """Return the field that a name stands for, if --map may fill it."""
-    return plain_name(name) if plain_name(name) in (*MAPPABLE, HISTORY) else known_name(name)
 
 
 def _labels(arguments: list[str]) -> dict[str, Label]:

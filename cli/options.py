@@ -1,8 +1,5 @@
 """The options that commands share, and the functions that turn them into settings, clients and times."""
 
-import getpass
-import os
-import socket
 from contextlib import closing, suppress
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
@@ -11,22 +8,19 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 from pydantic import ValidationError
 from typer import BadParameter, Option
 
-from mc3d.config.loader import load_settings, store_in_the_environment
-from mc3d.config.secrets import SHORTEST_TOKEN, read_secret, read_text_keys
+from mc3d.config.loader import required_settings, settings_of_the_daemon, store_in_the_environment
+from mc3d.config.owner import user_at_host
+from mc3d.config.secrets import read_text_keys
 from mc3d.config.section import SettingsError
-from mc3d.config.security import SecretSource
-from mc3d.config.settings import DEFAULT_LISTEN, Settings
 from mc3d.config.values import LONGEST_DURATION, to_seconds
 from mc3d.daemon.records.errors import Problem, first_fault
 from mc3d.daemon.records.operations import Signed
 from mc3d.daemon.records.times import checked_moment
 
 if TYPE_CHECKING:
-    from mc3d.client.client import Client
+    from mc3d.client.api import Api
 
 T = TypeVar("T")
-
-DEFAULT_CONFIG = Path("mc3d.yaml")
 
 Config = Annotated[
     Path | None,
@@ -42,24 +36,6 @@ Experts = Annotated[list[str] | None, Option("--expert", help="Use only this exp
 Limit = Annotated[int, Option("--limit", min=1, max=10_000, help="How many to show.")]
 Reason = Annotated[str | None, Option("--reason", help="Why, for the event log.")]
 By = Annotated[str | None, Option("--by", help="Who, for the event log; by default user@host.")]
-
-
-def required_settings(config: Path | None) -> Settings:
-    """Load the settings from --config, or from mc3d.yaml."""
-    return load_settings(config or DEFAULT_CONFIG)
-
-
-def optional_settings(config: Path | None) -> Settings | None:
-    """Load the settings, or return None if there is neither --config nor an mc3d.yaml."""
-    return required_settings(config) if config or DEFAULT_CONFIG.exists() else None
-
-
-def settings_of_the_daemon(config: Path | None) -> Settings | None:
-    """Load the settings as `optional_settings` does. If they are invalid, the error also suggests --url."""
-    try:
-        return optional_settings(config)
-    except SettingsError as error:
-        raise Problem(f"{error}\nA daemon that is running keeps its old settings, and --url reaches it.") from None
 
 
 def optional_store(config: Path | None) -> str | None:
@@ -82,28 +58,14 @@ def required_store(config: Path | None) -> str:
     return store_in_the_environment() or required_settings(config).store
 
 
-def connect(url: str | None, config: Path | None) -> "closing[Client]":
-    """Return a client for a `with` block. It talks to --url, or the settings' address, or the default address."""
-    from mc3d.client.client import Client
+def connect(url: str | None, config: Path | None, *, retry_for: float | None = None) -> "closing[Api]":
+    """Return the daemon's API for a `with` block. It is at --url, or the settings' address, or the default address."""
+    from mc3d.client.api import Api
+    from mc3d.client.discovery import find_token, find_url
+    from mc3d.client.transport import RETRY_SECONDS, Transport
 
-    if not url:
-        settings = settings_of_the_daemon(config)
-        url = settings.url if settings else f"http://{DEFAULT_LISTEN}"
-    if token := _token():
-        return closing(Client(url, token))
-    return closing(Client.of_owner(url))
-
-
-def _token() -> str | None:
-    """Return the token from MC3D_TOKEN or MC3D_TOKEN_FILE, if either is set.
-
-    There is no flag for it, because other users could read that in the list of processes.
-    """
-    if os.environ.get("MC3D_TOKEN"):
-        return read_secret(SecretSource(env="MC3D_TOKEN"), "MC3D_TOKEN", SHORTEST_TOKEN).decode()
-    if file := os.environ.get("MC3D_TOKEN_FILE"):
-        return read_secret(SecretSource(file=file), "MC3D_TOKEN_FILE", SHORTEST_TOKEN).decode()
-    return None
+    seconds = RETRY_SECONDS if retry_for is None else retry_for
+    return closing(Api(Transport(url or find_url(config), find_token(), seconds)))
 
 
 def select_stream(streams: dict[str, T], stream: str | None) -> dict[str, T]:
@@ -117,10 +79,8 @@ def select_stream(streams: dict[str, T], stream: str | None) -> dict[str, T]:
 
 def signed(by: str | None, reason: str | None) -> Signed:
     """Return --by and --reason as the daemon records them. `by` defaults to user@host."""
-    with suppress(KeyError, OSError):  # A container's user may have no name.
-        by = by or f"{getpass.getuser()}@{socket.gethostname()}"
     try:
-        return Signed(by=by or "operator", reason=reason)
+        return Signed(by=by or user_at_host(), reason=reason)
     except ValidationError as error:
         raise Problem(f"--{first_fault(error)}") from None
 

@@ -8,8 +8,9 @@ from typing import Annotated
 
 from typer import Option
 
-from mc3d.cli.options import DEFAULT_CONFIG, optional_settings, optional_store
+from mc3d.cli.options import optional_store
 from mc3d.config import owner
+from mc3d.config.loader import DEFAULT_CONFIG, optional_settings
 from mc3d.config.section import SettingsError
 from mc3d.config.values import sqlite_path
 from mc3d.daemon.records.errors import Problem

@@ -18,6 +18,8 @@ from mc3d.config.section import SettingsError
 from mc3d.config.settings import Settings
 from mc3d.config.values import SQLITE_PREFIX, checked_store, sqlite_path
 
+DEFAULT_CONFIG = Path("mc3d.yaml")
+
 ReadyPanel = Literal["cpu", "gpu24", "paper", "ollama"]
 
 
@@ -45,6 +47,25 @@ yaml.add_implicit_resolver(
 def as_yaml(settings: dict[str, Any]) -> str:
     """Return the text of a settings file that `load_settings` reads back as these values."""
     return yaml.dump(settings, Dumper=_Dumper, sort_keys=False, allow_unicode=True, default_flow_style=None)
+
+
+def required_settings(config: Path | None) -> Settings:
+    """Load the settings from --config, or from mc3d.yaml."""
+    return load_settings(config or DEFAULT_CONFIG)
+
+
+def optional_settings(config: Path | None) -> Settings | None:
+    """Load the settings, or return None if there is neither --config nor an mc3d.yaml."""
+    return required_settings(config) if config or DEFAULT_CONFIG.exists() else None
+
+
+def settings_of_the_daemon(config: Path | None) -> Settings | None:
+    """Load the settings as `optional_settings` does. If they are invalid, the error also suggests --url."""
+    try:
+        return optional_settings(config)
+    except SettingsError as error:
+        advice = "A daemon that is running keeps its old settings, and --url reaches it."
+        raise SettingsError(f"{error}\n{advice}") from None
 
 
 def load_settings(path: Path) -> Settings:

@@ -4,6 +4,7 @@ It is in a file that only its user can read. Each of that user's daemons holds a
 A command sends the token only to a locked address, so it never reaches another user's program on the same port.
 """
 
+import getpass
 import os
 import secrets
 import socket
@@ -15,6 +16,14 @@ import filelock
 from mc3d.config.section import SettingsError
 from mc3d.config.security import TokenSettings
 from mc3d.config.values import Address
+
+
+def user_at_host() -> str:
+    """Return the name under which the event log records this user's changes, unless they give another."""
+    try:
+        return f"{getpass.getuser()}@{socket.gethostname()}"
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "operator"
 
 
 def token_file() -> Path:

@@ -21,7 +21,15 @@ YES_OR_NO = dict.fromkeys(("true", "yes", "y", "x", "1"), True) | dict.fromkeys(
 def read_labels(
     file: Source | Path, stream: str | None, reviewer: str | None, dimensions: Collection[str] = ()
 ) -> tuple[list[NewLabel], int]:
-    """Return the file's labels, and the number of rows that have none.
+    """Return the file's labels, and the number of rows that have none. `read_labels_by_row` explains the arguments."""
+    by_row = read_labels_by_row(file, stream, reviewer, dimensions).values()
+    return [label for labels in by_row for label in labels], sum(not labels for labels in by_row)
+
+
+def read_labels_by_row(
+    file: Source | Path, stream: str | None, reviewer: str | None, dimensions: Collection[str]
+) -> dict[Place, list[NewLabel]]:
+    """Return the labels in each of the file's rows.
 
     A row with no id gets the id that `read_pairs` derives from its content and `stream`.
     `reviewer` is for the rows that name none. `dimensions` are the columns to read besides the paper's.
@@ -33,20 +41,17 @@ def read_labels(
     meanings = SELECTED | {normal_spelling(written): label for written, label in source.labels.items()}
     rows_without_id = [(place, fields) for place, fields in rows if fields.get("id") in (None, "")]
     derived_ids = {row.place: row.id for row in identify_pairs(rows_without_id, stream)}
-    labels, unlabelled = [], 0
+    labels = {}
     for place, written_fields in rows:
         fields = {plain_name(name): value for name, value in written_fields.items()}
         pair_id = fields.get(MC3D_ID) or derived_ids.get(place, fields.get("id"))
         shared = {"id": pair_id, "dimensions": _dimensions(place, fields, columns, meanings)}
-        row_labels = _labels_in_row(place, fields, shared, reviewer, meanings)
-        labels += row_labels
-        if not row_labels:
-            unlabelled += 1
-    if not labels:
+        labels[place] = _labels_in_row(place, fields, shared, reviewer, meanings)
+    if not any(labels.values()):
         raise Problem(
             f"{file} has no labels. It needs a `label` of A, B or tie beside each `id`, or --map label=COLUMN."
         )
-    return labels, unlabelled
+    return labels
 
 
 def _labels_in_row(

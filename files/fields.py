@@ -35,10 +35,15 @@ class Place:
     sheet: str | None = None
     """The sheet's name, if the workbook has several."""
 
+    @property
+    def name(self) -> str:
+        """What a message calls the row."""
+        return f"row {self.row}"
+
     def problem(self, message: object) -> Problem:
         """Return an error whose message starts with this place."""
         sheet = f", sheet {self.sheet}" if self.sheet else ""
-        return Problem(f"{self.path}{sheet}, row {self.row}: {message}")
+        return Problem(f"{self.path}{sheet}, {self.name}: {message}")
 
 
 Fields = dict[str, Any]

@@ -15,6 +15,7 @@ from mc3d.daemon.records.pairs import Number, Pair
 from mc3d.files.fields import NUMERIC, REPLIES, Place, Row, list_names, names_in
 from mc3d.files.labels import parse_label
 from mc3d.files.readers import read_rows
+from mc3d.files.scored_text import stale_experts
 from mc3d.files.source import Source, source_of
 from mc3d.judges.expert import Score
 
@@ -69,21 +70,26 @@ class FilePair:
 
 def read_pairs(file: Source | Path, stream: str | None = None) -> list[FilePair]:
     """Return the file's pairs, without repeats of an id. `stream` is for the rows that name none."""
+    return without_repeats(read_pairs_with_repeats(file, stream))
+
+
+def read_pairs_with_repeats(file: Source | Path, stream: str | None) -> list[FilePair]:
+    """Return a pair for each of the file's rows, even one that repeats an id."""
     rows = read_rows(source_of(file), needs="pairs")
-    pairs = without_repeats(identify_pairs(rows, stream))
+    pairs = list(identify_pairs(rows, stream))
     names = names_in(rows)
     if {*REPLIES, *NUMERIC, "abstentions"}.isdisjoint(names):
         raise Problem(f"{file} has no response_a, response_b or scores.NAME. {_advice(names)}")
     return pairs
 
 
-def without_repeats(rows: Iterator[FilePair]) -> list[FilePair]:
+def without_repeats(rows: Iterable[FilePair]) -> list[FilePair]:
     """Keep the first row with each id. Raise a Problem if a later one differs from it."""
     pairs: dict[str, FilePair] = {}
     for row in rows:
         first = pairs.setdefault(row.id, row)
         if first is not row and (fault := _difference(first, row)):
-            raise row.place.problem(f"row {first.place.row} has the same id, but {fault}")
+            raise row.place.problem(f"{first.place.name} has the same id, but {fault}")
     return list(pairs.values())
 
 
@@ -125,6 +131,18 @@ def require_labels(rows: Sequence[FilePair]) -> None:
             )
 
 
+def require_current_scores(rows: Sequence[FilePair], experts: Sequence[str]) -> None:
+    """Raise for the first row whose text has been edited since one of these experts' models scored it."""
+    for row in rows:
+        stale = stale_experts(row.pair)
+        for name in experts:
+            if name.casefold() in stale:
+                raise row.place.problem(
+                    f"its text has changed since expert {name} scored it. "
+                    "Run `mc3d score`, with settings in which that expert runs its model."
+                )
+
+
 def identify_pairs(rows: Sequence[Row], stream: str | None, *, contexts_suffice: bool = False) -> Iterator[FilePair]:
     """Validate each row as a pair, and derive an id from the content and details of any row that has none.
 
@@ -139,7 +157,8 @@ def identify_pairs(rows: Sequence[Row], stream: str | None, *, contexts_suffice:
         pair = validated(Pair, place, pair_fields)
         if pair.id is None:
             has_no_reply = pair.response_a is None and pair.response_b is None
-            if not contexts_suffice and has_no_reply and not pair.supplied_results():
+            # Scores that are all empty pass here, so that the error can name the expert that lacks one.
+            if not contexts_suffice and has_no_reply and not (pair.scores or pair.probabilities or pair.abstentions):
                 raise place.problem(f"it has no id, no response_a or response_b, and no scores. {_advice(fields)}")
             content = pair.content()
             hash_so_far.update(content)

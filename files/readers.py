@@ -1,6 +1,6 @@
 """Reading a file's rows into mc3d's fields, whatever its format and layout."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import Literal
 
@@ -11,6 +11,7 @@ from mc3d.files.fields import NUMERIC, TEXT, Fields, Row, bare_name, known_name,
 from mc3d.files.labels import normal_spelling
 from mc3d.files.layouts import corpora
 from mc3d.files.layouts.label_studio import MC3D_ID
+from mc3d.files.layouts.layout import Layout
 from mc3d.files.message_cells import SHAPES, is_reply
 from mc3d.files.scored_text import with_entries_by_expert
 from mc3d.files.source import Source
@@ -26,12 +27,11 @@ def read_rows(
     contexts, the user is told of any column that looks like part of the conversation and will not be shown.
     Any column that is named in `metadata` is read as if --metadata named it.
     """
-    file_format = formats.format_to_read(source)
-    rows = read_as_written(source, file_format)
+    rows, has_cells = _written_rows(source)
     also_metadata = [name for name in names_in(rows) if plain_name(name) in metadata] if metadata else []
     source = replace(source, metadata=[*source.metadata, *also_metadata])
     names = columns.mapped_names(names_in(rows), source)
-    layout = layouts.choose(source, names, rows)
+    layout = layout_of(source, rows)
     is_corpus = layout is corpora.CORPUS and lacks_replies(names)
     if needs == "pairs" and is_corpus:
         raise corpora.nothing_to_judge(source, rows)
@@ -50,13 +50,13 @@ def read_rows(
 
     def to_mc3d_fields(fields: Fields) -> Fields:
         written = dict(fields)
-        fields = layout.convert(values.read_texts(fields, shapes, in_cells=file_format.has_cells), source)
+        fields = layout.convert(values.read_texts(fields, shapes, in_cells=has_cells), source)
         if not scores_alone:
             gather(fields)
         # A corpus has columns such as DREAM's `questions`, which are known to be metadata.
         if (needs == "pairs" and not lacks_replies(fields.keys())) or (needs == "contexts" and not is_corpus):
             unseen.check(fields)
-        fields = layout.pick_sides(values.restore_types(fields, in_cells=file_format.has_cells), source)
+        fields = layout.pick_sides(values.restore_types(fields, in_cells=has_cells), source)
         if "label" in fields:
             if text := normal_spelling(fields["label"]):
                 fields["label"] = meanings.get(text) or layout.label_of(text) or fields["label"]
@@ -64,13 +64,28 @@ def read_rows(
                 fields["label"] = None
         return with_entries_by_expert(fields, written)
 
-    if file_format.has_cells:
+    if has_cells:
         _change_each(rows, lambda cells: values.from_cells(cells, text_fields))
     _change_each(rows, lambda fields: values.standardise_names(fields, layout_fields))
     values.read_numbers(rows, source.decimal_mark)
     _change_each(rows, to_mc3d_fields)
     unseen.warn()
     return rows
+
+
+def layout_of(source: Source, rows: Sequence[Row]) -> Layout:
+    """Return the layout of a source's rows, as they are written."""
+    return layouts.choose(source, columns.mapped_names(names_in(rows), source), rows)
+
+
+def _written_rows(source: Source) -> tuple[list[Row], bool]:
+    """Return the rows of a file or from Python, and whether they are a table's cells."""
+    if source.held is None:
+        file_format = formats.format_to_read(source)
+        return read_as_written(source, file_format), file_format.has_cells
+    if not source.held.rows:
+        raise Problem(f"{source} has no rows.")
+    return list(source.held.rows), source.held.has_cells
 
 
 def read_as_written(source: Source, file_format: formats.Format) -> list[Row]:

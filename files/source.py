@@ -3,12 +3,21 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from mc3d.crc import Label
+from mc3d.files.fields import Row
 
 LayoutName = Literal["mc3d", "arena", "kaggle", "chosen", "alpacaeval", "label-studio", "pandalm", "auto-j"]
 DecimalMark = Literal["point", "comma"]
+
+
+class HeldRows(NamedTuple):
+    """Rows that are in memory already, such as a DataFrame's."""
+
+    rows: Sequence[Row]
+    has_cells: bool
+    """Whether they are a table's, in which empty text means a missing value and a list may be written as text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +39,8 @@ class Source:
     encoding: str = "utf-8"
     metadata: Sequence[str] = ()
     """The columns that are only metadata, whatever their names suggest (--metadata)."""
+    held: HeldRows | None = field(default=None, repr=False)
+    """The rows, if they come from Python. `path` is then only what messages call them."""
 
     def __str__(self) -> str:
         return str(self.path)

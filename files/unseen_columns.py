@@ -10,6 +10,7 @@ from mc3d.daemon.records.pairs import BESIDE_CONTEXT
 from mc3d.files.cells import structure_in
 from mc3d.files.fields import KNOWN, METADATA_PREFIX, REPLIES, TEXT, Fields, bare_name, plain_name, printable
 from mc3d.files.message_cells import is_conversation, is_request
+from mc3d.files.python_wording import in_python_terms
 from mc3d.files.source import Source
 from mc3d.files.turns import is_part_of, texts_in
 
@@ -73,7 +74,8 @@ class UnseenColumns:
     def warn(self) -> None:
         """Log a warning for each unseen column."""
         for name, advice in self._advice.items():
-            log.warning("%s: judges and reviewers will not see `%s`. %s", self._source, name, advice)
+            worded = in_python_terms(advice) if self._source.held else advice
+            log.warning("%s: judges and reviewers will not see `%s`. %s", self._source, name, worded)
 
     def _name_in_file(self, column: str) -> str:
         """Return a column's name as the file has it, before --map displaced it."""

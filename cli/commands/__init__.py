@@ -7,7 +7,7 @@ To add a command:
 2. Declare its options as typer parameters. The shared ones, such as `Config`, `Url` and `Json`, are in cli/options.py.
    If it reads a file of pairs, decorate it with `reads_a_file` from cli/file_options.py.
    If it writes a file, take `Force` and write through `destination`, both from cli/out_options.py.
-3. Keep the function thin. Reach a daemon with `connect(url, config)`, and add any new request to client/client.py.
+3. Keep the function thin. Reach a daemon with `connect(url, config)`, and add any new request to client/api.py.
    Put work that needs no daemon in cli/offline/.
 4. Print results with `say`, `print_table` or `print_json`, and remarks with `note`, from cli/output/console.py.
    To fail, raise `Problem` with a message that says what happened and what to do next. The exit status is then 1.

@@ -8,10 +8,11 @@ from typer import Option
 from mc3d.cli import promise_options
 from mc3d.cli.file_options import reads_a_file
 from mc3d.cli.offline.calibrate import calibrate_rows, choose_experts
-from mc3d.cli.options import Config, Experts, FileStream, Json, optional_settings
+from mc3d.cli.options import Config, Experts, FileStream, Json
 from mc3d.cli.out_options import Force, destination
 from mc3d.cli.output.console import note, print_json, say
 from mc3d.cli.output.views import print_calibration
+from mc3d.config.loader import optional_settings
 from mc3d.crc.terms import Terms
 from mc3d.files.pairs import read_stream
 from mc3d.files.source import Source

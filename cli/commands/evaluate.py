@@ -12,10 +12,10 @@ from mc3d.cli.offline.calibrate import decisive_rows, fingerprints_in
 from mc3d.cli.offline.checkpoint import DEFAULT_FOLDER
 from mc3d.cli.offline.sample import sample_rows
 from mc3d.cli.offline.score_table import labelled_columns, require_logits
-from mc3d.cli.options import Config, Experts, FileStream, Json, optional_settings
+from mc3d.cli.options import Config, Experts, FileStream, Json
 from mc3d.cli.out_options import Force, destination
 from mc3d.cli.output.console import note, print_json
-from mc3d.config.loader import ReadyPanel, ready_settings
+from mc3d.config.loader import ReadyPanel, optional_settings, ready_settings
 from mc3d.crc.terms import Terms
 from mc3d.files.pairs import read_pairs, read_stream
 from mc3d.files.source import Source

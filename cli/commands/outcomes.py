@@ -16,7 +16,7 @@ from mc3d.daemon.records.outcomes import FinalOutcome, OutcomeWithText
 from mc3d.files.preferences import select_preferences
 
 if TYPE_CHECKING:
-    from mc3d.client.client import Client
+    from mc3d.client.api import Api
 
 
 def outcomes(
@@ -75,14 +75,13 @@ def outcomes(
 
 
 def _newest_outcomes(
-    client: "Client", cursor: int, stream: str | None, *, with_text: bool
+    client: "Api", cursor: int, stream: str | None, *, with_text: bool
 ) -> tuple[list[FinalOutcome], int]:
     """Return each pair's newest outcome after a cursor, and the cursor to go on from."""
-    newest, more = dict[str, FinalOutcome](), True
-    while more:
-        page = client.outcomes(cursor, stream, with_text=with_text)
+    newest = dict[str, FinalOutcome]()
+    for page in client.outcome_pages(cursor, stream, with_text=with_text):
         newest |= {outcome.id: outcome for outcome in page.outcomes}
-        cursor, more = page.cursor, page.more
+        cursor = page.cursor
     return list(newest.values()), cursor
 
 

@@ -11,25 +11,23 @@ from typer import Option
 from mc3d.cli.file_options import reads_a_file
 from mc3d.cli.offline.calibrate import read_calibration
 from mc3d.cli.offline.judge import judge_rows
-from mc3d.cli.offline.score_table import require_current_scores
 from mc3d.cli.offline.scored_rows import describe_shortened
-from mc3d.cli.options import By, Config, Json, Limit, Reason, RowStream, Stream, Url, connect, optional_settings, signed
+from mc3d.cli.options import By, Config, Json, Limit, Reason, RowStream, Stream, Url, connect, signed
 from mc3d.cli.out_options import Force, destination
 from mc3d.cli.output.console import note, print_json, progress, say
 from mc3d.cli.output.views import print_calibration, print_concerns, print_condition
+from mc3d.config.loader import optional_settings
 from mc3d.daemon.records.decisions import Decision
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.records.labels import folded, last_of_each
-from mc3d.daemon.records.status import Status
 from mc3d.daemon.records.times import utc_datetime
 from mc3d.files.answers import read_labels
 from mc3d.files.fields import first_few
 from mc3d.files.pairs import FilePair, read_pairs, require_labels
-from mc3d.files.scored_text import is_supplied
 from mc3d.files.source import Source
 
 if TYPE_CHECKING:
-    from mc3d.client.client import Client
+    from mc3d.client.api import Api
 
 
 @reads_a_file
@@ -57,7 +55,6 @@ def import_pairs(
         rows = random.Random(0).sample(rows, sample)  # Seeded, so that importing twice adds nothing.
     with connect(url, config) as client:
         status = client.status()
-        require_current_scores(rows, _supplied_experts(status))
         rows_by_stream = Counter(row.pair.stream_name for row in rows)
         for name in rows_by_stream.keys() & status.streams.keys():
             window = status.streams[name].labels.window
@@ -65,22 +62,22 @@ def import_pairs(
                 hint = " Pass --sample to avoid scoring the rest." if status.runs_models else ""
                 note(f"The window of stream {name} has room for only {window} of these pairs, drawn at random.{hint}")
         with progress("Importing", len(rows)) as advance:
-            receipt, result = client.import_pairs(rows, advance, signed(by, reason), random=not not_random)
+            result = client.import_pairs(rows, advance, signed(by, reason), random=not not_random)
         if as_json:
-            print_json(receipt.model_dump() | result.model_dump())
+            print_json(result)
             return
         for name, stream_status in client.status().streams.items():
             if name in rows_by_stream:
                 print_condition(name, stream_status)
         say(
-            f"Import {result.id}: {receipt.added} new pairs, {receipt.known} already stored; "
+            f"Import {result.id}: {result.added} new pairs, {result.known} already stored; "
             f"{result.sampled} joined the calibration sample."
         )
-        if receipt.shortened:
-            say(f"Pairs in which an expert saw a shortened context: {receipt.shortened}.")
-        if receipt.overruled:
+        if result.shortened:
+            say(f"Pairs in which an expert saw a shortened context: {result.shortened}.")
+        if result.overruled:
             say(
-                f"Labels ignored, because newer ones have replaced them: {receipt.overruled}. "
+                f"Labels ignored, because newer ones have replaced them: {result.overruled}. "
                 "To restore them, use `mc3d label`."
             )
         for calibration in result.calibrations:
@@ -128,11 +125,6 @@ def judge(
     _note_totals(decisions)
 
 
-def _supplied_experts(status: Status) -> list[str]:
-    """Return the daemon's experts that are known to take their scores from the rows that are sent."""
-    return [name for name in status.experts if not status.runs_models or is_supplied(name, status.experts[name])]
-
-
 def _note_totals(decisions: Sequence[Decision]) -> None:
     verdicts = Counter(decision.verdict for decision in decisions)
     reasons = Counter(decision.reason for decision in decisions if decision.verdict == "defer")
@@ -146,11 +138,9 @@ def _note_totals(decisions: Sequence[Decision]) -> None:
         note(f"Audits among them: {audits}. Have people label them at /review, or use `mc3d export`.")
 
 
-def _judge_by_daemon(client: "Client", rows: Sequence[FilePair], advance: Callable[[int], None]) -> list[Decision]:
+def _judge_by_daemon(client: "Api", rows: Sequence[FilePair], advance: Callable[[int], None]) -> list[Decision]:
     """Return the daemon's decisions, and note any stream without a promise, and any decision that is an old one."""
-    status = client.status()
-    require_current_scores(rows, _supplied_experts(status))
-    streams = status.streams
+    streams = client.status().streams
     active_ids = {name: stream.calibration.id if stream.calibration else None for name, stream in streams.items()}
     newest_id = max((calibration.id or 0 for calibration in client.history(limit=1)), default=0)
     decisions = client.judge(rows, advance)
@@ -209,8 +199,7 @@ def label(
 ) -> None:
     """Send people's labels for pairs that the daemon has decided."""
     with connect(url, config) as client:
-        dimensions = {name for review in client.review().streams.values() for name in review.dimensions}
-        written, unlabelled = read_labels(file, stream, reviewer, dimensions)
+        written, unlabelled = read_labels(file, stream, reviewer, client.dimensions())
         labels = last_of_each(written)  # The daemon does this only within a batch, and a file may take several.
         if replaced := len({(row.id, row.reviewer_key, row.label) for row in written}) - len(labels):
             note(f"Rows that contradict a later one for the same id and reviewer: {replaced}. The last one counts.")

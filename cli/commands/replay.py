@@ -11,9 +11,10 @@ from mc3d.cli import promise_options
 from mc3d.cli.file_options import reads_a_file
 from mc3d.cli.offline.calibrate import choose_experts, require_one_expert_for_single
 from mc3d.cli.offline.score_table import require_logits
-from mc3d.cli.options import Config, Experts, FileStream, Json, optional_settings, parse_duration
+from mc3d.cli.options import Config, Experts, FileStream, Json, parse_duration
 from mc3d.cli.out_options import Force, destination
 from mc3d.cli.output.console import note, print_json, progress
+from mc3d.config.loader import optional_settings
 from mc3d.config.settings import DEFAULT_STREAM, Settings, StreamSettings
 from mc3d.daemon.records.errors import Problem, first_fault
 from mc3d.files.pairs import read_stream

@@ -10,9 +10,10 @@ from mc3d.cli.file_options import reads_a_file
 from mc3d.cli.offline.checkpoint import DEFAULT_FOLDER
 from mc3d.cli.offline.sample import sample_rows
 from mc3d.cli.offline.score import score_file
-from mc3d.cli.options import Config, Json, required_settings
+from mc3d.cli.options import Config, Json
 from mc3d.cli.out_options import Force, destination
 from mc3d.cli.output.console import note, print_json
+from mc3d.config.loader import required_settings
 from mc3d.files.formats.json_files import write_lines
 from mc3d.files.pairs import read_pairs
 from mc3d.files.source import Source

@@ -10,11 +10,11 @@ from typer import Exit, Option
 
 from mc3d.cli.file_options import reads_a_file
 from mc3d.cli.offline.shortfalls import notes_on_budgets
-from mc3d.cli.options import DEFAULT_CONFIG, Config, Json, required_settings
+from mc3d.cli.options import Config, Json
 from mc3d.cli.output.console import note, print_json, say
 from mc3d.cli.output.memory import print_memory
 from mc3d.config import owner
-from mc3d.config.loader import ReadyPanel, ready_panel
+from mc3d.config.loader import DEFAULT_CONFIG, ReadyPanel, ready_panel, required_settings
 from mc3d.config.secrets import read_certificate, read_text_keys, read_tokens
 from mc3d.config.section import SettingsError
 from mc3d.config.settings import Settings

@@ -10,7 +10,7 @@ from dataclasses import astuple
 from pathlib import Path
 
 from mc3d.cli.offline.checkpoint import DEFAULT_FOLDER, Checkpoint
-from mc3d.cli.offline.score_table import require_current_scores, results_in
+from mc3d.cli.offline.score_table import results_in
 from mc3d.cli.offline.scored_rows import (
     ScoredFile,
     count_abstentions,
@@ -24,7 +24,7 @@ from mc3d.config.experts import ExpertSettings
 from mc3d.config.settings import LimitSettings, Settings
 from mc3d.daemon.assembly import expert_specs, unmet_needs
 from mc3d.daemon.verdicts import ExpertResults
-from mc3d.files.pairs import FilePair
+from mc3d.files.pairs import FilePair, require_current_scores
 from mc3d.files.scored_text import stale_experts
 from mc3d.judges.expert import Expert, ExpertResult, Failure, JudgeError, Score
 from mc3d.judges.loader import close_servers, group_by_models, load_experts

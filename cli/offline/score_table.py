@@ -10,7 +10,7 @@ from mc3d.crc.margins import POOLING, Strategy
 from mc3d.crc.scored import Labelled, numbers_for
 from mc3d.daemon.assembly import missing_score
 from mc3d.daemon.verdicts import ExpertResults, logit_of, value_of
-from mc3d.files.pairs import FilePair
+from mc3d.files.pairs import FilePair, require_current_scores
 from mc3d.files.scored_text import stale_experts
 from mc3d.judges.expert import PROBABILITY_CLIP, ExpertResult, Score
 
@@ -25,18 +25,6 @@ def results_in(rows: Sequence[FilePair], experts: Sequence[str]) -> list[ExpertR
             raise row.place.problem(missing_score(missing[0], None))
         results.append({name: _with_saved_logit(supplied[name.casefold()], row, name) for name in experts})
     return results
-
-
-def require_current_scores(rows: Sequence[FilePair], experts: Sequence[str]) -> None:
-    """Raise for the first row whose text has been edited since one of these experts' models scored it."""
-    for row in rows:
-        stale = stale_experts(row.pair)
-        for name in experts:
-            if name.casefold() in stale:
-                raise row.place.problem(
-                    f"its text has changed since expert {name} scored it. "
-                    "Run `mc3d score`, with settings in which that expert runs its model."
-                )
 
 
 def stale_in(rows: Sequence[FilePair]) -> set[str]:

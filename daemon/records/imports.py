@@ -24,6 +24,10 @@ class ImportResult(BaseModel):
     calibrations: list[Calibration]
 
 
+class ImportReport(ImportResult, ImportReceipt):
+    """What became of all the batches of an import, and what finishing it did."""
+
+
 class ImportSummary(BaseModel):
     """One import, for a list."""
 

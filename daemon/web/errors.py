@@ -38,7 +38,8 @@ def refusal_response(refusal: Refusal | HTTPException) -> JSONResponse:
     if isinstance(refusal, HTTPException):
         return _answer(refusal.status_code, [Fault(message=refusal.detail)], refusal.headers)
     status = status_of(refusal)
-    return _answer(status, refusal.faults, RETRY_AFTER if status in (429, 503) else None)
+    may_pass = status in (429, 503) and not isinstance(refusal, errors.StoreDamaged)
+    return _answer(status, refusal.faults, RETRY_AFTER if may_pass else None)
 
 
 def install_handlers(app: FastAPI) -> None:

@@ -6,7 +6,7 @@ To add one, define a `Layout`, and list it in `LAYOUTS` here and in `LayoutName`
 from collections.abc import Sequence, Set
 
 from mc3d.daemon.records.errors import Problem
-from mc3d.files.fields import Row
+from mc3d.files.fields import Row, known_name, plain_name
 from mc3d.files.layouts import arena, chosen, corpora, label_studio, numbered
 from mc3d.files.layouts.layout import Layout
 from mc3d.files.source import LayoutName, Source
@@ -32,8 +32,15 @@ FIELDS = {
     if name not in ("left", "right")  # In a table, these are more often labels than column names.
 }
 """The layouts' field names, which help to find a table's header."""
-MAPPABLE = (*chosen.SIDES, *arena.CONVERSATIONS)
+HISTORY = "history"
+"""What --map calls the earlier turns, which the reader puts at the start of the context."""
+MAPPABLE = (*chosen.SIDES, *arena.CONVERSATIONS, HISTORY)
 """The layouts' fields that --map may fill, in addition to mc3d's fields."""
+
+
+def mappable_field(name: str) -> str | None:
+    """Return the field that a name stands for, if --map may fill it."""
+    return plain_name(name) if plain_name(name) in MAPPABLE else known_name(name)
 
 
 def choose(source: Source, names: Set[str], rows: Sequence[Row]) -> Layout:

@@ -15,7 +15,8 @@ from mc3d.cli.offline.demo.traffic import Round, built_in_rounds, rounds_from, s
 from mc3d.cli.offline.score import require_expert_inputs
 from mc3d.cli.output.console import number, progress
 from mc3d.cli.output.views import describe_event
-from mc3d.client.client import Client
+from mc3d.client.api import Api
+from mc3d.client.transport import Transport
 from mc3d.config.loader import ready_settings
 from mc3d.config.settings import DEFAULT_STREAM, Settings
 from mc3d.config.values import SQLITE_PREFIX
@@ -68,12 +69,12 @@ def run_demo(
     with (
         tempfile.TemporaryDirectory(prefix="mc3d-demo-") as folder,
         lifecycle.running(partial(_demo_settings, panel, Path(folder), window)) as daemon,
-        closing(Client.of_owner(daemon.url)) as client,
+        closing(Api(Transport(daemon.url))) as client,
     ):
         link = daemon.url if others_can_read_output() else daemon.sign_in_link()
         tell(f"It is ready. To watch while it runs, open {link}\n\nImporting {len(sample)} labelled pairs.")
         with progress("Importing", len(sample)) as advance:
-            _, result = client.import_pairs(sample, advance, Signed(), random=True)
+            result = client.import_pairs(sample, advance, Signed(), random=True)
         for calibration in result.calibrations:
             tell(f"  {_describe_calibration(calibration)}")
         reports = [_play_round(client, name, pairs, tell) for name, pairs in zip(ROUND_NAMES, rounds, strict=True)]
@@ -82,7 +83,7 @@ def run_demo(
             _stay_for_review(client, sample_with_new_ids(rounds[-1], PAIRS_TO_REVIEW), link, tell)
 
 
-def _stay_for_review(client: Client, pairs: Round, link: str | None, tell: Tell) -> None:
+def _stay_for_review(client: Api, pairs: Round, link: str | None, tell: Tell) -> None:
     tell(f"\nSending {len(pairs)} of the last pairs again, under new ids, for you to review.")
     with progress("Judging", len(pairs)) as advance:
         client.judge(pairs, advance)
@@ -108,7 +109,7 @@ def _demo_settings(panel: Settings, folder: Path, window: int) -> Settings:
     )
 
 
-def _play_round(client: Client, name: str, pairs: Round, tell: Tell) -> RoundReport:
+def _play_round(client: Api, name: str, pairs: Round, tell: Tell) -> RoundReport:
     tell(f"\nSending {len(pairs)} pairs ({name}), then their labels once every verdict is in.")
     began = datetime.now(UTC)
     with progress("Judging", len(pairs)) as advance:
@@ -137,7 +138,7 @@ def _play_round(client: Client, name: str, pairs: Round, tell: Tell) -> RoundRep
     )
 
 
-def _wait_for_monitor(client: Client) -> StreamStatus:
+def _wait_for_monitor(client: Api) -> StreamStatus:
     """Wait until the monitor has made any recalibration that is due, and return the stream's status."""
     deadline = time.monotonic() + MONITOR_WAIT_SECONDS
     while time.monotonic() < deadline:

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from mc3d.cli.offline.calibrate import experts_in
 from mc3d.cli.offline.score import score_file
-from mc3d.cli.offline.score_table import require_current_scores, stale_in
+from mc3d.cli.offline.score_table import stale_in
 from mc3d.cli.output.console import note
 from mc3d.config.settings import Settings
 from mc3d.config.values import checked_expert_name
 from mc3d.daemon.records.errors import Problem
 from mc3d.files.fields import printable
-from mc3d.files.pairs import FilePair
+from mc3d.files.pairs import FilePair, require_current_scores
 
 MOST_EXPERTS = 100
 

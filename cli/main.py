@@ -11,6 +11,7 @@ import typer
 
 from mc3d.cli.commands import (
     calibrate,
+    compare,
     dataset,
     db,
     evaluate,
@@ -45,7 +46,7 @@ FAMILIES = {
         status.imports,
         status.events,
     ),
-    "Review and results": (review.review, review.export, outcomes.outcomes, outcomes.leaderboard),
+    "Review and results": (review.review, review.export, outcomes.outcomes, outcomes.leaderboard, compare.compare),
     "Steering a daemon": (
         operations.mark_change,
         operations.recalibrate,

@@ -14,6 +14,7 @@ from mc3d.client.batches import Advance, post_batches
 from mc3d.client.errors import Refused
 from mc3d.client.transport import Transport
 from mc3d.daemon.records.calibrations import Calibration, Preview
+from mc3d.daemon.records.comparisons import PairStanding
 from mc3d.daemon.records.decisions import Decision
 from mc3d.daemon.records.events import Event
 from mc3d.daemon.records.evidence import Report, Verification
@@ -178,6 +179,20 @@ class Api:
     def leaderboard(self, stream: str | None, since: datetime | None, last: int) -> Leaderboard:
         """Return the win rates of the models that wrote the replies, over the `last` pairs."""
         return self._get("/v1/leaderboard", Leaderboard, stream=stream, since=since and since.isoformat(), last=last)
+
+    def queue_compared(self, rows: Sequence[FilePair]) -> None:
+        """Have reviewers dealt these decided pairs in this order."""
+        in_turn = [{"pair": row.as_json(), "turn": turn} for turn, row in enumerate(rows)]
+        self._post_pairs("/v1/comparisons/turns", rows, in_turn, None)
+
+    def release_compared(self, rows: Sequence[FilePair]) -> None:
+        """Take these pairs out of their comparison."""
+        self._post_pairs("/v1/comparisons/releases", rows, [{"id": row.id} for row in rows], None)
+
+    def standings(self, rows: Sequence[FilePair]) -> list[PairStanding]:
+        """Return each pair's final label from people, or why it has none."""
+        responses = self._post_pairs("/v1/comparisons/standings", rows, [{"id": row.id} for row in rows], None)
+        return [PairStanding(**standing) for response in responses for standing in response["pairs"]]
 
     def _get(self, path: str, response_type: type[Record], /, **query: object) -> Record:
         return response_type.model_validate(self._transport.get(path, query))

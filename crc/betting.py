@@ -1,8 +1,8 @@
 """A confidence sequence for a mean: an interval that holds at every look, however often it is computed anew.
 
 A gambler bets that the values lie above some mean. If that mean is the true one, the bet is fair, and the chance that
-the gambler ever multiplies their money by 1/δ is at most δ (Ville's inequality). So any mean against which they have won
-that much is ruled out (Waudby-Smith and Ramdas, arXiv 2010.09686).
+the gambler ever multiplies their money by 1/δ is at most δ (Ville's inequality). So any mean against which they have
+won that much is ruled out (Waudby-Smith and Ramdas, arXiv 2010.09686).
 
 Here the money is divided among constant stakes, so the winnings do not depend on the order of the values, and fall when
 any value falls. Putting the worst case in place of a missing value is therefore safe, whoever chose to leave it out.

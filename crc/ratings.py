@@ -1,6 +1,6 @@
 """Ratings that allow for each model's opponents: a Bradley–Terry fit to the head-to-head win rates.
 
-Each model has a strength, and beats another with probability σ(its strength − the other's). Models that no chain of
+Each model has a strength, and the log odds that it beats another is the difference of the two. Models that no chain of
 labelled pairs connects cannot be compared, so each connected league is fitted by itself.
 """
 

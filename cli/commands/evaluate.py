@@ -47,11 +47,11 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Compare experts and strategies on labelled pairs, and recommend settings. Text is scored first."""
-    from mc3d.cli.offline.evaluation.breakdown import masks_by_value
     from mc3d.cli.offline.evaluation.experts import add_missing_scores, experts_to_evaluate
     from mc3d.cli.offline.evaluation.report import print_evaluation
     from mc3d.cli.offline.evaluation.run import require_usable_labels, run_evaluation
     from mc3d.cli.offline.evaluation.study import Study
+    from mc3d.files.breakdown import masks_by_value
 
     if panel and config:
         raise BadParameter("it takes the place of --config and MC3D_CONFIG. Give only one.", param_hint="--panel")

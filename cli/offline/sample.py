@@ -1,14 +1,14 @@
-"""The sampler behind `score --sample` and `evaluate --sample`, and the seeded draw that it uses.
+"""The sampler behind `score --sample` and `evaluate --sample`.
 
 This sampler draws whole conversations, since an evaluation splits its pairs by conversation.
 `import --sample` has a different sampler, which draws single rows.
 """
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mc3d.files.draws import seeded_draw
 from mc3d.files.pairs import FilePair
 
 
@@ -58,8 +58,3 @@ def sample_rows(rows: Sequence[FilePair], size: int, seed: int) -> ConversationS
             whole_conversations += 1
     chosen_rows = [row for row in rows if row.id in chosen_ids]
     return ConversationSample(chosen_rows, len(rows), whole_conversations, has_partial_conversation)
-
-
-def seeded_draw(seed: int, *names: object) -> int:
-    """Return a random 63-bit number that depends only on the seed and the names."""
-    return int.from_bytes(hashlib.sha256(ascii((seed, *names)).encode()).digest()[:8]) >> 1

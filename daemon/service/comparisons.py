@@ -32,7 +32,7 @@ class Comparisons:
         await asyncio.wrap_future(runtime.store.write(partial(self._queue, settings, arrivals, turns)))
 
     def release(self, ids: Sequence[str]) -> None:
-        """Take pairs out of their comparison. Audits and deferred pairs go on waiting, as they would have without it."""
+        """Take pairs out of their comparison. Audits and deferred pairs go on waiting for their own sake."""
         self._runtime.store.write(partial(self._release, ids)).result()
 
     def standings(self, ids: Sequence[str]) -> list[PairStanding]:

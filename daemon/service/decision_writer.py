@@ -172,7 +172,7 @@ async def sort_into_segments(requests: Sequence[ScoredRequest]) -> InSegments:
 
 
 def is_sent_to_review(verdict: Verdict, draw: float, review: ReviewSettings) -> bool:
-    """Return whether a pair that is no audit goes to review: it was deferred, and is in the share that people answer."""
+    """Return whether a pair that is no audit goes to review: it is among the deferred pairs that people answer."""
     return verdict == "defer" and _independent_draw(draw) < review.deferred
 
 

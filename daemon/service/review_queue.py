@@ -137,7 +137,7 @@ def _interleaved(lanes: Iterable[list[int]]) -> list[int]:
 
 
 def _mixed(first: list[int], second: list[int], share: float, limit: int) -> list[int]:
-    """Merge the starts of two lists into one of up to `limit` items, of which `first` has its share if it is long enough.
+    """Merge the starts of two lists into up to `limit` items, of which `first` has its share if it is long enough.
 
     Any first part of the result has about the same share of each as the whole.
     """

@@ -1,7 +1,7 @@
 """The review queue: one task for each pair that was sent to review.
 
-Every search fixes the first columns of an index, so none reads the finished tasks. A task that has a `turn` belongs to a
-comparison, and is dealt only in that order.
+Every search fixes the first columns of an index, so none reads the finished tasks. A task that has a `turn` belongs to
+a comparison, and is dealt only in that order.
 """
 
 from collections import defaultdict

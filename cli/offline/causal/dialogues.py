@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from mc3d.cli.offline.sample import seeded_draw
 from mc3d.daemon.records.pairs import Pair
+from mc3d.files.draws import seeded_draw
 from mc3d.files.pairs import FilePair
 from mc3d.judges.expert import Turn
 from mc3d.judges.scores.causal import MOST_TURNS, Question, one_line, utterances

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from mc3d.cli.offline.sample import seeded_draw
 from mc3d.daemon.records.canonical import CANONICAL
 from mc3d.daemon.records.pairs import Pair
+from mc3d.files.draws import seeded_draw
 from mc3d.files.pairs import FilePair
 from mc3d.judges.turns import as_turns
 

@@ -9,10 +9,10 @@ from typing import Any
 from mc3d.cli.offline.checkpoint import Checkpoint
 from mc3d.cli.offline.dataset.contexts import RowsByContext, group_of
 from mc3d.cli.offline.dataset.replies import GeneratedReply, GenerationSettings, generate_replies, model_name
-from mc3d.cli.offline.sample import seeded_draw
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.records.pairs import BESIDE_CONTEXT
 from mc3d.daemon.records.transcripts import shown_reply
+from mc3d.files.draws import seeded_draw
 from mc3d.files.fields import SCORED_TEXT
 from mc3d.files.pairs import FilePair
 from mc3d.judges.specs import ModelSpec

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mc3d.cli.offline.checkpoint import Checkpoint
-from mc3d.cli.offline.sample import seeded_draw
 from mc3d.cli.output.console import progress
+from mc3d.files.draws import seeded_draw
 from mc3d.judges.expert import READING_VERSION, Failure, JudgeError, Pair, Turn, fingerprint_of
 from mc3d.judges.fitting import Context, Fitted, check_probe, fit
 from mc3d.judges.loader import model_loader

@@ -1,4 +1,4 @@
-"""Grouping a file's pairs by the value of a field, for `evaluate --by`."""
+"""Grouping a file's pairs by the value of a field, for --by."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,7 @@ def masks_by_value(rows: Sequence[FilePair], field: str) -> dict[str, Flags]:
     texts = [_field_as_text(record, field) for record in records]
     if not any(texts):
         names = sorted({name for record in records for name in record})
-        raise Problem(f"--by: no labelled row has a field {field}. The fields are {', '.join(names)}.")
+        raise Problem(f"--by: none of the pairs has a field {field}. The fields are {', '.join(names)}.")
     values = pd.Series([text or NO_VALUE for text in texts], dtype=object)
     counts = values.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     if len(counts) > MOST_VALUES:

@@ -133,7 +133,7 @@ class Api:
         import_id = self._transport.post("/v1/imports", to_json({"random": random}), repeatable=True)["id"]
         responses = self._post_pairs(f"/v1/imports/{import_id}/pairs", rows, pairs, advance)
         counts = {count: sum(response[count] for response in responses) for count in ImportReceipt.model_fields}
-        return ImportReport(**counts, **dict(self._finish_import(import_id, signed)))
+        return ImportReport.model_validate(counts | dict(self._finish_import(import_id, signed)))
 
     def label(self, labels: Sequence[NewLabel]) -> LabelReceipt:
         """Send labels, and return one receipt for all the batches."""

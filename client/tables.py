@@ -111,9 +111,8 @@ def source_of_table(table: Table, reading: Reading) -> Source:
 def _check(reading: Reading) -> None:
     """Raise for an option that does not exist, or a value that it cannot have."""
     if unknown := sorted(reading.keys() - Reading.__annotations__.keys()):
-        raise TypeError(
-            f"There is no keyword argument {unknown[0]}. To read rows: {', '.join(Reading.__annotations__)}."
-        )
+        known = ", ".join(Reading.__annotations__)
+        raise TypeError(f"There is no keyword argument {unknown[0]}. Those for reading rows are {known}.")
     if reading.get("layout") not in (None, *LAYOUTS):
         raise Problem(f"`layout` must be one of {', '.join(LAYOUTS)}.")
     if reading.get("decimal_mark") not in (None, *MARKS):

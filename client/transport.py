@@ -1,6 +1,5 @@
 """Sending a request until it is answered, and turning its failures into plain errors."""
 
-import itertools
 import logging
 import random
 import re
@@ -80,8 +79,9 @@ class Transport:
         return self._call("POST", path, {}, body, repeatable=repeatable)
 
     def _call(self, method: str, path: str, query: dict[str, Any], body: bytes | None, *, repeatable: bool) -> Any:
-        failing_since, pause, logged = None, FIRST_PAUSE, False
-        for tries in itertools.count(1):
+        tries, failing_since, pause, logged = 0, None, FIRST_PAUSE, False
+        while True:
+            tries += 1
             try:
                 return self._try_once(method, path, query, body)
             except Setback as error:

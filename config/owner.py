@@ -62,9 +62,11 @@ def takes_token(address: Address) -> bool:
     lock = address_lock(address)
     with suppress(OSError):
         if Path(lock.lock_file).exists():
-            try:
-                lock.acquire(timeout=0)
-            except filelock.Timeout:
-                return True
-            lock.release()
+            # Clients take turns, or one would take another's brief hold on the lock for a daemon's.
+            with filelock.FileLock(token_file().with_suffix(".lock")).acquire(poll_interval=0.001):
+                try:
+                    lock.acquire(timeout=0)
+                except filelock.Timeout:
+                    return True
+                lock.release()
     return False

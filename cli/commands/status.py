@@ -26,7 +26,7 @@ def status(
     as_json: Json = False,
 ) -> None:
     """Show what is wrong with each stream, what it promises, how it is doing, and what to do next."""
-    with connect(url, config, retry_for=0) as client:  # That the daemon is unavailable is itself the answer.
+    with connect(url, config, retry_for=2) as client:  # That the daemon is unavailable is worth reporting.
         daemon_status = client.status()
     daemon_status.streams = select_stream(daemon_status.streams, stream)
     if as_json:

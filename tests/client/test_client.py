@@ -124,12 +124,12 @@ def test_async_calls_leave_the_loop_free_and_one_can_be_cancelled(start, monkeyp
         cancelled = asyncio.create_task(client.judge_async(text_pairs(40)))
         await asyncio.to_thread(expert.entered.wait, 60)
         kept = asyncio.create_task(client.judge_async(text_pair(id="kept")))
-        await asyncio.to_thread(eventually, lambda: api.metric("mc3d_queue_pairs") == 9)
+        await asyncio.to_thread(eventually, lambda: api.metric("mc3d_queue_depth") == 9)
         cancelled.cancel()
         with pytest.raises(asyncio.CancelledError):
             await cancelled
         # The expert is still held up, so only a cut connection can end the thread, and free its places in the queue.
-        await asyncio.to_thread(eventually, lambda: ended and api.metric("mc3d_queue_pairs") == 1)
+        await asyncio.to_thread(eventually, lambda: ended and api.metric("mc3d_queue_depth") == 1)
         expert.gate.set()
         return await kept
 

@@ -172,17 +172,17 @@ def test_an_error_names_the_row_but_never_its_text(reader):
 
 
 def test_advice_names_keyword_arguments(reader, caplog):
-    frame = texts().rename(columns={"context": "User Message"})
+    frame = texts().rename(columns={"context": "Typed Query"})
     with pytest.raises(BadRow) as caught:
         reader.judge(frame)
-    assert 'columns={"context": "User Message"}. If it is only metadata, pass metadata=["User Message"].' in str(
+    assert 'columns={"context": "Typed Query"}. If it is only metadata, pass metadata=["Typed Query"].' in str(
         caught.value
     )
-    assert_frame_equal(reader.judge(frame, columns={"context": "User Message"})[["id"]], reader.judge(texts())[["id"]])
+    assert_frame_equal(reader.judge(frame, columns={"context": "Typed Query"})[["id"]], reader.judge(texts())[["id"]])
     reader.judge(texts().assign(passages="Unseen."))
     assert 'pass columns={"reference": "passages"}.' in caplog.text
     for rows, reading, message in (
-        (frame, {"columns": {"User Message": "context"}}, "The field comes first"),
+        (frame, {"columns": {"Typed Query": "context"}}, "The field comes first"),
         (frame, {"columns": {"context": "nope"}}, "no column nope, which `columns` names"),
         (frame, {"layout": "nope"}, "`layout` must be one of"),
         (frame, {"label_map": {"A": 1}}, "`label_map` must give A, B or tie"),

@@ -5,6 +5,7 @@ for each request, and the commands use it too. It sends `batches` through a `tra
 """
 
 from mc3d.client.client import Client
+from mc3d.client.comparison import Comparison
 from mc3d.client.errors import Refused, Unconfirmed, Unreachable
 from mc3d.client.tables import Reading
 from mc3d.daemon.records.calibrations import Calibration
@@ -19,6 +20,7 @@ __all__ = [
     "BadRow",
     "Calibration",
     "Client",
+    "Comparison",
     "FinalOutcome",
     "ImportReport",
     "LabelReceipt",

@@ -9,9 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, overload
 from pydantic import ValidationError
 
 from mc3d.client.api import Api
+from mc3d.client.comparing import Gate
+from mc3d.client.comparison import Comparison
 from mc3d.client.discovery import find_token, find_url
 from mc3d.client.judging import judge_rows
 from mc3d.client.labelling import send_labels
+from mc3d.client.lineup import Lineup
 from mc3d.client.progress import progress_bar
 from mc3d.client.tables import Reading, Rows, source_of_table, table_of
 from mc3d.client.transport import RETRY_SECONDS, Transport
@@ -25,6 +28,7 @@ from mc3d.daemon.records.outcomes import FinalOutcome, OutcomeWithText
 from mc3d.daemon.records.status import Status
 from mc3d.files.pairs import read_pairs, require_labels
 from mc3d.files.python_wording import in_python_terms
+from mc3d.files.runs import join_runs
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -142,6 +146,39 @@ class Client:
             require_labels(pairs)
             with progress_bar("Importing", len(pairs), self._progress) as advance:
                 return self._api.import_pairs(pairs, advance, signed, random=random)
+
+    def compare(
+        self,
+        rows: Rows,
+        candidate_rows: "Rows | None" = None,
+        *,
+        baseline: str = "baseline",
+        candidate: str = "candidate",
+        tolerance: float = 0,
+        by: str | None = None,
+        offline: bool = False,
+        stop: bool = False,
+        stream: str | None = None,
+        **reading: Unpack[Reading],
+    ) -> Comparison:
+        """Test by people's labels whether the candidate beats the baseline, as `mc3d compare` does.
+
+        Pass pairs that name their models, or the baseline's replies and the candidate's. Unless every pair has a label
+        or `offline` is set, the daemon judges them and deals them to reviewers, until there is a decision or `stop`.
+        """
+        with _errors_for_python():
+            source = source_of_table(table_of(rows), reading)
+            if candidate_rows is None:
+                pairs = read_pairs(source, stream)
+            else:
+                second = source_of_table(table_of(candidate_rows), reading)
+                pairs = join_runs(source, second, baseline, candidate, stream)
+            lineup = Lineup(pairs, baseline, candidate)
+            gate = Gate(lineup, tolerance, by)
+            if offline or not lineup.lacks_labels:
+                return gate.answer(gate.from_rows())
+            with progress_bar("Judging", len(lineup.whole), self._progress) as advance:
+                return gate.answer(gate.from_daemon(self._api, advance, stop=stop))
 
     def status(self) -> Status:
         """Return the status of the daemon and of each stream."""

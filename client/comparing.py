@@ -36,7 +36,7 @@ class Gate:
 
     def __init__(self, lineup: Lineup, tolerance: float, by: str | None) -> None:
         if not 0 <= tolerance < 0.5:
-            raise Problem("--tolerance must be at least 0 and below 0.5. With 0.05, a win rate above 45% passes.")
+            raise Problem("The tolerance must be at least 0 and below 0.5. With 0.05, a win rate above 45% passes.")
         self._lineup, self._tolerance, self._by = lineup, tolerance, by
         self._parts = masks_by_value(lineup.rows, by) if by else {}
 

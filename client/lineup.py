@@ -29,7 +29,7 @@ class Lineup:
     def __init__(self, rows: Sequence[FilePair], baseline: str, candidate: str) -> None:
         self.baseline, self.candidate = (_as_in(rows, name) for name in (baseline, candidate))
         if self.baseline == self.candidate:
-            raise Problem("--baseline and --candidate name the same model.")
+            raise Problem("The baseline and the candidate have the same name. Name two different models.")
         models = sorted((self.baseline, self.candidate))
         between = [row for row in rows if {row.pair.model_a, row.pair.model_b} == set(models)]
         if not between:
@@ -42,7 +42,8 @@ class Lineup:
     @cached_property
     def own_labels(self) -> dict[str, Label]:
         """The labels that need no daemon: the rows' own, and a tie for each pair whose replies are the same."""
-        return dict.fromkeys(self.identical, "tie") | {row.id: label for row in self.rows if (label := row.label)}
+        ties: dict[str, Label] = dict.fromkeys(self.identical, "tie")
+        return ties | {row.id: label for row in self.rows if (label := row.label)}
 
     @cached_property
     def identical(self) -> set[str]:
@@ -62,6 +63,11 @@ class Lineup:
     def unlabelled(self, labels: Mapping[str, Label]) -> list[FilePair]:
         """Return the pairs that people could still label, in order."""
         return [row for row in self.whole if row.id not in labels]
+
+    @property
+    def lacks_labels(self) -> bool:
+        """Whether there are pairs that only a daemon could have labels for."""
+        return bool(self.unlabelled(self.own_labels))
 
     def own_scores(self) -> dict[str, list[float]]:
         """Return each row's supplied scores, or none unless all have some. The scored rows may have been picked."""

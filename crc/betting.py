@@ -11,15 +11,14 @@ any value falls. Putting the worst case in place of a missing value is therefore
 import math
 
 import numpy as np
-from scipy import special
 
 from mc3d.crc.margins import Floats
 
 STAKES = 0.9 * 0.65 ** np.arange(10)
 """The share of its money that each bet risks. Large stakes find a large difference soon, and small ones a small one."""
-SHARES = np.sqrt(STAKES * (1 - STAKES))
-"""How the money is divided among the bets, up to a common factor."""
-HALVINGS = 30
+LOG_SHARES = np.log(np.sqrt(STAKES * (1 - STAKES)) / np.sqrt(STAKES * (1 - STAKES)).sum())
+"""The log of each bet's share of the money. Middling stakes, which suit the usual differences, get the most."""
+HALVINGS = 20
 
 
 def lower_bound(values: Floats, delta: float) -> float:
@@ -31,8 +30,8 @@ def lower_bound(values: Floats, delta: float) -> float:
     ruled_out, plausible = 0.0, 1.0
     for _ in range(HALVINGS):
         mean = (ruled_out + plausible) / 2
-        log_winnings = np.log1p(np.outer(STAKES, distinct / mean - 1)) @ counts
-        if special.logsumexp(log_winnings, b=SHARES / SHARES.sum()) >= -math.log(delta):
+        log_winnings = np.log1p(STAKES[:, None] * (distinct / mean - 1)) @ counts
+        if np.logaddexp.reduce(LOG_SHARES + log_winnings) >= -math.log(delta):
             ruled_out = mean
         else:
             plausible = mean

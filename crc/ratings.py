@@ -82,7 +82,7 @@ def _fit(meetings: Sequence[_Meeting], size: int) -> tuple[Floats, Floats]:
         strengths += step / max(abs(step).max(), 1)  # A full step from far away can overshoot.
         if abs(step).max() < 1e-9:
             break
-    return strengths, _covariance(meetings, inverse, weighted)
+    return strengths, _covariance(meetings, inverse.astype(np.float64), weighted)
 
 
 def _covariance(meetings: Sequence[_Meeting], inverse: Floats, weighted: Floats) -> Floats:

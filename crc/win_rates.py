@@ -106,8 +106,8 @@ def label_weights(matches: Matches) -> tuple[Flags, Floats]:
     # Each stretch has two cells: an even one for its accepted pairs, and an odd one for its deferred pairs.
     cell = 2 * stretch + matches.deferred
 
-    def count(pairs: Flags) -> Floats:
-        return np.bincount(cell, weights=pairs, minlength=2 * (stretch.max(initial=0) + 1))
+    def count(pairs: Flags) -> Integers:
+        return np.bincount(cell[pairs], minlength=2 * (stretch.max(initial=0) + 1))
 
     is_census = count(labelled) >= NEARLY_ALL * count(np.ones_like(labelled))
     chance = np.where(is_census[cell], 1, matches.chance)
@@ -150,7 +150,7 @@ def estimate_rate(label_wins: Floats, weights: Floats, clusters: Integers, panel
     weights = weights / weights.sum()
     conversations = 1 / float((np.bincount(clusters, weights) ** 2).sum())
     people = float(weights @ label_wins)
-    errors = np.bincount(clusters, weights * (label_wins - people))
+    errors = np.bincount(clusters, weights * (label_wins - people)).astype(np.float64)
     if panel_wins is None or round(conversations, 6) < FEWEST_CONVERSATIONS:
         return Estimate(people, errors, conversations, conversations - 1)
     on_labelled, on_all = float(weights @ panel_wins), float(panel_wins.mean())

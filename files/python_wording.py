@@ -11,6 +11,7 @@ KEYWORDS = {
     "--metadata": "metadata",
     "--decimal-mark": "decimal_mark",
     "--url": "url",
+    "--by": "by",
 }
 ARGUMENT = r"""(?:'[^']*'|"'")+|[\w@%+=:,./-]*\w"""
 """One word as `shlex.quote` writes it, without the punctuation that follows."""

@@ -43,11 +43,11 @@ def join_runs(
     pair that lacks one reply.
     """
     if baseline.casefold() == candidate.casefold():
-        raise Problem("--baseline and --candidate name the same model.")
+        raise Problem("The baseline and the candidate have the same name. Name two different models.")
     first, second = _read_run(baseline_run), _read_run(candidate_run)
     for name, own, other in ((baseline, first, second), (candidate, second, first)):
         if name.casefold() in _names_of(other) - _names_of(own):
-            raise Problem(f"{other[0].place.path} seems to hold {name}'s replies. Give the baseline's file first.")
+            raise Problem(f"The runs seem to be in the wrong order for {printable(name)}. Give the baseline's first.")
     by_id = not ({row.id for row in first} - {None}).isdisjoint(row.id for row in second)
     runs = {baseline: _by_key(first, by_id=by_id), candidate: _by_key(second, by_id=by_id)}
     if runs[baseline].keys().isdisjoint(runs[candidate]):

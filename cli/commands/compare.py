@@ -56,7 +56,7 @@ def compare(
         output.check_table()
     lineup = _line_up(file, second_file, baseline, candidate, stream)
     gate = Gate(lineup, tolerance, by)
-    needs_daemon = not offline and lineup.unlabelled(lineup.own_labels)
+    needs_daemon = lineup.lacks_labels and not offline
     evidence = _ask_daemon(gate, len(lineup.whole), url, config, stop=stop) if needs_daemon else gate.from_rows()
     comparison = gate.answer(evidence)
     if output:

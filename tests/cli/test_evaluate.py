@@ -154,7 +154,7 @@ def test_a_file_of_text_is_scored_first_and_only_once(mc3d, tiny):
         ({"label": "A"}, (), 1, "Put the replies in random order"),
         ({"label": None}, (), 1, "has no labels"),
         ({"scores": {}, "response_a": "x", "response_b": "y"}, (), 1, "--panel cpu"),
-        ({}, ("--by", "topic"), 1, "no labelled row has a field topic"),
+        ({}, ("--by", "topic"), 1, "none of the pairs has a field topic"),
         ({}, ("--by", "id"), 1, "at most 50"),
         ({}, ("--expert", "nobody"), 1, "have nobody"),
         ({}, ("--delta", 0.1), 2, "no meaning"),

@@ -224,6 +224,32 @@ def test_the_leaderboard_corrects_the_panel_by_audits_and_by_no_other_label(mc3d
     assert 0.65 < honest["win_rate"]["lower"] < 0.75 < honest["win_rate"]["upper"] < 0.85
     assert (board["pairs"], board["labels"]) == (2000, sum(decision["audit"] for decision in decisions))
     assert "flatterer" in mc3d("leaderboard", "--since", "1h", "--last", 500).out
+    picked = sum(pair["label"] == "A" and not each["audit"] for pair, each in zip(pairs, decisions, strict=True))
+    assert f"Labels left out: {picked} on pairs that are not audits" in mc3d("leaderboard").out
+
+
+def test_the_leaderboard_ranks_only_connected_models_and_uses_all_labels_where_all_pairs_have_one(mc3d, api):
+    def met(first, second, labels):
+        pairs = spoken(200, model_a=first, model_b=second)
+        return [pair | {"label": labels[n % len(labels)]} for n, pair in enumerate(pairs)]
+
+    def ranks(pairs):
+        api.judge(pairs)
+        api.label(pairs)
+        board = mc3d("leaderboard", "--json")
+        return board, [(record["league"], record["rank"], record["model"]) for record in board["models"]]
+
+    api.import_pairs(spoken(5, model_a="new", model_b="ancient"))
+    board, order = ranks(met("old", "new", "BBA") + met("mid", "weak", "AAAAAAAAAB"))
+    assert order == [(1, 1, "mid"), (1, 2, "weak"), (2, 1, "new"), (2, 2, "old")]
+    assert (board["labels"], board["labels_left_out"]) == (400, {"not_audits": 0, "sparse_periods": 0, "imported": 5})
+    assert "cannot be ranked together" in mc3d("leaderboard").out
+    assert "League 2" in api.http.get("/").text
+
+    board, order = ranks(met("mid", "old", "BBBA"))
+    assert order == [(1, 1, "new"), (1, 2, "old"), (1, 3, "mid"), (1, 4, "weak")]
+    rates = {(row["model"], row["opponent"]): row["win_rate"]["estimate"] for row in board["head_to_head"]}
+    assert rates == pytest.approx({("new", "old"): 0.67, ("old", "mid"): 0.75, ("mid", "weak"): 0.9})
 
 
 def test_a_sheet_and_label_studio_show_the_system_prompt_the_calls_and_the_reference_but_no_thoughts(mc3d, api):

@@ -1,11 +1,13 @@
 """The leaderboard's intervals, against the truth of a simulation and of public labels."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import special
 
-from tournaments import audited, records, shares, trial_on_file
+from tournaments import audited, intervals, ratings, records, shares, trial_on_file
 
 ALL_PAIRS = np.array(list(itertools.combinations(range(4), 2)))
 
@@ -29,7 +31,7 @@ def coverage(draw, runs=300, **skill):
     rng = np.random.default_rng(0)
     models, _, _, truth = tournament(rng, 200_000, **skill)
     true = [shares(models, truth, model)[0].mean() for model in range(4)]
-    rates = [(true[model], record.win_rate) for _ in range(runs) for model, record in records(draw(rng)).items()]
+    rates = [(true[model], rate) for _ in range(runs) for model, rate in intervals(draw(rng)).items()]
     return np.mean([rate.lower <= truth <= rate.upper for truth, rate in rates if rate])
 
 
@@ -57,7 +59,7 @@ def test_an_odd_spell_that_is_audited_heavily_counts_only_for_its_pairs():
     models, _, verdict, truth = (np.concatenate(both) for both in zip(odd, usual, strict=True))
     chance = np.where(np.arange(len(truth)) < 3000, 1, 0.05)
     record = records(audited(rng, models, np.arange(len(truth)) // 6, verdict, truth, chance))[0]
-    for rate in (record.win_rate, record.audits_alone):
+    for rate in (record.corrected.interval(), record.labels_alone.interval()):
         assert rate.lower < shares(models, truth, 0)[0].mean() < rate.upper < rate.lower + 0.07
 
 
@@ -65,7 +67,60 @@ def test_times_without_labels_are_left_out_and_a_few_conversations_give_no_figur
     rng = np.random.default_rng(0)
     by_model = records(audited(rng, *tournament(rng, 100), 1.0, np.arange(600) >= 400))
     assert sum(record.pairs for record in by_model.values()) == 2 * 200
-    assert {record.win_rate for record in records(audited(rng, *tournament(rng, 9), 1.0)).values()} == {None}
+    assert set(intervals(audited(rng, *tournament(rng, 9), 1.0)).values()) == {None}
+
+
+def meetings(rng, strengths, pairs_by_pairing, chance):
+    """Simulate uneven pairings under Bradley–Terry. The panel sees the winner half the time, and else says A."""
+    models = np.repeat(list(pairs_by_pairing), list(pairs_by_pairing.values()), axis=0)
+    models = rng.permutation(models)
+    first, second = np.array(strengths)[models.T]
+    truth = np.where(rng.random(len(models)) < special.expit(first - second), 1.0, -1.0)
+    verdict = np.where(rng.random(len(models)) < 0.5, truth, 1)
+    return audited(rng, models, np.arange(len(models)), verdict, truth, chance)
+
+
+def test_models_that_no_labelled_pair_connects_are_in_separate_leagues():
+    matches = meetings(np.random.default_rng(0), [2, 1.5, 0, -3], {(0, 1): 500, (2, 3): 500}, 1.0)
+    assert sorted(list(league) for league in ratings(matches)) == [[0, 1], [2, 3]]
+
+
+def test_a_model_that_met_only_weak_opponents_does_not_come_first():
+    matches = meetings(np.random.default_rng(0), [2, 1.5, 0, -3], {(0, 1): 900, (2, 3): 900, (1, 2): 90}, 1.0)
+    rates, [league] = intervals(matches), ratings(matches)
+    assert max(rates, key=lambda model: rates[model].estimate) == 2
+    assert list(league) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("strengths", "pairs_by_pairing"),
+    [
+        ([1, 0.5, 0, -1.5], {(0, 1): 2000, (2, 3): 2000, (1, 2): 300}),
+        (np.linspace(-1, 1, 12), dict.fromkeys(itertools.combinations(range(12), 2), 60)),
+    ],
+    ids=["a chain", "three labels a pairing"],
+)
+def test_ratings_cover_the_win_rate_against_the_whole_league(strengths, pairs_by_pairing):
+    rng = np.random.default_rng(0)
+    true = (special.expit(np.subtract.outer(strengths, strengths)).sum(axis=1) - 0.5) / (len(strengths) - 1)
+    leagues = [ratings(meetings(rng, strengths, pairs_by_pairing, 0.05))[0] for _ in range(100)]
+    covered = [rating.lower <= true[model] <= rating.upper for league in leagues for model, rating in league.items()]
+    assert 0.92 <= np.mean(covered) < 0.995
+
+
+def test_an_unbeaten_model_has_a_rating_that_leaves_room_for_a_loss():
+    [league] = ratings(meetings(np.random.default_rng(0), [30, 0], {(0, 1): 20}, 1.0))
+    assert league[0].lower < 0.9 < league[0].estimate < 1
+
+
+@pytest.mark.parametrize(("labelled_share", "uses_all"), [(1, True), (0.98, True), (0.8, False)])
+def test_labels_beyond_the_audits_count_only_where_nearly_every_pair_has_one(labelled_share, uses_all):
+    rng = np.random.default_rng(0)
+    models, group, verdict, truth = tournament(rng, 300)
+    matches = audited(rng, models, group, verdict, truth, 0.05)
+    labelled = matches.audit | (rng.random(len(truth)) < labelled_share)
+    by_model = records(replace(matches, label=np.where(labelled, truth, np.nan)))
+    assert sum(record.labels for record in by_model.values()) == 2 * (labelled if uses_all else matches.audit).sum()
 
 
 @pytest.mark.slow

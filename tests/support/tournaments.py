@@ -4,7 +4,8 @@ import numpy as np
 from scipy import special
 
 from mc3d.crc import calibrate
-from mc3d.crc.win_rates import Matches, label_weights, win_rates
+from mc3d.crc.ratings import leagues
+from mc3d.crc.win_rates import Matches, head_to_head, label_weights, win_rates
 from mc3d.files.pairs import read_pairs
 
 SIDES = {"A": 1.0, "B": -1.0, "tie": 0.0}
@@ -27,6 +28,17 @@ def audited(rng, models, group, verdict, truth, chance, labelled=True):
 def records(matches):
     """Return each model's record on the leaderboard."""
     return win_rates(matches, *label_weights(matches), 100)
+
+
+def intervals(matches):
+    """Return each model's win rate with its interval, or None."""
+    return {model: record.corrected and record.corrected.interval() for model, record in records(matches).items()}
+
+
+def ratings(matches):
+    """Return the ratings in each league."""
+    rated = [model for model, interval in intervals(matches).items() if interval]
+    return leagues(rated, head_to_head(matches, *label_weights(matches), rated))
 
 
 def shares(models, sides, model):
@@ -62,7 +74,7 @@ def trial_on_file(file, runs=200, rate=0.05, window=500):
         matches = audited(rng, models, group, np.sign(margin) * (abs(margin) > rule.t), truth, rate)
         for model, record in records(matches).items():
             true_rate = shares(models, truth, model)[0].mean()
-            interval = record.win_rate
+            interval = record.corrected.interval()
             width = interval.upper - interval.lower
             covers = interval.lower <= true_rate <= interval.upper
             figures.append((covers, width, plain_width(matches, model), abs(record.panel_alone - true_rate)))

@@ -43,6 +43,7 @@ class Frame:
     def extended(self, additions: Additions) -> pd.DataFrame:
         """Return a copy of the DataFrame, with the additions."""
         frame = self._frame.rename(columns=additions.displaced)
+        frame.index = frame.index.set_names([additions.displaced.get(str(name), name) for name in frame.index.names])
         for name, values in additions.columns.items():
             dtype = "float64" if name.startswith(SCORES_PREFIX) else DTYPES.get(name, "str")
             # Equal indexes are not aligned, so repeated labels do no harm.

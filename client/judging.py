@@ -9,7 +9,7 @@ from mc3d.client.decision_columns import CHOSEN_SIDE, additions, columns_of
 from mc3d.client.progress import progress_bar
 from mc3d.client.tables import Reading, Rows, Table, source_of_table, table_of
 from mc3d.files.layouts.chosen import CHOSEN
-from mc3d.files.pairs import FilePair, read_pairs_with_repeats, without_repeats
+from mc3d.files.pairs import FilePair, read_pairs_and_repeats
 from mc3d.files.readers import layout_of
 
 log = logging.getLogger(__name__)
@@ -21,8 +21,8 @@ def judge_rows(api: Api, rows: Rows, stream: str | None, reading: Reading, progr
     source = source_of_table(table, reading)
     if not table.rows:
         return table.extended(additions(table.names, [], columns_of([])))
-    pairs = _pair_of_each_row(table, read_pairs_with_repeats(source, stream))
-    distinct = without_repeats(pairs)
+    distinct, with_repeats = read_pairs_and_repeats(source, stream)
+    pairs = _pair_of_each_row(table, with_repeats)
     with progress_bar("Judging", len(distinct), progress) as advance:
         decisions = {pair.id: decision for pair, decision in zip(distinct, api.judge(distinct, advance), strict=True)}
     columns = columns_of([decisions[pair.id] for pair in pairs])

@@ -70,17 +70,18 @@ class FilePair:
 
 def read_pairs(file: Source | Path, stream: str | None = None) -> list[FilePair]:
     """Return the file's pairs, without repeats of an id. `stream` is for the rows that name none."""
-    return without_repeats(read_pairs_with_repeats(file, stream))
+    return read_pairs_and_repeats(file, stream)[0]
 
 
-def read_pairs_with_repeats(file: Source | Path, stream: str | None) -> list[FilePair]:
-    """Return a pair for each of the file's rows, even one that repeats an id."""
+def read_pairs_and_repeats(file: Source | Path, stream: str | None) -> tuple[list[FilePair], list[FilePair]]:
+    """Return the file's pairs without repeats of an id, and then with them."""
     rows = read_rows(source_of(file), needs="pairs")
-    pairs = list(identify_pairs(rows, stream))
+    with_repeats = list(identify_pairs(rows, stream))
+    pairs = without_repeats(with_repeats)
     names = names_in(rows)
     if {*REPLIES, *NUMERIC, "abstentions"}.isdisjoint(names):
         raise Problem(f"{file} has no response_a, response_b or scores.NAME. {_advice(names)}")
-    return pairs
+    return pairs, with_repeats
 
 
 def without_repeats(rows: Iterable[FilePair]) -> list[FilePair]:

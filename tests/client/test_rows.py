@@ -127,6 +127,9 @@ def test_a_column_that_clashes_with_the_decisions_is_kept(reader, caplog):
     assert reader.label(judged, columns={"label": "verdict"}).stored == 3
     assert [outcome.verdict for outcome in reader.outcomes()] == ["B", "A", "A"]
 
+    indexed = texts().assign(state="Ohio").set_index("state")
+    assert (reader.judge(indexed).reset_index()["original_state"][0], indexed.index.name) == ("Ohio", "state")
+
     edited = reader.judge(texts()).assign(verdict=["defer", "A", "defer"])
     assert reader.judge(edited)["original_verdict"].tolist() == ["defer", "A", "defer"]
 

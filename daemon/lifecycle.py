@@ -28,6 +28,7 @@ from mc3d.daemon.telemetry.metrics import Metrics
 from mc3d.daemon.web.app import create_app
 from mc3d.daemon.web.pages.sign_in import owners_link
 from mc3d.daemon.web.server import serving
+from mc3d.judges.light_install import require_loadable
 from mc3d.judges.panel import Panel
 
 log = logging.getLogger(__name__)
@@ -60,7 +61,7 @@ def running(
     The steps that can fail quickly come first, and the models load last. On the way out, requests finish first.
     """
     settings, load_panel = read_settings(), load_panel or assembly.panel_loader()
-    assembly.expert_specs(settings)  # Refuses a bad prompt before anything is opened.
+    require_loadable(assembly.expert_specs(settings))  # This also refuses a bad prompt before anything is opened.
     if not settings.runs_models:
         allocation.return_freed_memory()
     credentials, address = Credentials(settings), parse_address(settings.listen)

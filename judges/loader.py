@@ -8,6 +8,7 @@ from functools import cache, partial
 
 from mc3d.judges.expert import PROBE, Expert, Failure, JudgeError, Score, require_distinct
 from mc3d.judges.fitting import check_probe
+from mc3d.judges.light_install import require_loadable
 from mc3d.judges.model_identity import FileMemory
 from mc3d.judges.prompts import warn_if_context_is_hidden
 from mc3d.judges.recusal import RecusedExpert
@@ -77,6 +78,7 @@ def load_experts(
     Without `ask_servers`, no server is asked which model it serves, and its experts abstain until
     `bind_to_served_models` replaces them.
     """
+    require_loadable(specs)
     shared_loader = cache(partial(model_loader, batch_tokens, cache_bytes, shelf))
     shared_server = cache(_server)
     served = [_load_served(spec, shared_server) for spec in specs if isinstance(spec, ServedSpec)]

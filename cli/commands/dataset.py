@@ -26,6 +26,7 @@ from mc3d.files.destinations import keep_any_file
 from mc3d.files.fields import list_names
 from mc3d.files.pairs import FilePair, read_pairs
 from mc3d.files.source import Source
+from mc3d.judges.light_install import require_full_install
 from mc3d.judges.specs import ModelSpec
 
 
@@ -65,6 +66,7 @@ def build_pairs(
     """Have local models reply to a file's contexts, and write every pair of replies. Run it again to resume."""
     if math.isnan(temperature):
         raise BadParameter("it must be a number.", param_hint="--temperature")
+    require_full_install()
     require_distinct_models(model)
     if blind and blind.resolve() == out.resolve():
         raise Problem("--blind and --out name the same file. Give the sheet a name of its own.")

@@ -14,7 +14,7 @@ from mc3d.cli.options import DEFAULT_CONFIG, Config, Json, required_settings
 from mc3d.cli.output.console import note, print_json, say
 from mc3d.cli.output.memory import print_memory
 from mc3d.config import owner
-from mc3d.config.loader import ReadyPanel, ready_panel
+from mc3d.config.loader import ReadyPanel, ready_panel, ready_settings
 from mc3d.config.secrets import read_certificate, read_text_keys, read_tokens
 from mc3d.config.section import SettingsError
 from mc3d.config.settings import Settings
@@ -26,6 +26,7 @@ from mc3d.daemon.records.errors import Problem, Refusal
 from mc3d.daemon.telemetry.logs import configure_logging
 from mc3d.files.source import Source
 from mc3d.judges.expert import JudgeError
+from mc3d.judges.light_install import is_light, require_loadable, why_unloadable
 from mc3d.judges.specs import LocalSpec, ServedSpec
 
 
@@ -47,6 +48,7 @@ def init(
     path.write_text(ready_panel(panel), encoding="utf-8")
     next_command = f"mc3d serve --config {path}" if config else "mc3d serve"
     say(f"Wrote {path} with the {panel} panel. Read it, then run `{next_command}`.")
+    _note_unloadable_experts(ready_settings(panel))
 
 
 def check_config(
@@ -62,6 +64,7 @@ def check_config(
     read_tokens(settings.listed_tokens)
     read_text_keys(settings)
     read_certificate(settings.tls)
+    _note_unloadable_experts(settings)
     for warning in check_servers(settings):
         note(warning)
     for warning in notes_on_budgets(settings):
@@ -70,8 +73,14 @@ def check_config(
         print_json(settings.model_dump() | {"streams": settings.by_stream})
         return
     _print_settings(config or DEFAULT_CONFIG, settings)
-    if memory:
+    if memory and not is_light():
         print_memory(settings)
+
+
+def _note_unloadable_experts(settings: Settings) -> None:
+    """Say what to install if the experts need it. That is no error, as the settings may be for another machine."""
+    if reason := why_unloadable(expert_specs(settings)):
+        note(reason)
 
 
 def _print_settings(path: Path, settings: Settings) -> None:
@@ -172,6 +181,7 @@ def pull(
     pulled = []
     settings = required_settings(config)
     specs = expert_specs(settings)
+    require_loadable(specs)
     models = [model for spec in specs if isinstance(spec, LocalSpec) for model in spec.models]
     named = [(model.source, model.revision) for model in models]
     local = named + [(model.adapter, model.adapter_revision) for model in models if model.adapter]

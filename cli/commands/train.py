@@ -13,6 +13,7 @@ from mc3d.cli.output.console import note, percent, print_json, print_table, say
 from mc3d.config.values import Device
 from mc3d.files.contexts import read_contexts
 from mc3d.files.source import Source
+from mc3d.judges.light_install import require_full_install
 
 
 def _checked_device(device: str) -> str:
@@ -40,6 +41,7 @@ def train_causal(
     as_json: Json = False,
 ) -> None:
     """Train the two classifiers of the `causal` score on a file's dialogues."""
+    require_full_install()
     out = out.resolve()
     check_output_folder(out)
     replies = usable_replies(read_contexts(file), seed)

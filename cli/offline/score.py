@@ -27,6 +27,7 @@ from mc3d.daemon.verdicts import ExpertResults
 from mc3d.files.pairs import FilePair
 from mc3d.files.scored_text import stale_experts
 from mc3d.judges.expert import Expert, ExpertResult, Failure, JudgeError, Score
+from mc3d.judges.light_install import require_loadable
 from mc3d.judges.loader import close_servers, group_by_models, load_experts
 from mc3d.judges.panel import Panel
 from mc3d.judges.specs import ExpertSpec, SuppliedSpec
@@ -65,6 +66,7 @@ def score_file(rows: Sequence[FilePair], settings: Settings, checkpoint: Path | 
     """
     require_expert_inputs(settings.voters, rows)
     specs = expert_specs(settings.model_copy(update={"experts": settings.voters}))
+    require_loadable(specs)
     scorer = _FileScorer(rows, Checkpoint(checkpoint), len(specs), keep_thoughts=settings.keep_thoughts)
     for specs_sharing_a_model in group_by_models(specs):
         scorer.score_with(specs_sharing_a_model, settings.limits)

@@ -20,6 +20,7 @@ from mc3d.config.loader import ready_settings
 from mc3d.config.settings import DEFAULT_STREAM, Settings
 from mc3d.config.values import SQLITE_PREFIX
 from mc3d.daemon import lifecycle
+from mc3d.daemon.assembly import expert_specs
 from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Problem
 from mc3d.daemon.records.labels import NewLabel
@@ -27,6 +28,7 @@ from mc3d.daemon.records.operations import Signed
 from mc3d.daemon.records.status import StreamStatus
 from mc3d.daemon.telemetry.logs import others_can_read_output
 from mc3d.files.source import Source
+from mc3d.judges.light_install import require_loadable
 
 Tell = Callable[[str], None]
 
@@ -47,6 +49,7 @@ def run_demo(
     """
     sample, *rounds = rounds_from(data) if data else built_in_rounds()
     panel = settings or ready_settings("cpu")
+    require_loadable(expert_specs(panel))
     require_expert_inputs(panel.voters, [row for pairs in (sample, *rounds) for row in pairs])
     window = sum(row.label != "tie" for row in sample)
     if not window:

@@ -13,10 +13,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import typer.main
 from hypothesis import settings
 
 from mc3d.cli.main import run
-from mc3d.daemon.allocation import tune_interpreter
+from mc3d.config.values import sqlite_path
+from mc3d.daemon import allocation
+from mc3d.daemon.store import maintenance
 
 import harness
 import panels
@@ -43,7 +46,7 @@ def pytest_collection_modifyitems(items):
 
 def pytest_collection_finish():
     """Tune the garbage collector as `mc3d serve` does, or it would search all of torch again and again."""
-    tune_interpreter()
+    allocation.tune_interpreter()
 
 
 def pytest_generate_tests(metafunc):
@@ -82,6 +85,22 @@ def _restoring_log_handlers():
 pytest_runtest_setup = pytest_runtest_call = pytest_runtest_teardown = pytest.hookimpl(wrapper=True, trylast=True)(
     _restoring_log_handlers
 )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def allocator_left_alone():
+    """Keep daemons on threads from tuning malloc for good, which makes large arrays several times as slow."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(allocation, "return_freed_memory", lambda: None)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def commands_built_once():
+    """Keep typer from reading the signature of every command each time that a test runs one."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(typer.main, "get_command", cache(typer.main.get_command))
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -124,10 +143,27 @@ def postgres_server():
         yield server
 
 
+@pytest.fixture(scope="session")
+def postgres_template(postgres_server):
+    """The name of a database with a store's tables, and no rows."""
+    maintenance.upgrade(url := postgres_server.new_database())
+    return url.rpartition("/")[2]
+
+
+@pytest.fixture(scope="session")
+def sqlite_template(tmp_path_factory):
+    """The path of a SQLite file with a store's tables, and no rows."""
+    path = tmp_path_factory.mktemp("template") / "mc3d.db"
+    maintenance.upgrade(f"sqlite:///{path}")
+    return path
+
+
 @pytest.fixture
-def postgres_url(postgres_server):
-    """The URL of an empty PostgreSQL database."""
-    url = postgres_server.new_database()
+def postgres_url(request, postgres_server):
+    """The URL of a new PostgreSQL database. It is empty, except that it has the tables if the test uses `start`."""
+    has_tables = "start" in request.fixturenames and not request.node.get_closest_marker("empty_database")
+    options = f"template {request.getfixturevalue('postgres_template')}" if has_tables else ""
+    url = postgres_server.new_database(options)
     yield url
     postgres_server.execute(f"drop database {url.rpartition('/')[2]} (force)")
 
@@ -140,12 +176,18 @@ def store_url(request, tmp_path):
 
 
 @pytest.fixture
-def start(tmp_path, store_url):
-    """A function that starts a real daemon on the test's store, after stopping the previous one."""
+def start(tmp_path, store_url, sqlite_template):
+    """A function that starts a real daemon on the test's store, after stopping the previous one.
+
+    A new store is a copy of a template, since the migrations take longer than the rest of a start.
+    """
     with ExitStack() as stack:
 
         def restart(stand_ins=None, **overrides):
             stack.close()
+            path = sqlite_path(overrides.get("store", store_url))
+            if path == tmp_path / "mc3d.db" and not path.exists():
+                shutil.copy(sqlite_template, path)
             return stack.enter_context(harness.daemon(tmp_path, stand_ins, **{"store": store_url} | overrides))
 
         yield restart

@@ -2,6 +2,7 @@
 
 import asyncio
 import asyncio.sslproto
+import itertools
 import logging
 import os
 import socket
@@ -9,6 +10,7 @@ import ssl
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 
 import uvicorn
@@ -29,6 +31,8 @@ FINISH_SECONDS = 45
 """At a stop, the time that requests in progress have to finish. The rest are answered with 503."""
 STOP_SILENCE_SECONDS = 5
 """At a stop, how long the daemon waits for a client that neither sends nor reads."""
+TICK_SECONDS = 0.1
+"""How often the server looks for overdue connections. uvicorn renews the Date header at every tenth tick."""
 LOOK_SECONDS = 0.02
 """How often the connections are looked at, while the server waits for some to end."""
 
@@ -55,7 +59,7 @@ def serving(app: FastAPI, address: Address, tls: ssl.SSLContext | None) -> Itera
         try:
             yield Address(address.host, listener.getsockname()[1]), thread
         finally:
-            server.should_exit = True
+            server.stop()
             thread.join()
 
 
@@ -80,13 +84,27 @@ class _Server(uvicorn.Server):
         self._buffer = memoryview(bytearray(connections.LARGE_BUFFER))
         self._connections: set[Connection] = set()
         self._handshakes: set[asyncio.Task[None]] = set()
+        self._told_to_stop: Future[None] = Future()
+
+    def stop(self) -> None:
+        """Make the server begin to stop. Any thread may call it."""
+        self.should_exit = True
+        self._told_to_stop.set_result(None)
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup(sockets=[])
         self._accepting = asyncio.create_task(self._accept())
 
+    async def main_loop(self) -> None:
+        """Tick until told to stop. uvicorn's own loop would notice that only at its next tick."""
+        told_to_stop = asyncio.wrap_future(self._told_to_stop)
+        for counter in itertools.count():
+            if await self.on_tick(counter):
+                return
+            await asyncio.wait([told_to_stop], timeout=TICK_SECONDS)
+
     async def on_tick(self, counter: int) -> bool:
-        """Close overdue connections, and return whether to stop. uvicorn calls it ten times a second."""
+        """Close overdue connections, and return whether to stop."""
         if self._accepting.done():
             self._accepting.result()
         now = time.monotonic()

@@ -23,7 +23,12 @@ from harness import Api, StandIn, client, eventually
 
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
-    ["mc3d.daemon.lifecycle", "mc3d.daemon.store.postgres", "sqlalchemy.dialects.postgresql", "httpx", "pytest"]
+    [
+        *("mc3d.config.loader", "mc3d.daemon.lifecycle", "mc3d.daemon.store.postgres", "httpx", "pytest"),
+        # A daemon imports these only when it first needs them.
+        *("anyio._backends._asyncio", "encodings.idna", "scipy.ndimage", "sqlalchemy.dialects.postgresql"),
+        *("sqlalchemy.dialects.sqlite", "uvicorn.protocols.http.h11_impl"),
+    ]
 )
 
 

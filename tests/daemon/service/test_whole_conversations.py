@@ -19,7 +19,7 @@ ASKED = {"role": "user", "content": "Book it."}
 
 
 def long_pair(**fields):
-    filler = [{"role": role, "content": "More talk. " * 20} for _ in range(10) for role in ("user", "assistant")]
+    filler = [{"role": role, "content": "More talk. " * 20} for _ in range(3) for role in ("user", "assistant")]
     return text_pair(context=[*filler, ASKED], **fields)
 
 

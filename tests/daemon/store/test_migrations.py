@@ -24,7 +24,7 @@ import panels
 from harness import as_owner, query
 from reviewing import Reviewer, feed, review_of
 
-pytestmark = pytest.mark.both_stores
+pytestmark = [pytest.mark.both_stores, pytest.mark.empty_database]
 
 
 WINDOW_OF_20 = {

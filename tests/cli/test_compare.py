@@ -2,18 +2,21 @@
 
 import csv
 import json
+import os
 import random
+import subprocess
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 from markdown_it import MarkdownIt
 
 from mc3d.client import Client, Problem
 from mc3d.files.pairs import read_pairs
 
 import panels
-from harness import StandIn, free_port, query, write_lines
+from harness import MC3D, StandIn, bearer, free_port, query, secret_of, tokens, write_lines
 from reviewing import BETTER, WORSE, Reviewer, id_of, record_of, review_of, spoken
 
 MODELS = ("--baseline", "v1", "--candidate", "v2")
@@ -242,3 +245,26 @@ def test_the_client_compares_frames_as_the_command_does(mc3d, api):
     command = ("compare", write_lines("pairs.jsonl", without_labels(pairs)), *MODELS, "--json")
     assert mc3d(*command, status=4) == json.loads(comparison.model_dump_json())
     assert comparison.labels_used + comparison.labels_out_of_turn == 99
+
+
+@pytest.mark.slow
+def test_the_github_actions_step_in_the_docs_fails_until_people_have_shown_the_candidate_to_pass(start, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "compare.md").read_text()
+    _, step = yaml.safe_load(page.split("```yaml\n")[1].split("```")[0])
+    api = start([StandIn()], tokens=tokens(tmp_path, ci=["submit"], ann=["review"]))
+    api.http.headers.update(bearer("ann"))
+    write_lines("baseline.jsonl", run_of(WORSE))
+    write_lines("candidate.jsonl", run_of(BETTER))
+    values = {"${{ vars.MC3D_URL }}": api.url, "${{ secrets.MC3D_TOKEN }}": secret_of("ci")}
+    runner = {"GITHUB_STEP_SUMMARY": "summary.md", "PATH": f"{Path(MC3D).parent}:{os.environ['PATH']}"}
+    environment = os.environ | runner | {name: values[value] for name, value in step["env"].items()}
+
+    def run_step():
+        return subprocess.run(["bash", "-e", "-c", step["run"]], env=environment).returncode
+
+    assert run_step() == 4
+    ann = Reviewer(api, "Ann")
+    for card in ann.cards(20):
+        ann.answer(card)
+    assert run_step() == 0
+    assert "### Pass: `candidate` is better than `baseline`." in Path("summary.md").read_text()

@@ -22,6 +22,7 @@ ScoreName = Literal[
     "consistency",
     "classifier",
     "causal",
+    "learned",
     "supplied",
 ]
 
@@ -40,6 +41,7 @@ KEYS_BY_SCORE: dict[ScoreName, set[str]] = {
     "consistency": WRITING_KEYS | {"samples", "agreement", "nli_model", "nli_revision"},
     "classifier": PROMPT_KEYS | {"good_label"},
     "causal": MODEL_KEYS,
+    "learned": LANGUAGE_KEYS - {"copies", "prompts"},
     "supplied": {"version"},
 }
 """The keys that each kind of score accepts, besides `name`, `score` and `shadow`."""

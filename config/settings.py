@@ -218,6 +218,11 @@ class Settings(StreamSettings):
         return [expert for expert in self.experts if not expert.shadow]
 
     @property
+    def learner(self) -> str | None:
+        """The name of the expert with `score: learned`, if there is one."""
+        return next((expert.name for expert in self.experts if expert.score == "learned"), None)
+
+    @property
     def runs_models(self) -> bool:
         """Whether any voting expert runs a model, so that a decision has to wait for one."""
         return any(expert.score != "supplied" for expert in self.voters)
@@ -282,6 +287,17 @@ class Settings(StreamSettings):
                 raise ValueError(f"{prefix}strategy: single takes one expert, and there are {voters}")
             if stream.calibration.minimum > stream.calibration.window:
                 raise ValueError(f"{prefix}calibration.minimum: cannot be larger than calibration.window")
+        return self
+
+    @model_validator(mode="after")
+    def _a_head_can_learn(self) -> Self:
+        learned = [expert for expert in self.experts if expert.score == "learned"]
+        if len(learned) > 1:
+            raise ValueError("experts: only one may have `score: learned`")
+        if learned and learned[0].shadow:
+            raise ValueError("experts: `score: learned` cannot be a shadow. It gets no say until it does better anyway")
+        if learned and self.text.keep == "none":
+            raise ValueError("text.keep: cannot be none with `score: learned`, whose features are kept with the text")
         return self
 
     @model_validator(mode="after")

@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mc3d.crc import guarantees, margins, thresholds, weights
+from mc3d.crc import guarantees, margins, thresholds
 from mc3d.crc.margins import Floats, Strategy
 from mc3d.crc.obstacles import constant_experts, obstacle_in, too_few_experts_vary
 from mc3d.crc.rule import Label, Rule, ScoreColumns
 from mc3d.crc.scored import Integers, Labelled, numbers_for
 from mc3d.crc.terms import DEFAULT_DELTA, WITH_CONFIDENCE, Guarantee, Terms
+from mc3d.crc.weights import fitted_weights, fitting_rows, pooled_weights
 
 
 def calibrate(
@@ -83,25 +84,33 @@ def sides_of(labels: Sequence[Label] | NDArray[Any]) -> Floats:
     return sides
 
 
-def fit(experts: tuple[str, ...], pairs: Labelled, terms: Terms, *, allow_one_side: bool = False) -> Rule:
+def fit(
+    experts: tuple[str, ...],
+    pairs: Labelled,
+    terms: Terms,
+    *,
+    allow_one_side: bool = False,
+    weights: Sequence[float] = (),
+) -> Rule:
     """Calibrate a rule on one or more pairs labelled A or B. The daemon and every command calibrate with this.
 
     If the labels have an obstacle, the rule defers every pair. A caller that would rather refuse them, and say why,
     asks `obstacle_in` first. With `allow_one_side`, labels that all name one side are no obstacle.
+    `weights` are for `weighted`, if other labels have fitted them. All of these labels then set the threshold.
     """
-    rule = fit_unguarded(experts, _without_constant_experts(pairs, terms.strategy), terms)
+    rule = fit_unguarded(experts, _without_constant_experts(pairs, terms.strategy), terms, weights)
     if obstacle_in(pairs, terms.strategy, allow_one_side=allow_one_side):
         return replace(rule, t=math.inf, tie_share=0.0)
     return rule
 
 
-def fit_unguarded(experts: tuple[str, ...], pairs: Labelled, terms: Terms) -> Rule:
+def fit_unguarded(experts: tuple[str, ...], pairs: Labelled, terms: Terms, weights: Sequence[float] = ()) -> Rule:
     """Apply the paper's equations to the pairs as they are. Use `fit` for a rule that will decide pairs."""
     n, alpha = len(pairs), thresholds.exact(terms.alpha)
     marginal = thresholds.marginal_thresholds(pairs.scores, pairs.side, alpha)
     lambda0 = np.where(marginal > 0, marginal, thresholds.scale_floors(pairs.scores))
 
-    coefficients, pairs = _weights_and_remaining_pairs(pairs, terms.strategy)
+    coefficients, pairs = (np.array(weights), pairs) if weights else _weights_and_remaining_pairs(pairs, terms.strategy)
     if terms.guarantee in WITH_CONFIDENCE:
         pairs = pairs.take(pairs.one_of_each_group())  # A binomial test needs independent pairs.
     margin = margins.margin(terms.strategy, pairs.read_by(terms.strategy), lambda0, coefficients)
@@ -136,10 +145,10 @@ def _weights_and_remaining_pairs(pairs: Labelled, strategy: Strategy) -> tuple[F
     if strategy not in margins.POOLING:
         return np.empty(0), pairs
     if strategy == "weighted":
-        fitting = weights.fitting_rows(pairs.group)
+        fitting = fitting_rows(pairs.group)
         if fitting.any():  # Otherwise no conversation can be spared, and `weighted` falls back to `pooled`.
-            return weights.fitted_weights(pairs.logits[fitting], pairs.side[fitting]), pairs.take(~fitting)
-    return weights.pooled_weights(pairs.logits), pairs
+            return fitted_weights(pairs.logits[fitting], pairs.side[fitting]), pairs.take(~fitting)
+    return pooled_weights(pairs.logits), pairs
 
 
 def _group_numbers(groups: Sequence[str | int] | NDArray[Any], pair_count: int) -> Integers:

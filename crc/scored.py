@@ -25,6 +25,8 @@ class Lottery(IntEnum):
     TIES = 1
     ONE_PER_GROUP = 2
     WEIGHTS = 3
+    TEACHING = 4
+    FOLDS = 5
 
 
 @dataclass(frozen=True, kw_only=True)

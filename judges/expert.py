@@ -68,6 +68,17 @@ class Score:
         return cls(probability - 0.5, math.log(clipped) - math.log1p(-clipped), probability)
 
 
+@dataclass(frozen=True, slots=True)
+class Features(Score):
+    """What a `learned` expert read in a pair, from which a head makes a score. Its own is the one without a head.
+
+    The features are as private as the text: they must never be written anywhere but beside it.
+    """
+
+    difference: bytes = field(default=b"", repr=False)
+    """Reply A's features less reply B's, as little-endian float32."""
+
+
 ExpertResult = Score | Failure
 """An expert's answer for one pair: a score, or the reason that it has none."""
 

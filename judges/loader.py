@@ -17,6 +17,7 @@ from mc3d.judges.scores.causal import CausalExpert
 from mc3d.judges.scores.classifier import ClassifierExpert
 from mc3d.judges.scores.consistency import ConsistencyExpert
 from mc3d.judges.scores.deepconf import DeepConfExpert
+from mc3d.judges.scores.learned import LearnedExpert
 from mc3d.judges.scores.logprob import LogprobExpert
 from mc3d.judges.scores.preference import PreferenceExpert
 from mc3d.judges.scores.reasoning import ReasoningExpert
@@ -40,6 +41,7 @@ SCORES: dict[str, Callable[[LocalSpec, Models], Expert]] = {
     "consistency": ConsistencyExpert,
     "classifier": ClassifierExpert,
     "causal": CausalExpert,
+    "learned": LearnedExpert,
 }
 """The class of expert for each value of the `score` setting, other than `supplied`."""
 

@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 
 REQUIRED_FIELDS = {
     **dict.fromkeys(("preference", "verbalized", "rubric"), ("a", "b")),
-    **dict.fromkeys(("logprob", "self_certainty", "deepconf", "consistency"), ("context",)),
+    **dict.fromkeys(("logprob", "self_certainty", "deepconf", "consistency", "learned"), ("context",)),
     "classifier": ("reply",),
 }
 """The placeholders that a user's prompt must contain, for each score that takes one."""

@@ -71,6 +71,17 @@ class Written:
     """Whether `max_new_tokens` cut the text short."""
 
 
+@dataclass(frozen=True, slots=True, repr=False)
+class ReplyStates:
+    """What a model made of one reply. Its repr omits the states, which give the text away."""
+
+    states: list[float]
+    """The mean of the hidden states at the reply's tokens, for one depth after another."""
+    logprob: float
+    """The mean log-probability of those tokens."""
+    tokens: int
+
+
 @dataclass(frozen=True, slots=True)
 class Passage:
     """A classifier's input, as tokens."""
@@ -158,6 +169,9 @@ class Runner(LoadedModel, Protocol):
 
     def reply_top_logprobs(self, continuations: Sequence[Continuation], k: int) -> list[list[float]]:
         """Return, for each token of each reply, the mean log-probability of the `k` likeliest in that position."""
+
+    def reply_states(self, continuations: Sequence[Continuation], depths: Sequence[float]) -> list[ReplyStates]:
+        """Return each reply's hidden states at these shares of the model's depth. No server gives them."""
 
     def generate(self, draws: Sequence[Draw], decoding: Decoding) -> Sequence[Written | Failure | None]:
         """Return the text that the model writes after each prompt, or None where its logits were not finite.

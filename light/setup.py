@@ -17,6 +17,7 @@ LEFT_OUT = {
     "huggingface-hub",
     "peft",
     "psutil",
+    "scikit-learn",
     "torch",
     "transformers",
 }

@@ -22,6 +22,7 @@ Trigger = Literal[
     "withdrawal",
     "manual",
     "rollback",
+    "learning",
 ]
 """The reason for a recalibration."""
 

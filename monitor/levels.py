@@ -1,6 +1,7 @@
 """Fitting a rule at a level below α: to pay an error debt, or to allow for labels that are missing."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -16,14 +17,21 @@ STEP = 0.95
 """The factor from one level that is tried to the next."""
 
 
-def fit_at_level(experts: tuple[str, ...], labels: Labelled, terms: Terms, level: float) -> Rule:
+def fit_at_level(
+    experts: tuple[str, ...], labels: Labelled, terms: Terms, level: float, weights: Sequence[float] = ()
+) -> Rule:
     """Return the rule that is fitted at `level`. What it promises is still α."""
-    rule = fit(experts, labels, replace(terms, alpha=level))
+    rule = fit(experts, labels, replace(terms, alpha=level), weights=weights)
     return replace(rule, alpha=terms.alpha)
 
 
 def level_allowing_for(
-    missing: Sample, experts: tuple[str, ...], labels: Labelled, terms: Terms, target: float
+    missing: Sample,
+    experts: tuple[str, ...],
+    labels: Labelled,
+    terms: Terms,
+    target: float,
+    weights: Sequence[float] = (),
 ) -> float:
     """Return the highest level at which the risk stays within `target` even if each missing label is an error.
 
@@ -34,7 +42,7 @@ def level_allowing_for(
         return target
     level = target
     while True:
-        rule = fit_at_level(experts, labels, terms, level)
+        rule = fit_at_level(experts, labels, terms, level, weights)
         labelled, unlabelled = len(labels), len(missing)
         possible_errors = int(((verdicts_of(rule, experts, missing) != 0) | ~missing.scored).sum())
         if terms.among_accepted:

@@ -15,12 +15,13 @@ The policy does no IO and reads no clock, so `replay` can run a log through the 
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
 from mc3d.crc import Rule
 from mc3d.crc.guarantees import fewest_labels
+from mc3d.crc.lessons import Voters
 from mc3d.crc.obstacles import Obstacle, obstacle_in
 from mc3d.crc.rule import verdicts_of
 from mc3d.crc.terms import Terms
@@ -70,6 +71,12 @@ class Policy:
     """The names of the segments, such as `topic=crisis`, in the order of the sample's columns."""
     in_doubt: InDoubt = "ramp"
     repays_debt: bool = True
+    weights: tuple[float, ...] = ()
+    """The experts' weights, if they were taught with a head."""
+
+    def under(self, voters: Voters) -> Self:
+        """Return the policy for these voters. This one must have the stream's own terms."""
+        return replace(self, experts=voters.names, terms=voters.terms(self.terms), weights=voters.weights)
 
     @property
     def alpha(self) -> float:
@@ -238,8 +245,8 @@ class Policy:
         owed = None if trigger in ("risk", "drift") else self.measure_debt(window, state)
         target = owed.level if owed else self.alpha
         labels = window.usable
-        level = levels.level_allowing_for(window.missing, self.experts, labels, self.terms, target)
-        rule = levels.fit_at_level(self.experts, labels, self.terms, level)
+        level = levels.level_allowing_for(window.missing, self.experts, labels, self.terms, target, self.weights)
+        rule = levels.fit_at_level(self.experts, labels, self.terms, level, self.weights)
 
         until = int(labels.position[-1]) + 1
         state = replace(state, calibrated_at=now, calibrated_until=until, provisional=window.provisional, picked=False)

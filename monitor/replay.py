@@ -146,7 +146,11 @@ class Replay:
         oldest = first_needed(self._sample, now, size=policy.window, expire_after=policy.expire_after)
         self._sample = self._sample.take(slice(oldest, None))
         window = policy.select(self._sample, self.state, now)
-        self.state, actions = policy.step(window, self.rule, self.state, now, self._traffic(now))
+        self._carry_out(window, *policy.step(window, self.rule, self.state, now, self._traffic(now)), now)
+        return self.window
+
+    def _carry_out(self, window: Window, state: State, actions: list[Action], now: float) -> None:
+        policy, self.state = self.policy, state
         for action in actions:
             self.history.events.append(TimedAction(self.done, now, action))
             if isinstance(action, Recalibrate):
@@ -156,7 +160,10 @@ class Replay:
         self.mode = policy.serving_mode(self.window, self.rule, self.state, now)
         if not self.history.states or self.history.states[-1][1] != self.mode.state:
             self.history.states.append((self.done, self.mode.state))
-        return self.window
+
+    def _with_audits(self, audits: Sample) -> Sample:
+        """Return the sample with new audits added."""
+        return self._sample.followed_by(audits)
 
     @property
     def _stride(self) -> int:
@@ -196,7 +203,7 @@ class Replay:
         self.history.deferred_outright[pairs] = self.mode.withholds or self.rule is None
         audited = np.flatnonzero(draws < drawn.probability)
         if len(audited):
-            self._sample = self._sample.followed_by(self._record_audits(audited, drawn, verdict, pairs.start))
+            self._sample = self._with_audits(self._record_audits(audited, drawn, verdict, pairs.start))
         self.done = pairs.stop
 
     def _in_deferred_segment(self, pairs: slice | Integers) -> Flags:
@@ -233,6 +240,7 @@ class Replay:
             logits=log.logits[pairs],
             key=log.key[pairs],
             scored=each(True),
+            taught=each(False),
             lost=each(False),
             at_desk=each(False),
             side=log.side[pairs],

@@ -36,7 +36,7 @@ class Sample(Labelled):
     calibration: Integers
     """The id of the calibration that decided the pair, or NO_CALIBRATION for imports and cold-start audits."""
     same_promise: Flags
-    """Whether that calibration had today's panel, α and guarantee."""
+    """Whether that calibration had today's panel, α and guarantee, and no head that the pair's conversation taught."""
     verdict: Floats
     """The panel's verdict: +1 for A, −1 for B, 0 for defer."""
     withheld: Flags
@@ -47,6 +47,8 @@ class Sample(Labelled):
     """Whether the pair was deferred for being in a segment above α, whatever the panel's verdict."""
     scored: Flags
     """Whether every expert of today's panel scored the pair, or abstained for a reason that would repeat."""
+    taught: Flags
+    """Whether the pair's conversation taught today's head, so that its label must not set the threshold."""
     lost: Flags
     """Whether the pair lacks a score that rescoring cannot supply."""
     at_desk: Flags

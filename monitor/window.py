@@ -181,6 +181,17 @@ class Window:
         return self.sample.take(np.flatnonzero(self._decisive_since_change & (self.sample.position >= start)))
 
     @cached_property
+    def for_a_new_head(self) -> Self:
+        """The window as it would be if no conversation had taught a head, and every pair had its scores."""
+        every_row = np.ones(len(self.sample), bool)
+        return replace(self, sample=replace(self.sample, taught=~every_row, scored=every_row))
+
+    @property
+    def in_span(self) -> Sample:
+        """The rows from the oldest usable label on, labelled or not."""
+        return self.sample.take(self._in_usable_span)
+
+    @cached_property
     def awaiting_rescoring(self) -> int:
         """The number of pairs in `once_rescored` that rescoring is about to give their scores."""
         return int((~self.once_rescored.scored & ~self.once_rescored.lost).sum())
@@ -286,13 +297,13 @@ class Window:
     def _put_off(self) -> Flags:
         newest_label = self.sample.position[self._decisive_since_change & ~self.settled].max(initial=-1)
         before_it = (self.sample.position >= self.since) & (self.sample.position < newest_label)
-        return np.asarray(before_it & ~self.settled & (self.awaited > 0))
+        return np.asarray(before_it & ~self.settled & (self.awaited > 0) & ~self.sample.taught)
 
     @property
     def _decisive_since_change(self) -> Flags:
         # An import gives an old pair a new position. It must not pass for traffic from after the change.
         old_import = self.sample.imported & (self.sample.arrived_at < self.start.at)
-        return self.decisive & (self.sample.position >= self.since) & ~old_import
+        return self.decisive & (self.sample.position >= self.since) & ~old_import & ~self.sample.taught
 
     @property
     def _under_promise(self) -> Flags:

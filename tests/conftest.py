@@ -29,7 +29,18 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 PUBLIC_DATA = Path(os.environ.get("MC3D_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
-MC3D_THREADS = ("http", "judge-", "reload", "rescorer", "scheduler", "server", "tokenise-", "watch-", "writer")
+MC3D_THREADS = (
+    "http",
+    "judge-",
+    "reload",
+    "rescorer",
+    "scheduler",
+    "server",
+    "teacher",
+    "tokenise-",
+    "watch-",
+    "writer",
+)
 """How the names of mc3d's threads begin."""
 
 SLOW_FIXTURES = {"chromium", "hub", "postgres_url", "promtool", "tiny", "tiny_classifier"}

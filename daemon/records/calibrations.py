@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from mc3d.crc import Guarantee, Rule, Strategy
 from mc3d.crc.guarantees import fewest_labels
 from mc3d.crc.terms import Terms
+from mc3d.daemon.records.heads import HeadRecord
 from mc3d.daemon.records.times import utc_datetime
 
 
@@ -45,6 +46,7 @@ class Calibration(Promise):
     thresholds: dict[str, float | None]
     floored: list[str] = Field(description="Experts whose λ⁽⁰⁾ was zero, and was replaced.")
     fingerprints: dict[str, str] = Field(description="The experts for which it is valid.")
+    head: HeadRecord | None = Field(default=None, description="The head of the learned expert, if it has one.")
     drift: float | None = Field(default=None, description="The drift that triggered it.")
     drift_threshold: float | None = None
     picked: bool = Field(
@@ -62,6 +64,11 @@ class Calibration(Promise):
     def rule(self) -> Rule:
         """The rule that turns scores into verdicts."""
         return Rule.from_dict(self.model_dump())
+
+    @property
+    def score_fingerprints(self) -> dict[str, str]:
+        """The fingerprint under which each expert's scores are stored."""
+        return self.fingerprints | ({self.head.expert: self.head.fingerprint} if self.head else {})
 
     def decides_as(self, other: Self) -> bool:
         """Return whether the two calibrations give every pair the same verdict."""

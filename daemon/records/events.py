@@ -16,6 +16,7 @@ EventKind = Literal[
     "alarm",
     "segment",
     "calibration",
+    "head",
     "import",
     "withdrawal",
     "mark_change",

@@ -12,7 +12,7 @@ from mc3d.config.settings import Settings
 from mc3d.daemon.assembly import unmet_needs
 from mc3d.daemon.records.canonical import canonical_pieces
 from mc3d.daemon.records.errors import Busy, Conflict, Fault, Invalid, Unavailable
-from mc3d.daemon.records.pairs import Arrival, Pair, ScoresByFingerprint
+from mc3d.daemon.records.pairs import Arrival, Pair
 from mc3d.daemon.service.pacing import paced, pause
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.skipped_experts import score_as_needed
@@ -181,11 +181,6 @@ def first_of_each(arrivals: Sequence[Arrival]) -> list[Arrival]:
     for arrival in arrivals:
         first.setdefault(arrival.id, arrival)
     return list(first.values())
-
-
-def by_fingerprint(results: ExpertResults, fingerprints: Mapping[str, str]) -> ScoresByFingerprint:
-    """Return the results under their experts' fingerprints, as the store keeps them, in place of their names."""
-    return {fingerprints[name]: result for name, result in results.items()}
 
 
 async def _unless_client_leaves(work: Awaitable[Sequence[ExpertResults]], gone: ClientGone) -> Sequence[ExpertResults]:

@@ -14,16 +14,19 @@ from mc3d.daemon.records.errors import Conflict
 from mc3d.daemon.records.operations import DatedOrder, Signed
 from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.service.recalibration_monitor import Monitor
+from mc3d.daemon.service.roster import Roster
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.status import served_risk
 from mc3d.daemon.service.status_summary import describe_obstacle
 from mc3d.daemon.service.stream_editor import StreamEditor, retry_if_outdated
 from mc3d.daemon.service.stream_view import StreamView
-from mc3d.daemon.store import calibrations
+from mc3d.daemon.store import calibrations, heads
 from mc3d.monitor import operations
 from mc3d.monitor.actions import Recalibrate
 from mc3d.monitor.sample import Sample
 from mc3d.monitor.state import State
+
+OTHER_PROMISE = "That calibration was made for another panel, α, strategy or guarantee. Restore them first."
 
 
 class Calibrations:
@@ -65,20 +68,28 @@ class Calibrations:
         """Make a copy of an earlier calibration the active one, and return the copy."""
         store = self._runtime.store
         old = store.read(partial(calibrations.get, calibration_id=calibration_id))
-        with self._monitor.editing(old.stream) as editor:
+        with self._monitor.exclusive(), self._monitor.editing(old.stream, self._roster_of(old)) as editor:
             view = editor.view
-            if old.fingerprints != view.snapshot.panel.fingerprints or not view.policy.can_serve(old.rule):
-                raise Conflict(
-                    "That calibration was made for another panel, α, strategy or guarantee. Restore them first."
-                )
+            if not view.policy.can_serve(old.rule):
+                raise Conflict(OTHER_PROMISE)
             labels = store.read(partial(calibrations.used_labels, calibration_id=calibration_id))
             if any(label.withdrawn for label in labels):
                 raise Conflict("That calibration rests on an import that has been withdrawn.")
             fields = {"trigger": "rollback", "picked": True, "restores": old.id, "drift": None, "drift_threshold": None}
-            copy = old.model_copy(update=fields | {"created_at": utc_datetime(view.at)})
+            copy = old.model_copy(update=fields | {"created_at": utc_datetime(view.at), "head": view.roster.head})
             add = partial(editor.add_calibration, draft=copy, label_ids=[label.id for label in labels], signed=signed)
             editor.commit(operations.roll_back(view.policy, view.window, view.stored.state, view.at), add)
         return _new_calibration(editor)
+
+    def _roster_of(self, calibration: Calibration) -> Roster:
+        """Return the roster that would put an earlier calibration's head back in force. Refuse if none could."""
+        snapshot, store, head = self._runtime.snapshot, self._runtime.store, calibration.head
+        if calibration.fingerprints != snapshot.panel.fingerprints:
+            raise Conflict(OTHER_PROMISE)
+        if head and store.read(lambda db: heads.has_lost_labels(db, heads.get(db, head.id or 0))):
+            raise Conflict("That calibration's head was taught on a pair that has been erased, or lost its label.")
+        head = head and head.model_copy(update={"since": utc_datetime(self._runtime.clock())})
+        return store.read(lambda db: Roster.of(db, snapshot.settings, snapshot.panel, head))
 
 
 def _new_calibration(editor: StreamEditor) -> Calibration:

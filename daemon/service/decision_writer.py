@@ -1,6 +1,6 @@
 """Storing the decisions of many requests with one set of statements."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,15 +11,17 @@ from mc3d.daemon import verdicts
 from mc3d.daemon.records.decisions import Decision
 from mc3d.daemon.records.pairs import Arrival, by_stream
 from mc3d.daemon.records.segments import Matches, is_in, matches_of
-from mc3d.daemon.service.admission import by_fingerprint, refuse_conflicts
+from mc3d.daemon.service.admission import refuse_conflicts
 from mc3d.daemon.service.audits import enforce_budgets
 from mc3d.daemon.service.pacing import paced
+from mc3d.daemon.service.roster import Roster
 from mc3d.daemon.service.snapshot import Snapshot
 from mc3d.daemon.store import decisions as decision_store
-from mc3d.daemon.store import labels, models, outcomes, review_queue, segments, texts
+from mc3d.daemon.store import heads, labels, models, outcomes, review_queue, segments, texts
 from mc3d.daemon.store import pairs as pair_store
 from mc3d.daemon.store.database import Store, Transaction
 from mc3d.daemon.store.pairs import KnownPair
+from mc3d.daemon.store.pseudonyms import pseudonyms_in
 from mc3d.daemon.verdicts import ExpertResults
 
 
@@ -102,8 +104,8 @@ class DecisionWriter:
             audits = [arrival.id for arrival in unseen if arrival.sample and arrival.id in matches]
             segments.add(transaction, {seqs[pair_id]: matches[pair_id] for pair_id in audits})
 
-        fingerprints = snapshot.panel.fingerprints
-        scores = {seqs[pair_id]: by_fingerprint(self._results[pair_id], fingerprints) for pair_id in new}
+        streams = snapshot.streams
+        scores = {seqs[key]: streams[each.stream].roster.to_store(self._results[key]) for key, each in new.items()}
         pair_store.add_scores(transaction, scores, audit_seqs, unseen_seqs)
         panel_verdicts = {pair_id: self._panel_decisions[pair_id].verdict for pair_id in new}
         decisions = {seqs[pair_id]: decision for pair_id, decision in new.items()}
@@ -112,10 +114,25 @@ class DecisionWriter:
         keeps = snapshot.settings.text.keeps
         kept = {seqs[arrival.id]: arrival.pair for arrival in undecided if keeps(needed=new[arrival.id].needs_label)}
         texts.add(transaction, store.cipher, kept, now, unseen_seqs)
+        if snapshot.settings.learner:
+            self._write_for_learning(
+                transaction, store, {seqs[arrival.id]: arrival for arrival in undecided}, audit_seqs
+            )
         self._queue_or_finish(transaction, [(seqs[arrival.id], arrival, new[arrival.id]) for arrival in undecided], now)
         if imported := [seq for seq in decisions if seq not in unseen_seqs]:
             labels.resolve_and_settle(transaction, imported, now)
         return Written(new, known.decisions)
+
+    def _write_for_learning(
+        self, transaction: Transaction, store: Store, decided: Mapping[int, Arrival], audits: Set[int]
+    ) -> None:
+        """Keep the pairs' features beside their text, and mark the audits of conversations that taught their head."""
+        results = {seq: self._results[arrival.id] for seq, arrival in decided.items()}
+        Roster.untaught(self._snapshot.settings, self._snapshot.panel).keep_features(transaction, store.cipher, results)
+        numbers = pseudonyms_in(transaction).numbers(decided[seq].group for seq in audits)
+        rosters = (self._snapshot.streams[decided[seq].pair.stream_name].roster for seq in audits)
+        taught = [seq for seq, group, roster in zip(audits, numbers, rosters, strict=True) if group in roster.taught_by]
+        heads.mark_taught(transaction, taught)
 
     def _queue_or_finish(
         self, transaction: Transaction, decided: Sequence[tuple[int, Arrival, Decision]], now: float

@@ -11,6 +11,7 @@ from itertools import groupby
 
 from mc3d.daemon import verdicts
 from mc3d.daemon.records.decisions import Decision
+from mc3d.daemon.records.heads import as_voters_see
 from mc3d.daemon.records.pairs import Arrival, Pair, by_stream
 from mc3d.daemon.service.admission import Admission, ClientGone, find_known, first_of_each, refuse_conflicts
 from mc3d.daemon.service.batcher import Batcher
@@ -108,7 +109,7 @@ def _panel_decisions(requests: Sequence[ScoredRequest]) -> dict[str, Decision]:
             streams[stream].calibration,
             stream,
             ids=[arrival.id for arrival in batch],
-            results=[results[arrival.id] for arrival in batch],
+            results=[as_voters_see(results[arrival.id], streams[stream].roster.voters) for arrival in batch],
             audits=[arrival.sample is not None for arrival in batch],
             state=streams[stream].mode.state,
         )

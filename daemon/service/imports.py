@@ -9,8 +9,8 @@ from mc3d.daemon.records.errors import Conflict
 from mc3d.daemon.records.imports import ImportReceipt, ImportResult, ImportSummary, Withdrawal
 from mc3d.daemon.records.labels import NewLabel, resolve
 from mc3d.daemon.records.operations import Signed
-from mc3d.daemon.records.pairs import Arrival, LabelledPair, ScoresByFingerprint
-from mc3d.daemon.service.admission import Admission, ClientGone, by_fingerprint, find_known, first_of_each
+from mc3d.daemon.records.pairs import Arrival, LabelledPair, by_stream
+from mc3d.daemon.service.admission import Admission, ClientGone, find_known, first_of_each
 from mc3d.daemon.service.recalibration_monitor import Monitor
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.snapshot import Snapshot
@@ -18,7 +18,7 @@ from mc3d.daemon.store import events, imports, models, streams, texts
 from mc3d.daemon.store import labels as label_store
 from mc3d.daemon.store import pairs as pair_store
 from mc3d.daemon.store.database import Transaction
-from mc3d.daemon.verdicts import shortened_by
+from mc3d.daemon.verdicts import ExpertResults, shortened_by
 from mc3d.monitor.risk import chance_under
 
 TOLERATED_EXCESS = 0.1
@@ -51,10 +51,7 @@ class Imports:
                     runtime.store.read, partial(_unscored, import_id, arrivals, list(fingerprints.values()))
                 )
                 results = await self._admission.score(snapshot, unscored, gone, background=True)
-                scores = {
-                    arrival.id: by_fingerprint(row, fingerprints)
-                    for arrival, row in zip(unscored, results, strict=True)
-                }
+                scores = {arrival.id: row for arrival, row in zip(unscored, results, strict=True)}
                 labels = [NewLabel(id=pair.id, label=pair.label) for pair in pairs]
                 write = partial(self._write, snapshot, import_id, arrivals, scores, labels, token, runtime.clock())
                 receipt, label_counts = await asyncio.wrap_future(runtime.store.write(write))
@@ -66,8 +63,9 @@ class Imports:
         """Make an import's labels count, and recalibrate each stream that gained some."""
 
         def write(transaction: Transaction) -> dict[str, int]:
-            experts, now = list(self._runtime.snapshot.panel.fingerprints.values()), self._runtime.clock()
-            sampled = imports.finish(transaction, import_id, experts, now)
+            snapshot, now = self._runtime.snapshot, self._runtime.clock()
+            heads = [stream.roster.head.fingerprint for stream in snapshot.streams.values() if stream.roster.head]
+            sampled = imports.finish(transaction, import_id, list(snapshot.panel.fingerprints.values()), heads, now)
             events.record(transaction, now, "import", {"id": import_id, "sampled": sampled}, signed=signed)
             return sampled
 
@@ -103,7 +101,7 @@ class Imports:
         snapshot: Snapshot,
         import_id: int,
         arrivals: Sequence[Arrival],
-        scores: Mapping[str, ScoresByFingerprint],
+        scores: Mapping[str, ExpertResults],
         labels: Sequence[NewLabel],
         token: str | None,
         now: float,
@@ -116,14 +114,17 @@ class Imports:
         unseen = [arrival for arrival in first_of_each(arrivals) if arrival.id not in seqs]
         seqs |= pair_store.add(transaction, unseen, "import")
         models.add_new(transaction, unseen)
-        if snapshot.settings.text.keeps(needed=is_random):
+        if snapshot.settings.text.keeps(needed=is_random or bool(snapshot.settings.learner)):
             pairs = {seqs[arrival.id]: arrival.pair for arrival in arrivals}
             texts.add(transaction, self._runtime.store.cipher, pairs, now)
         members = {
             seqs[arrival.id]: (arrival.draw, label.label) for arrival, label in zip(arrivals, labels, strict=True)
         }
         imports.add_members(transaction, import_id, members)
-        pair_store.add_scores(transaction, {seqs[pair_id]: row for pair_id, row in scores.items()}, set())
+        for stream, batch in by_stream(arrival for arrival in arrivals if arrival.id in scores).items():
+            roster, results = snapshot.streams[stream].roster, {seqs[each.id]: scores[each.id] for each in batch}
+            pair_store.add_scores(transaction, {seq: roster.to_store(row) for seq, row in results.items()}, set())
+            roster.keep_features(transaction, self._runtime.store.cipher, results)
 
         # Importing a file again must not undo a correction made since.
         new_labels, overruled = [], 0

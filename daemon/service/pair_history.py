@@ -91,7 +91,7 @@ def _votes(transaction: Transaction, seq: int, decision: Decision, calibration: 
     [draw] = draws(pseudonyms_in(transaction).numbers([decision.id]), Lottery.TIES)
     votes = []
     for name, score in decision.scores.items():
-        fingerprint, failure, contribution = calibration.fingerprints[name], None, None
+        fingerprint, failure, contribution = calibration.score_fingerprints[name], None, None
         if score is None and name not in decision.skipped:
             failure = failures.get(fingerprint, "error")  # Rescoring replaces an outage, and so leaves no failure.
         logit = logits.get((seq, fingerprint))

@@ -6,7 +6,7 @@ the policy (`mc3d.monitor.policy`) what is due, commits that, and publishes the 
 
 import logging
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
@@ -19,6 +19,7 @@ from mc3d.daemon.records.operations import Signed
 from mc3d.daemon.records.times import utc_datetime
 from mc3d.daemon.service.drift_history import DriftHistory
 from mc3d.daemon.service.rescorer import Rescorer
+from mc3d.daemon.service.roster import Roster
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.snapshot import ActiveStream, Snapshot
 from mc3d.daemon.service.status import ShadowStatuses, stream_facts
@@ -43,6 +44,8 @@ class Monitor:
         self._shadows = ShadowStatuses()
         self._recorded_states: dict[str, StateName] = {}
         self._lock = threading.RLock()
+        self.after_check: Callable[[StreamView], None] = lambda _: None
+        """What is told of each stream that has been checked. It must not wait."""
 
     @retry_if_outdated
     def check(self, stream: str, force: Trigger | None = None, signed: Signed | None = None) -> Calibration | None:
@@ -117,11 +120,14 @@ class Monitor:
             self._publish_and_follow_up(*views, checked=checked)
 
     @contextmanager
-    def editing(self, stream: str | None) -> Iterator[StreamEditor]:
-        """Yield an editor for an operator's change to a stream, and afterwards publish what it committed."""
+    def editing(self, stream: str | None, roster: Roster | None = None) -> Iterator[StreamEditor]:
+        """Yield an editor for a change to a stream, and afterwards publish what it committed.
+
+        With a `roster`, the editor sees the stream under that, and may commit only a calibration that has its head.
+        """
         with self._lock:
             snapshot = self._runtime.snapshot
-            before = self._reader.read(snapshot, snapshot.stream_named(stream))
+            before = self._reader.read(snapshot, snapshot.stream_named(stream), roster)
             editor = StreamEditor(self._runtime, before)
             try:
                 yield editor
@@ -230,6 +236,8 @@ class Monitor:
                 self._recorded_states.pop(view.stream, None)
             if runtime.leads(view.snapshot.panel):
                 self._rescorer.offer(view)
+                if view.stream in checked:
+                    self.after_check(view)
 
     def _activate(self, view: StreamView, checked_at: float | None) -> ActiveStream:
         """Work out how the stream treats pairs from now on, and tell the auditor how many audits it needs."""
@@ -239,7 +247,7 @@ class Monitor:
         auditor.set_demand(view.stream, view.extra_audits_seen, mode.demand)
         base_rate, audit = auditor.status(view.stream, view.snapshot.settings, view.window, view.policy, view.at)
         facts = stream_facts(view, mode, base_rate, audit, self._shadows.of(view))
-        return ActiveStream(calibration, mode, facts, checked_at, (view.stored.version, view.stored.epoch))
+        return ActiveStream(calibration, view.roster, mode, facts, checked_at, (view.stored.version, view.stored.epoch))
 
     def _record_state(self, stream: str, state: StateName, now: float) -> None:
         """Store an event if the state has changed, without waiting. If the write fails, the next call tries again."""

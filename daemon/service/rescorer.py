@@ -15,8 +15,7 @@ from mc3d.crc.scored import Flags, Integers
 from mc3d.daemon.assembly import unmet_needs
 from mc3d.daemon.records.errors import StoreDown
 from mc3d.daemon.records.operations import DAEMON
-from mc3d.daemon.records.pairs import ScoresByFingerprint
-from mc3d.daemon.service.admission import by_fingerprint
+from mc3d.daemon.service.roster import ExpertResults, Roster
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.snapshot import Snapshot
 from mc3d.daemon.service.stream_view import StreamView
@@ -25,7 +24,6 @@ from mc3d.daemon.store import rescorings, texts
 from mc3d.daemon.store.cipher import Cipher
 from mc3d.daemon.store.database import Transaction
 from mc3d.judges.expert import Failure
-from mc3d.judges.panel import Panel
 
 log = logging.getLogger(__name__)
 
@@ -43,7 +41,7 @@ MissingScores = dict[int, tuple[str, ...]]
 class RescoreJob(NamedTuple):
     """The pairs that the window would hold if none lacked a score, oldest first. No score affects which they are."""
 
-    panel: Panel
+    roster: Roster
     pairs: Integers
     missing: Flags
     """Which scores each pair lacks: a column for each voting expert, and then one for each shadow."""
@@ -75,9 +73,9 @@ class Rescorer:
     def offer(self, view: StreamView) -> None:
         """Have the scores that a stream's window lacks filled in. This replaces the stream's earlier job."""
         if view.rows.missing.any():
-            panel, rows = view.snapshot.panel, view.rows.at(view.window.once_rescored.position)
-            missing = _without_unavailable_experts(panel, view.rows.missing[rows])
-            self._jobs[view.stream] = RescoreJob(panel, view.rows.pair[rows], missing)
+            rows = view.rows.at(view.window.once_rescored.position)
+            missing = _without_unavailable_experts(view.roster, view.rows.missing[rows])
+            self._jobs[view.stream] = RescoreJob(view.roster, view.rows.pair[rows], missing)
             self._wake.set()
 
     def _run(self) -> None:
@@ -94,18 +92,21 @@ class Rescorer:
                     self._runtime.metrics.monitor_failures.labels(stream).inc()
 
     def _do_job(self, snapshot: Snapshot, stream: str, job: RescoreJob) -> None:
-        panel = snapshot.panel
-        if job.panel is not panel or stream not in snapshot.settings.by_stream:
+        panel, roster = snapshot.panel, job.roster
+        if roster.panel is not panel or stream not in snapshot.settings.by_stream:
             return
-        voters = len(panel.names)
-        if self._fill(snapshot, stream, job.pairs, panel.names, job.missing[:, :voters], panel.fingerprint):
+        names, voters = roster.voters.names, len(roster.voters.names)
+        if self._fill(snapshot, roster, stream, job.pairs, names, job.missing[:, :voters], panel.fingerprint):
             self._runtime.check_queue.request_check(stream)
         for column, (name, fingerprint) in enumerate(panel.shadows.items(), voters):
-            self._fill(snapshot, stream, job.pairs, [name], job.missing[:, [column]], fingerprint, SHADOW_CHUNKS)
+            self._fill(
+                snapshot, roster, stream, job.pairs, [name], job.missing[:, [column]], fingerprint, SHADOW_CHUNKS
+            )
 
     def _fill(
         self,
         snapshot: Snapshot,
+        roster: Roster,
         stream: str,
         window: Integers,
         experts: Sequence[str],
@@ -141,35 +142,37 @@ class Rescorer:
             if self._stopping or runtime.snapshot.panel is not snapshot.panel or not runtime.leads(snapshot.panel):
                 break
             chunk = newest_first[start : start + chunk_size]
-            failed = self._score(snapshot, stream, scorer, {seq: lacking[seq] for seq in chunk})
+            failed = self._score(snapshot, roster, stream, scorer, {seq: lacking[seq] for seq in chunk})
             retry_at |= dict.fromkeys(failed, runtime.clock() + RETRY_SECONDS)
             runtime.check_queue.mark_changed(stream)
         self._jobs.pop(stream, None)  # A job that was offered during this work is out of date.
         runtime.check_queue.mark_changed(stream)
         return True
 
-    def _score(self, snapshot: Snapshot, stream: str, scorer: str, lacking: MissingScores) -> set[int]:
+    def _score(self, snapshot: Snapshot, roster: Roster, stream: str, scorer: str, lacking: MissingScores) -> set[int]:
         """Score one chunk and store the results. Return the pairs that still lack a score."""
         store, panel = self._runtime.store, snapshot.panel
-        fingerprints = panel.fingerprints | panel.shadows
+        fingerprints = roster.fingerprints | panel.shadows
         pairs = store.read(lambda db: {seq: pair for seq, _, pair in texts.contents(db, store.cipher, list(lacking))})
         stored = store.read(partial(pair_store.with_results, seqs=list(pairs)))
         by_experts = defaultdict[tuple[str, ...], list[int]](list)
         for seq in pairs:
             by_experts[tuple(name for name in lacking[seq] if (seq, fingerprints[name]) not in stored)].append(seq)
         # A pair that needs no expert has its scores stored already, and they only need to be confirmed.
-        scores: dict[int, ScoresByFingerprint] = {seq: {} for seq in by_experts.pop((), [])}
+        results: dict[int, ExpertResults] = {seq: {} for seq in by_experts.pop((), [])}
         for experts, seqs in by_experts.items():
             shown = [pairs[seq].for_experts(keep_thoughts=snapshot.settings.keep_thoughts) for seq in seqs]
             with self._runtime.scoring_for(DAEMON):
                 rows = asyncio.run(panel.score(shown, experts, background=True))
             for seq, row in zip(seqs, rows, strict=True):
                 self._runtime.metrics.count_results(stream, row)
-                scores[seq] = by_fingerprint(row, fingerprints)
+                results[seq] = row
+        scores = {seq: roster.to_store(row) for seq, row in results.items()}
         failed = {seq for seq in lacking if seq not in scores or Failure.ERROR in scores[seq].values()}
 
         def write(transaction: Transaction) -> None:
             pair_store.add_scores(transaction, scores, set())
+            roster.keep_features(transaction, store.cipher, results)
             pair_store.confirm_scores(
                 transaction, [(seq, fingerprints[name]) for seq in scores for name in lacking[seq]]
             )
@@ -179,11 +182,12 @@ class Rescorer:
         return failed
 
 
-def _without_unavailable_experts(panel: Panel, missing: Flags) -> Flags:
+def _without_unavailable_experts(roster: Roster, missing: Flags) -> Flags:
     """Leave out work that needs a server which is down. If tried now, those pairs would count as lost for minutes."""
+    panel, names = roster.panel, roster.voters.names
     unavailable = {expert.name for expert in panel.served if not expert.available}
-    blocked = missing & [name in unavailable for name in (*panel.names, *panel.shadows)]
-    possible, voters = missing & ~blocked, len(panel.names)
+    blocked = missing & [name in unavailable for name in (*names, *panel.shadows)]
+    possible, voters = missing & ~blocked, len(names)
     possible[blocked[:, :voters].any(axis=1), :voters] = False  # A pair is rescored by all its voting experts at once.
     return possible
 

@@ -34,6 +34,7 @@ from mc3d.daemon.service.review_queue import ReviewQueue
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.scheduler import Scheduler
 from mc3d.daemon.service.status_summary import summarise
+from mc3d.daemon.service.teacher import Teacher
 from mc3d.daemon.service.timekeeper import Timekeeper
 from mc3d.daemon.store import events, review_queue
 from mc3d.daemon.telemetry.gauges import StreamFigures
@@ -63,6 +64,8 @@ class Service:
         self.drift_history = DriftHistory(runtime)
         self.incidents = Incidents(runtime)
         self.monitor = Monitor(runtime, self._rescorer, self.drift_history)
+        self.teacher = Teacher(runtime, self.monitor)
+        self.monitor.after_check = self.teacher.offer
         self.decisions = Decisions(runtime, admission)
         self.pair_histories = PairHistories(runtime)
         self.labels = Labels(runtime)
@@ -90,6 +93,7 @@ class Service:
         self._runtime.metrics.replica.facts = self._replica_facts
         self._runtime.metrics.gauges.figures = self._stream_figures
         self._rescorer.start()
+        self.teacher.start()
         self.scheduler.start(servers=self.reloader.follow_servers, clock=self.timekeeper.keep_time)
         for name, stream in self.status().streams.items():
             if stream.changed_experts:
@@ -98,6 +102,7 @@ class Service:
     def stop(self) -> None:
         """Stop the background work, record the stop, and close the panel."""
         self.scheduler.stop()
+        self.teacher.stop()
         self._rescorer.stop()
         self._runtime.store.write(
             partial(events.record, now=self.now(), kind="stop", detail=self._replicas.event_detail)

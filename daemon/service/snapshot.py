@@ -10,6 +10,7 @@ from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.errors import Fault, Invalid
 from mc3d.daemon.records.status import StreamFacts
 from mc3d.daemon.service.panel_history import PanelHistory
+from mc3d.daemon.service.roster import Roster
 from mc3d.judges.panel import Panel
 from mc3d.monitor.actions import ServingMode
 from mc3d.monitor.policy import Policy
@@ -19,6 +20,7 @@ class ActiveStream(NamedTuple):
     """A stream as the monitor last published it: how it decides pairs, and its status."""
 
     calibration: Calibration | None
+    roster: Roster
     mode: ServingMode
     facts: StreamFacts
     checked_at: float | None
@@ -40,7 +42,7 @@ class Snapshot:
     streams: Mapping[str, ActiveStream] = field(default_factory=dict)
 
     def policy(self, stream: str) -> Policy:
-        """Return the policy that the stream's settings describe."""
+        """Return the policy that the stream's settings describe, for the whole panel."""
         return policy_for(self.settings.by_stream[stream], self.panel.names)
 
     def stream_named(self, name: str | None) -> str:

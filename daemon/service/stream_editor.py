@@ -50,14 +50,26 @@ class StreamEditor:
         self.view = view
         """The stream as it was read or, after a commit, as that left it."""
 
-    def apply(self, state: State, actions: Sequence[Action], signed: Signed | None = None, **fields: Any) -> None:
-        """Commit the policy's actions and its next state. `fields` go into the record of a new calibration."""
+    def apply(
+        self,
+        state: State,
+        actions: Sequence[Action],
+        signed: Signed | None = None,
+        along_with: Callable[[Transaction], None] | None = None,
+        **fields: Any,
+    ) -> None:
+        """Commit the policy's actions and its next state, `along_with` any other writes.
+
+        `fields` go into the record of a new calibration.
+        """
         if not actions and state == self.view.stored.state:
             return
         stream, now = self.view.stream, self.view.at
 
         def write_actions(transaction: Transaction) -> Calibration | None:
             calibration = None
+            if along_with:
+                along_with(transaction)
             for action in actions:
                 if isinstance(action, Recalibrate):
                     draft, label_ids = self.draft_calibration(action, **fields), action.labels.label_id.tolist()
@@ -100,7 +112,7 @@ class StreamEditor:
         view = self.view
         if action.drift:
             fields |= {"drift": action.drift.value, "drift_threshold": action.drift.threshold}
-        fields |= {"level": action.level, "missing_labels": action.missing_labels}
+        fields |= {"level": action.level, "missing_labels": action.missing_labels, "head": view.roster.head}
         fingerprints = view.snapshot.panel.fingerprints
         return Calibration.of(action.rule, view.at, fingerprints, stream=view.stream, trigger=action.trigger, **fields)
 

@@ -10,6 +10,8 @@ from mc3d.config.settings import StreamSettings
 from mc3d.crc.margins import POOLING
 from mc3d.crc.scored import Flags, Scored
 from mc3d.daemon.records.calibrations import Calibration
+from mc3d.daemon.records.heads import HeadRecord
+from mc3d.daemon.service.roster import Roster
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.snapshot import Snapshot
 from mc3d.daemon.store import calibrations, decisions, models, pairs, streams
@@ -39,6 +41,7 @@ class StreamView:
     at: float
     extra_audits_seen: int
     """The auditor's count of extra audits just before the read. The view includes all of those."""
+    roster: Roster
     policy: Policy
     stored: StoredStream
     rows: SampleRows
@@ -79,21 +82,33 @@ class StreamReader:
         self._caches: dict[str, tuple[object, SampleCache]] = {}
         self._last_calibrations: dict[str, tuple[int, list[Calibration]]] = {}
 
-    def read(self, snapshot: Snapshot, stream: str) -> StreamView:
-        """Return a stream as it is now, under the snapshot's settings and panel."""
+    def read(self, snapshot: Snapshot, stream: str, roster: Roster | None = None) -> StreamView:
+        """Return a stream as it is now, under the snapshot's settings and panel, and with its own roster or this."""
         runtime = self._runtime
         extra_audits_seen = runtime.auditor.extra_audits_finished(stream)
         # The clock is read last, so that nothing that was stored before this call lies in the view's future.
-        return runtime.store.read(partial(self._read, snapshot, stream, extra_audits_seen, runtime.clock()))
+        return runtime.store.read(partial(self._read, snapshot, stream, roster, extra_audits_seen, runtime.clock()))
 
     def _read(
-        self, snapshot: Snapshot, stream: str, extra_audits_seen: int, now: float, transaction: Transaction
+        self,
+        snapshot: Snapshot,
+        stream: str,
+        roster: Roster | None,
+        extra_audits_seen: int,
+        now: float,
+        transaction: Transaction,
     ) -> StreamView:
-        policy = snapshot.policy(stream)
-        rows = self._cache(snapshot, stream, policy).read(transaction, now)
-        self._runtime.auditor.load_ledgers(now, transaction, shared=self._runtime.store.shared)
         stored = streams.load(transaction, stream, snapshot.panel.fingerprint)
-        sample = replace(rows.sample, lost=_lost_rows(snapshot, rows))
+        head = stored.calibration.head if stored.calibration else None
+        if roster is None:
+            roster = self._roster(transaction, snapshot, stream, head)
+            if head != roster.head:  # The head was forgotten while another panel was in use.
+                stored = stored._replace(calibration=None)
+        policy = snapshot.policy(stream).under(roster.voters)
+        rows = self._cache(roster, stream, policy).read(transaction, now)
+        self._runtime.auditor.load_ledgers(now, transaction, shared=self._runtime.store.shared)
+        taught = np.isin(rows.sample.group, roster.taught_by)
+        sample = replace(rows.sample, lost=_lost_rows(snapshot, policy, rows), taught=taught)
         window = policy.select(sample, stored.state, now)
 
         recent = decisions.newest(transaction, stream, min(max(policy.window, RECENT_PAIRS), MOST_DECISIONS))
@@ -106,16 +121,24 @@ class StreamReader:
             stream=stream,
             at=now,
             extra_audits_seen=extra_audits_seen,
+            roster=roster,
             policy=policy,
             stored=stored,
             rows=rows,
             window=window,
-            traffic=_recent_traffic(transaction, snapshot, policy, recent, new_models),
+            traffic=_recent_traffic(transaction, snapshot, roster, policy, recent, new_models),
             decisions=recent[-policy.window :],
             risk_by_model={model_names[model]: risk for model, risk in risks.items()},
             models_above_alpha={tuple(map(model_names.__getitem__, part)): risk for part, risk in flagged.items()},
             changed_experts=self._changed_experts(transaction, snapshot, stream, stored),
         )
+
+    def _roster(self, transaction: Transaction, snapshot: Snapshot, stream: str, head: HeadRecord | None) -> Roster:
+        """Return the roster with this head. The published one is used again if it is that."""
+        active = self._runtime.snapshot.streams.get(stream)
+        if active and active.roster.panel is snapshot.panel and active.roster.head == head:
+            return active.roster
+        return Roster.of(transaction, snapshot.settings, snapshot.panel, head)
 
     def _changed_experts(
         self, transaction: Transaction, snapshot: Snapshot, stream: str, stored: StoredStream
@@ -130,14 +153,14 @@ class StreamReader:
             return []
         return sorted({name for name, _ in last[0].fingerprints.items() ^ snapshot.panel.fingerprints.items()})
 
-    def _cache(self, snapshot: Snapshot, stream: str, policy: Policy) -> SampleCache:
+    def _cache(self, roster: Roster, stream: str, policy: Policy) -> SampleCache:
         """Return the stream's cache, or a new one if the panel or the settings that it depends on have changed."""
-        panel = snapshot.panel
+        panel = roster.panel
         sample_filter = SampleFilter(
             panel.fingerprint,
             policy.alpha,
             policy.terms.guarantee,
-            tuple(panel.fingerprints.values()),
+            tuple(roster.fingerprints.values()),
             tuple(panel.shadows.values()),
             policy.segments,
         )
@@ -147,24 +170,30 @@ class StreamReader:
         return self._caches[stream][1]
 
 
-def _lost_rows(snapshot: Snapshot, rows: SampleRows) -> Flags:
+def _lost_rows(snapshot: Snapshot, policy: Policy, rows: SampleRows) -> Flags:
     """Flag the rows that lack a voting expert's score, and that rescoring is not about to give one."""
     lost = rows.sample.lost.copy()
-    for column, name in enumerate(snapshot.panel.names):
+    for column, name in enumerate(policy.experts):
         trusted_from = snapshot.panel_history.supplied_since.get(name, -math.inf)
         lost |= rows.missing[:, column] & (rows.sample.arrived_at < trusted_from)
     return lost & ~rows.sample.scored
 
 
 def _recent_traffic(
-    transaction: Transaction, snapshot: Snapshot, policy: Policy, newest: list[RecentDecision], new_models: list[str]
+    transaction: Transaction,
+    snapshot: Snapshot,
+    roster: Roster,
+    policy: Policy,
+    newest: list[RecentDecision],
+    new_models: list[str],
 ) -> Traffic:
-    """Return the scores of the newest pairs that this panel decided, from which the policy raises warnings."""
-    fingerprints = snapshot.panel.fingerprints
+    """Return the scores of the newest pairs that this panel and head decided, from which the policy raises warnings."""
+    fingerprints = roster.fingerprints
+    since = max(snapshot.panel_history.panel_since, roster.head.since.timestamp() if roster.head else -math.inf)
     recent = [
         decision
         for decision in newest[-RECENT_PAIRS:]
-        if decision.arrived_at >= snapshot.panel_history.panel_since and decision.panel == snapshot.panel.fingerprint
+        if decision.arrived_at >= since and decision.panel == snapshot.panel.fingerprint
     ]
     shape = (len(recent), len(fingerprints))
     score_cells = [decision.scores.get(name) for decision in recent for name in fingerprints]

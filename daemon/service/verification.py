@@ -10,7 +10,7 @@ from mc3d.crc.scored import Labelled
 from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.evidence import Verification
-from mc3d.daemon.store import calibrations
+from mc3d.daemon.store import calibrations, heads
 from mc3d.daemon.store.database import Transaction
 from mc3d.daemon.store.pseudonyms import is_pseudonym, pseudonyms_in
 from mc3d.monitor.levels import fit_at_level
@@ -23,7 +23,7 @@ def verify(calibration_id: int, transaction: Transaction) -> Verification:
     """Recompute a calibration from its labels, and compare it with the stored one."""
     stored = calibrations.get(transaction, calibration_id)
     experts = tuple(stored.lambda0)
-    used = calibrations.used_labels(transaction, calibration_id, [stored.fingerprints[name] for name in experts])
+    used = calibrations.used_labels(transaction, calibration_id, [stored.score_fingerprints[name] for name in experts])
     recomputed, differences = None, []
     if unscored := sum(label.unscored for label in used):
         differences.append(f"The scores of {unscored} of its pairs are gone.")
@@ -35,7 +35,13 @@ def verify(calibration_id: int, transaction: Transaction) -> Verification:
             group=pseudonyms_in(transaction).numbers(label.group for label in decisive),
             side=sides_of([label.label for label in decisive]),
         )
-        rule = fit_at_level(experts, pairs, Terms.of(stored), stored.level or stored.alpha)
+        weights: list[float] = []
+        if stored.head and stored.head.id:
+            head = heads.get(transaction, stored.head.id)
+            weights = [head.weights[name] for name in experts]
+            if shared := int(np.isin(pairs.group, heads.conversations_of(transaction, head)).sum()):
+                differences.append(f"{shared} of its labels are of conversations that taught its head.")
+        rule = fit_at_level(experts, pairs, Terms.of(stored), stored.level or stored.alpha, weights)
         recomputed = Calibration(**stored.model_dump() | rule.to_dict())
         differences += _differences(stored, recomputed)
         if differences and any(is_pseudonym(label.group) for label in decisive):

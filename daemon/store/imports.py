@@ -79,16 +79,23 @@ def as_served(connection: Connection, import_id: int) -> dict[str, Served]:
     return served
 
 
-def finish(connection: Connection, import_id: int, experts: Sequence[str], now: float) -> dict[str, int]:
+def finish(
+    connection: Connection, import_id: int, experts: Sequence[str], heads: Sequence[str], now: float
+) -> dict[str, int]:
     """Close an import, and return how many pairs joined each stream's sample.
 
     All of a random import joins, even pairs that were stored before: without them it would not be random.
+    `experts` and `heads` are the fingerprints whose scores then count. The experts must have scored every pair.
     """
     random = require_open(connection, import_id)
     connection.execute(imports.update().where(imports.c.id == import_id).values(finished_at=now))
     if not random:
         return {}
     _confirm_scores(connection, import_id, experts)
+    members = select(import_pairs.c.pair).where(import_pairs.c.import_id == import_id)
+    connection.execute(
+        scores.update().where(scores.c.pair.in_(members), scores.c.expert.in_(heads)).values(sampled=True)
+    )
     audits = select(sample.c.pair).join(import_pairs, import_pairs.c.pair == sample.c.pair)
     audits = audits.where(import_pairs.c.import_id == import_id, sample.c.kind != "import")
     labels.resolve_and_settle(connection, list(connection.scalars(audits)), now)

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, MetaData, RowMapping, select
 
 from mc3d.daemon.store.cipher import Cipher
 from mc3d.daemon.store.damage import decoding, stored_json
-from mc3d.daemon.store.texts import notes_place, text_place
+from mc3d.daemon.store.texts import features_place, notes_place, text_place
 
 
 def check_rows(connection: Connection, cipher: Cipher) -> int:
@@ -33,3 +33,5 @@ def _check_text(row: RowMapping, cipher: Cipher) -> None:
         if sealed := row.get(column):
             with decoding(f"the entry for {place}"):
                 json.loads(cipher.open(sealed, row.get("key"), place))
+    if sealed := row.get("features"):
+        cipher.open(sealed, row.get("key"), features_place(row["pair"]))

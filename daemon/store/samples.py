@@ -133,7 +133,7 @@ def load(connection: Connection, sample_filter: SampleFilter, *conditions: Colum
         len(sample_filter.voters),
     )
     used = loaded.sample.calibration
-    loaded.sample.same_promise[:] = np.isin(
+    loaded.sample.same_promise[:] &= np.isin(
         used, _with_same_promise(connection, sample_filter, np.unique(used).tolist())
     )
     return loaded
@@ -178,6 +178,7 @@ def _query(sample_filter: SampleFilter) -> tuple[Select[*tuple[Any, ...]], tuple
         "verdict": _side(decisions.c.panel_verdict),
         "withheld": decisions.c.reason.in_(WITHHOLDING),
         "segment_deferred": decisions.c.reason == "segment",
+        "taught": sample.c.taught,
         "lost": rescorings.c.lost,
         "at_desk": exists().where(tickets.c.pair == sample.c.pair, tickets.c.reviewer.is_not(None)),
         "side": _side(resolved_labels.c.label),
@@ -226,7 +227,7 @@ def _as_rows(names: Sequence[str], table: Floats, key_and_group: Integers, segme
         draw=column["draw"] / rate,
         boost=np.where(exempt, 1.0, column["probability"] / rate),
         calibration=integers("calibration"),
-        same_promise=np.zeros(len(table), dtype=bool),
+        same_promise=column["taught"] == 0,  # So far. `load` also looks at the calibration.
         verdict=column["verdict"],
         withheld=column["withheld"] == 1,
         segments=segments,
@@ -234,6 +235,7 @@ def _as_rows(names: Sequence[str], table: Floats, key_and_group: Integers, segme
         scores=values[:, :voters].copy(),
         logits=logits[:, :voters].copy(),
         scored=np.asarray(~missing[:, :voters].any(axis=1)),
+        taught=np.zeros(len(table), dtype=bool),  # It depends on the head, which the caller knows.
         lost=column["lost"] == 1,
         at_desk=column["at_desk"] == 1,
         side=column["side"],

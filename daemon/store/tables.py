@@ -117,6 +117,7 @@ sample = Table(
     _required("kind", Text),
     _required("arrived_at", Time),
     Column("base_rate", Double),  # Null for imports and cold-start audits.
+    _required("taught", Boolean, server_default=false()),  # Its conversation had taught the head that decided it.
     Index("sample_by_stream", "stream", "position"),
     Index("sample_by_arrival", "stream", "arrived_at"),
     sqlite_autoincrement=True,  # The policy's state holds positions, so none may be given out twice.
@@ -130,7 +131,7 @@ segment_matches = Table(
     _required("matches", Text),
 )
 
-# All of a pair's text and metadata, and the only place for any.
+# All of a pair's text, metadata and features, and the only place for any.
 texts = Table(
     "texts",
     metadata,
@@ -139,6 +140,8 @@ texts = Table(
     Column("stored_at", Time),
     Column("key", Text),
     Column("notes", LargeBinary),  # Reviewers' notes, by label id.
+    Column("features_of", Text),  # The fingerprint of the learned expert that read the features.
+    Column("features", LargeBinary),
     Index("texts_by_age", "stored_at"),
     Index("texts_by_key", "key"),
 )
@@ -179,6 +182,19 @@ calibrations = Table(
     _required("panel", Text),
     _required("alpha", Double),
     _required("body", JSON),
+)
+
+# Every head that a stream has taken up. `store/heads.py` describes the columns.
+heads = Table(
+    "heads",
+    metadata,
+    _required("id", Serial, primary_key=True),
+    _required("stream", Text),
+    Column("coefficients", LargeBinary),
+    _required("weights", JSON),
+    _required("lessons", JSON),
+    _required("given_up_pairs", JSON),
+    _required("given_up", Double),
 )
 
 # The decision on each live pair. Rows never change: `scores` is what was served, whatever is scored later.

@@ -1,4 +1,4 @@
-"""Pairs' text, metadata and reviewers' notes: everything that expires, is erased or is encrypted."""
+"""Pairs' text, metadata, features and reviewers' notes: everything that expires, is erased or is encrypted."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
@@ -152,6 +152,36 @@ def add_notes(connection: Connection, cipher: Cipher, new: Sequence[tuple[int, i
     return sum(seq not in by_pair for seq, _, _ in new)
 
 
+def add_features(connection: Connection, cipher: Cipher, by_pair: Mapping[int, bytes], expert: str) -> None:
+    """Store the features that an expert, named by its fingerprint, read in those of these pairs that have their text."""
+    for chunk in in_chunks(list(by_pair)):
+        reseal(connection, chunk, cipher)  # All of a row must be under the same key.
+        current = select(texts.c.pair).where(texts.c.pair.in_(chunk), texts.c.key.is_not_distinct_from(cipher.current))
+        rows = [
+            {"seq": seq, "features": cipher.seal(by_pair[seq], features_place(seq))}
+            for seq in connection.scalars(current).all()
+        ]
+        if rows:
+            connection.execute(texts.update().where(texts.c.pair == bindparam("seq")).values(features_of=expert), rows)
+
+
+def features(connection: Connection, cipher: Cipher, seqs: Sequence[int], expert: str) -> dict[int, bytes]:
+    """Return the features that an expert read in each of these pairs, where they are stored and can be decrypted."""
+    query = select(texts.c.pair, texts.c.features, texts.c.key).where(texts.c.features_of == expert)
+    return {
+        row.pair: cipher.open(row.features, row.key, features_place(row.pair))
+        for chunk in in_chunks(seqs)
+        for row in connection.execute(query.where(texts.c.pair.in_(chunk)))
+        if cipher.can_open(row.key)
+    }
+
+
+def without_features(connection: Connection, seqs: Sequence[int], expert: str) -> list[int]:
+    """Return those of these pairs that have their text, but no features from this expert."""
+    query = select(texts.c.pair).where(texts.c.features_of.is_distinct_from(expert))
+    return [seq for chunk in in_chunks(seqs) for seq in connection.scalars(query.where(texts.c.pair.in_(chunk)))]
+
+
 def erase(connection: Connection, seqs: Sequence[int], now: float) -> int:
     """Delete these pairs' text and segments for good, and return how many of them still had text."""
     removed = 0
@@ -195,7 +225,7 @@ def under_other_keys(connection: Connection, cipher: Cipher) -> list[int]:
 
 
 def reseal(connection: Connection, seqs: Sequence[int], cipher: Cipher) -> None:
-    """Encrypt these pairs' text and notes with the current key, where they can be read."""
+    """Encrypt these pairs' text, notes and features with the current key, where they can be read."""
 
     def reencrypt(sealed: bytes | None, key: str | None, place: str) -> bytes | None:
         return sealed and cipher.seal(cipher.open(sealed, key, place), place)
@@ -208,6 +238,7 @@ def reseal(connection: Connection, seqs: Sequence[int], cipher: Cipher) -> None:
                 "seq": row.pair,
                 "body": reencrypt(row.body, row.key, text_place(row.pair)),
                 "notes": reencrypt(row.notes, row.key, notes_place(row.pair)),
+                "features": reencrypt(row.features, row.key, features_place(row.pair)),
             }
             for row in connection.execute(select(texts).where(texts.c.pair.in_(chunk)))
         ]
@@ -232,3 +263,8 @@ def text_place(seq: int) -> str:
 def notes_place(seq: int) -> str:
     """Return the place to which a pair's encrypted notes are bound."""
     return f"notes {seq}"
+
+
+def features_place(seq: int) -> str:
+    """Return the place to which a pair's encrypted features are bound."""
+    return f"features {seq}"

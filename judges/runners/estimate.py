@@ -25,7 +25,7 @@ RUNTIME_BYTES = 2**30
 """The fixed overhead: Python and torch on a CPU, or the driver's context and the kernels on a GPU."""
 LIVE_COPIES = 6
 """How many tensors of a layer's widest size exist at once, counting those that the allocator has not released."""
-READS_WHOLE_VOCABULARY = ("logprob", "self_certainty", "deepconf")
+READS_WHOLE_VOCABULARY = ("logprob", "self_certainty", "deepconf", "learned")
 """The scores that need the logits of the whole vocabulary for each token of a reply."""
 WRITES = ("verbalized", "rubric", "consistency")
 """The scores that generate text, and so keep the keys and values of a whole batch."""

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
+from statistics import fmean
 from typing import Any, Protocol
 
 import torch
@@ -13,7 +14,7 @@ from torch.nn.functional import cross_entropy
 
 from mc3d.judges.batches import Budget
 from mc3d.judges.expert import JudgeError
-from mc3d.judges.runner import Continuation, Decoding, Draw, Encoder, Tokens, Written
+from mc3d.judges.runner import Continuation, Decoding, Draw, Encoder, ReplyStates, Tokens, Written
 from mc3d.judges.runners import devices, self_check
 from mc3d.judges.runners.cache import cache_size
 from mc3d.judges.runners.generation import Writer
@@ -22,6 +23,7 @@ from mc3d.judges.runners.limits import length_limit
 from mc3d.judges.runners.padded import PaddedReader
 from mc3d.judges.runners.plain import PlainReader
 from mc3d.judges.runners.shared import SharingReader, can_share
+from mc3d.judges.runners.states import catching_states
 from mc3d.judges.runners.tokens import TransformersEncoder
 
 TokenMeasure = Callable[[Tensor, Tensor], Tensor]
@@ -109,7 +111,7 @@ class LocalRunner:
         return float(logits.softmax(dim=0)[candidates].sum())
 
     def reply_logprobs(self, continuations: Sequence[Continuation]) -> list[list[float]]:
-        return self._by_token(continuations, lambda logits, tokens: -cross_entropy(logits, tokens, reduction="none"))
+        return self._by_token(continuations, _logprobs)
 
     def reply_divergences(self, continuations: Sequence[Continuation]) -> list[list[float]]:
         return self._by_token(
@@ -122,6 +124,12 @@ class LocalRunner:
         return self._by_token(
             continuations, lambda logits, _: logits.topk(k).values.mean(dim=1) - logits.logsumexp(dim=1)
         )
+
+    def reply_states(self, continuations: Sequence[Continuation], depths: Sequence[float]) -> list[ReplyStates]:
+        # A reader leaves out the last token, from which nothing is predicted. The dummy makes it read the real last.
+        items = [Continuation(item.prompt, item.reply + ANY_TOKEN) for item in continuations]
+        rows = self._in_batches(partial(self._mean_states, depths), items)
+        return [ReplyStates(row[1:], row[0], len(item.reply)) for row, item in zip(rows, continuations, strict=True)]
 
     def generate(self, draws: Sequence[Draw], decoding: Decoding) -> list[Written | None]:
         discount = max(1, WRITERS_AT_ONCE * decoding.max_new_tokens // self._budget.max_tokens)
@@ -176,6 +184,20 @@ class LocalRunner:
         measures = torch.cat([measure(self._logits(batch, None, part), targets[part]) for part in parts]).cpu()
         return [part.tolist() for part in torch.split(measures, [len(item.reply) for item in batch])]
 
+    def _mean_states(self, depths: Sequence[float], batch: list[Continuation]) -> list[list[float]]:
+        """Return for each reply, without its dummy token, the mean log-probability and then the mean states."""
+        lengths = [len(item.reply) for item in batch]
+
+        def at_outputs(hidden: Tensor) -> Tensor:
+            # The plain reader sets no positions, and reads one sequence at a time.
+            return hidden[0, -lengths[0] :] if self._head.positions is None else hidden[self._head.positions]
+
+        with catching_states(self._model, depths, at_outputs) as caught:
+            logprobs = self._measure_replies(_logprobs, batch)
+        # The first output of each reply is at the prompt's last token.
+        means = torch.stack([states[1:].mean(dim=0) for states in torch.cat(caught, dim=1).split(lengths)]).tolist()
+        return [[fmean(each[:-1]), *states] for each, states in zip(logprobs, means, strict=True)]
+
     @torch.inference_mode()
     def _logits(self, batch: list[Continuation], rows: Tokens | None, part: slice = slice(None)) -> Tensor:
         self._head.rows, self._head.part = rows, part
@@ -187,3 +209,7 @@ class LocalRunner:
         leading: Tokens = target["input_ids"][: target["special_tokens_mask"].index(0)]
         start: int | None = self._model.generation_config.decoder_start_token_id
         return leading if start is None else [start, *leading]
+
+
+def _logprobs(logits: Tensor, tokens: Tensor) -> Tensor:
+    return -cross_entropy(logits, tokens, reduction="none")

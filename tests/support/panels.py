@@ -66,6 +66,7 @@ def sample(scores, sides, **changes):
         "boost": 1.0,
         "withheld": False,
         "segment_deferred": False,
+        "taught": False,
         "lost": False,
         "at_desk": False,
         "reviewed": False,

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from mc3d.judges.expert import JudgeError
 from mc3d.judges.model_identity import ServedModel
-from mc3d.judges.runner import Classifier, Continuation, Decoding, Draw, Encoder, Tokens, Written
+from mc3d.judges.runner import Classifier, Continuation, Decoding, Draw, Encoder, ReplyStates, Tokens, Written
 from mc3d.judges.runners.limits import DEFAULT_LENGTH_LIMIT
 from mc3d.judges.runners.servers.api import Api, Logprobs, logprobs_of
 from mc3d.judges.specs import ModelSpec
@@ -79,6 +79,9 @@ class ServerRunner(RemoteModel):
         ]
         # A score that reads only some positions must not pass over a broken answer.
         return [means if all(map(math.isfinite, means)) else [math.nan] * len(means) for means in replies]
+
+    def reply_states(self, continuations: Sequence[Continuation], depths: Sequence[float]) -> list[ReplyStates]:
+        raise JudgeError("A server does not give hidden states. Use a local model.")
 
     def generate(self, draws: Sequence[Draw], decoding: Decoding) -> list[Written | None]:
         require_greedy(decoding)

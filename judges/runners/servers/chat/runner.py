@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from mc3d.judges.expert import Failure, JudgeError
 from mc3d.judges.model_identity import ServedModel
-from mc3d.judges.runner import Continuation, Decoding, Draw, Encoder, Runner, Tokens, Written
+from mc3d.judges.runner import Continuation, Decoding, Draw, Encoder, ReplyStates, Runner, Tokens, Written
 from mc3d.judges.runners.servers.chat.answers import Answer
 from mc3d.judges.runners.servers.chat.api import ChatApi
 from mc3d.judges.runners.servers.chat.encoder import TextEncoder, text_of
@@ -79,6 +79,9 @@ class ChatRunner(RemoteModel):
 
     def reply_top_logprobs(self, continuations: Sequence[Continuation], k: int) -> list[list[float]]:
         raise JudgeError(NO_REPLY_LOGPROBS)
+
+    def reply_states(self, continuations: Sequence[Continuation], depths: Sequence[float]) -> list[ReplyStates]:
+        raise JudgeError("A server does not give hidden states. Use a local model.")
 
     def _answers(self, prompts: Sequence[Tokens], new_tokens: int, *, logprobs: bool = False) -> list[Answer | None]:
         async def ask(prompt: Tokens) -> Answer | None:

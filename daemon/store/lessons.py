@@ -1,0 +1,93 @@
+"""Reading the labelled pairs that may teach a head, with their scores and features."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection, func, select
+
+from mc3d.crc.calibration import sides_of
+from mc3d.crc.heads import Featured
+from mc3d.crc.scored import Integers
+from mc3d.daemon.records.heads import vector_of
+from mc3d.daemon.store import texts
+from mc3d.daemon.store.bulk import in_chunks
+from mc3d.daemon.store.cipher import Cipher
+from mc3d.daemon.store.pseudonyms import pseudonyms_in
+from mc3d.daemon.store.tables import labels, pairs, resolved_labels, scores
+from mc3d.daemon.store.tables import texts as text_table
+
+DECISIVE = (resolved_labels.c.label != "tie", ~resolved_labels.c.disputed)
+
+
+class LabelledPairs(NamedTuple):
+    """Pairs' numbers and their conversations' numbers, oldest first."""
+
+    seqs: Integers
+    groups: Integers
+
+
+def newest_label(connection: Connection) -> int:
+    """Return the id of the store's newest label."""
+    return connection.scalar(select(func.max(labels.c.id))) or 0
+
+
+def newest_label_at(connection: Connection, moment: float) -> int:
+    """Return the id of the newest label that had been given by then."""
+    return (
+        connection.scalar(
+            select(labels.c.id).where(labels.c.created_at <= moment).order_by(labels.c.id.desc()).limit(1)
+        )
+        or 0
+    )
+
+
+def count_after(connection: Connection, stream: str, label_id: int, most: int) -> int:
+    """Count the stream's A and B labels that are newer than a label, stopping at `most`."""
+    counted = labels.join(
+        resolved_labels, (resolved_labels.c.pair == labels.c.pair) & (resolved_labels.c.label_id == labels.c.id)
+    )
+    query = select(labels.c.id).select_from(counted.join(pairs, pairs.c.seq == labels.c.pair))
+    newer = query.where(labels.c.id > label_id, pairs.c.stream == stream, *DECISIVE).limit(most)
+    return connection.scalar(select(func.count()).select_from(newer.subquery())) or 0
+
+
+def newest(connection: Connection, stream: str, count: int) -> LabelledPairs:
+    """Return the stream's newest pairs that have an undisputed A or B label, and still have their text."""
+    labelled = resolved_labels.join(pairs).join(text_table, text_table.c.pair == pairs.c.seq)
+    query = select(pairs.c.seq, pairs.c.group_id).select_from(labelled).where(pairs.c.stream == stream, *DECISIVE)
+    rows = connection.execute(query.order_by(resolved_labels.c.pair.desc()).limit(count)).all()[::-1]
+    seqs = np.array([row.seq for row in rows], np.int64)
+    return LabelledPairs(seqs, pseudonyms_in(connection).numbers(row.group_id for row in rows))
+
+
+def load(
+    connection: Connection, cipher: Cipher, seqs: Sequence[int], fingerprints: Mapping[str, str], learner: str
+) -> Featured:
+    """Return pairs with their labels, features and scores by these experts. A pair's key is its number."""
+    row_of, column_of = (
+        {seq: row for row, seq in enumerate(seqs)},
+        {each: at for at, each in enumerate(fingerprints.values())},
+    )
+    values = np.full((2, len(seqs), len(fingerprints)), np.nan)
+    groups, sides = [""] * len(seqs), ["tie"] * len(seqs)
+    for chunk in in_chunks(seqs):
+        for score in connection.execute(select(scores).where(scores.c.pair.in_(chunk), scores.c.expert.in_(column_of))):
+            values[:, row_of[score.pair], column_of[score.expert]] = score.value, score.logit
+        named = select(pairs.c.seq, pairs.c.group_id, resolved_labels.c.label).outerjoin_from(pairs, resolved_labels)
+        for seq, group, label in connection.execute(named.where(pairs.c.seq.in_(chunk))):
+            groups[row_of[seq]], sides[row_of[seq]] = group, label or "tie"
+    stored = texts.features(connection, cipher, seqs, fingerprints[learner])
+    features = np.full(
+        (len(seqs), max((len(vector_of(each)) for each in stored.values()), default=1)), np.nan, np.float32
+    )
+    for seq, difference in stored.items():
+        features[row_of[seq]] = vector_of(difference)
+    return Featured(
+        scores=values[0],
+        logits=values[1],
+        key=np.array(seqs, np.int64),
+        group=pseudonyms_in(connection).numbers(groups),
+        side=sides_of(sides),  # type: ignore[arg-type]
+        features=features,
+    )

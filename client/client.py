@@ -152,8 +152,8 @@ class Client:
         rows: Rows,
         candidate_rows: "Rows | None" = None,
         *,
-        baseline: str = "baseline",
-        candidate: str = "candidate",
+        baseline: str | None = None,
+        candidate: str | None = None,
         tolerance: float = 0,
         by: str | None = None,
         offline: bool = False,
@@ -168,12 +168,15 @@ class Client:
         """
         with _errors_for_python():
             source = source_of_table(table_of(rows), reading)
-            if candidate_rows is None:
-                pairs = read_pairs(source, stream)
-            else:
+            # A frame's column of models may hold numbers.
+            baseline, candidate = (None if name is None else str(name) for name in (baseline, candidate))
+            if candidate_rows is not None:
                 second = source_of_table(table_of(candidate_rows), reading)
-                pairs = join_runs(source, second, baseline, candidate, stream)
-            lineup = Lineup(pairs, baseline, candidate)
+                lineup = Lineup(*join_runs(source, second, baseline, candidate, stream))
+            elif baseline and candidate:
+                lineup = Lineup(read_pairs(source, stream), baseline, candidate)
+            else:
+                raise Problem("Name both `baseline` and `candidate`, or pass the replies of two runs.")
             gate = Gate(lineup, tolerance, by)
             if offline or not lineup.lacks_labels:
                 return gate.answer(gate.from_rows())

@@ -50,6 +50,11 @@ class Gate:
         It sends the unlabelled pairs to review while more labels are of use, unless told to `stop`.
         """
         lineup = self._lineup
+        if not (api.status().runs_models or any(row.pair.suppliers() for row in lineup.whole)):
+            raise Problem(
+                "The daemon's experts are supplied, and these pairs have no scores. "
+                "`mc3d compare --offline --out FILE` writes the pairs, so that you can add scores or labels."
+            )
         decisions = api.judge(lineup.whole, advance)
         scores = {each.id: [score for score in each.scores.values() if score is not None] for each in decisions}
         evidence = self._with_daemons_labels(api, scores)
@@ -83,6 +88,7 @@ class Gate:
             parts=parts,
             more_labels=gate.labels_wanted(duels, reading, self._tolerance) if whole.decision == "undecided" else None,
             unlabelled=len(unlabelled),
+            awaiting_reviewers=evidence.standings["partly_labelled"],
             disputed=evidence.standings["disputed"],
             lacking_a_reply=int(np.isnan(duels.wins).sum()) - len(unlabelled),
             without_text=evidence.standings["without_text"],

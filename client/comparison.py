@@ -31,6 +31,9 @@ class Comparison(Result):
     parts: dict[str, Result] = Field(description="By each value of `by`. Their intervals allow for their number.")
     more_labels: int | None = Field(description="Roughly how many more a decision needs. Null once there is one.")
     unlabelled: int = Field(description="The pairs that people could still label.")
+    awaiting_reviewers: int = Field(
+        description="Pairs whose labels cannot count until more reviewers have given theirs."
+    )
     disputed: int = Field(description="Pairs whose labels cannot count until someone rules on them.")
     lacking_a_reply: int = Field(description="Pairs to which only one of the models replied. They stay gaps.")
     without_text: int = Field(description="Pairs that wait for review, but that the desk cannot show.")
@@ -43,3 +46,6 @@ class Comparison(Result):
     def passed(self) -> bool:
         """Whether the candidate is shown to be better, or no worse than the tolerance."""
         return self.decision in ("better", "no_worse")
+
+    def __bool__(self) -> bool:
+        return self.passed  # Or `assert client.compare(...)` would let every release through.

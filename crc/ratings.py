@@ -60,10 +60,8 @@ def _ratings(models: Sequence[int], rates: Mapping[Pairing, WinRate]) -> dict[in
     ratings = wins.sum(axis=1) / (len(models) - 1)
     slopes = wins * (1 - wins) / (len(models) - 1)
     gradients = np.diag(slopes.sum(axis=1)) - slopes
-    # The interval is taken on the logit scale, where it stays within 0 and 1.
-    errors = np.sqrt(np.einsum("ij,jk,ik->i", gradients, covariance, gradients)) / (ratings * (1 - ratings))
-    reach = special.ndtri(0.975) * errors
-    bounds = special.expit(special.logit(ratings) + np.array([0 * reach, -reach, reach]))
+    reach = special.ndtri(0.975) * np.sqrt(np.einsum("ij,jk,ik->i", gradients, covariance, gradients))
+    bounds = np.clip([ratings, ratings - reach, ratings + reach], 0, 1)
     return {models[index]: Interval(*bounds[:, index].tolist()) for index in np.argsort(-ratings, kind="stable")}
 
 

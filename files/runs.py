@@ -1,5 +1,6 @@
 """Joining two runs into pairs. A run is a file of one model's replies."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
@@ -15,7 +16,11 @@ from mc3d.files.pairs import FilePair, identify_pairs, validated
 from mc3d.files.readers import read_as_written, read_rows
 from mc3d.files.source import Source
 
-REPLY_COLUMNS = {"responsea", "response", "reply", "output", "actualoutput", "completion", "generation", "answer"}
+REPLY_COLUMNS = {
+    *("responsea", "response", "reply", "output", "completion", "generation", "prediction"),
+    *("actualoutput", "modeloutput", "modelresponse", "modelanswer"),
+}
+"""The bare names of a column of replies. `answer` often holds the gold answer, with which any two runs would tie."""
 MODEL_COLUMNS = {"model", "modelname", "modelid", "generator"}
 ABOUT_ONE_REPLY = {"id", "label", "reviewer", "model_a", "model_b", *REPLIES, *BY_EXPERT}
 """The fields of a run's row that do not carry over to a pair."""
@@ -34,20 +39,32 @@ class RunRow(NamedTuple):
     fields: Fields
 
 
+class Joined(NamedTuple):
+    """The pairs of two runs, and the names of their models."""
+
+    pairs: list[FilePair]
+    baseline: str
+    candidate: str
+
+
 def join_runs(
-    baseline_run: Source, candidate_run: Source, baseline: str, candidate: str, stream: str | None
-) -> list[FilePair]:
+    baseline_run: Source, candidate_run: Source, baseline: str | None, candidate: str | None, stream: str | None
+) -> Joined:
     """Return a pair for each row of either run, with its sides drawn at random.
 
     Rows are matched by id if the runs have any in common, and otherwise by context. A row that has no match gives a
-    pair that lacks one reply.
+    pair that lacks one reply. A model that is given no name gets the one in its run, or else that of its file.
     """
+    first, second = _read_run(baseline_run), _read_run(candidate_run)
+    names = _names_of(first), _names_of(second)
+    for name, own, other in ((baseline, *names), (candidate, *names[::-1])):
+        if name and name.casefold() in {each.casefold() for each in other} - {each.casefold() for each in own}:
+            raise Problem(f"The runs seem to be in the wrong order for {printable(name)}. Give the baseline's first.")
+    distinct = [both for both in zip(*names, strict=True) if all(both) and both[0].casefold() != both[1].casefold()]
+    defaults = distinct[0] if distinct else ("baseline", "candidate")
+    baseline, candidate = baseline or defaults[0], candidate or defaults[1]
     if baseline.casefold() == candidate.casefold():
         raise Problem("The baseline and the candidate have the same name. Name two different models.")
-    first, second = _read_run(baseline_run), _read_run(candidate_run)
-    for name, own, other in ((baseline, first, second), (candidate, second, first)):
-        if name.casefold() in _names_of(other) - _names_of(own):
-            raise Problem(f"The runs seem to be in the wrong order for {printable(name)}. Give the baseline's first.")
     by_id = not ({row.id for row in first} - {None}).isdisjoint(row.id for row in second)
     runs = {baseline: _by_key(first, by_id=by_id), candidate: _by_key(second, by_id=by_id)}
     if runs[baseline].keys().isdisjoint(runs[candidate]):
@@ -61,7 +78,7 @@ def join_runs(
         sides |= {field: row.reply for field, row in zip(REPLIES, replies, strict=True) if row}
         present = [runs[model][key] for model in sorted(runs) if key in runs[model]]
         rows.append((present[0].place, _shared_fields(present[0], present[-1]) | sides))
-    return list(identify_pairs(rows, stream))
+    return Joined(list(identify_pairs(rows, stream)), baseline, candidate)
 
 
 def _read_run(source: Source) -> list[RunRow]:
@@ -106,14 +123,14 @@ def _take_last_reply(place: Place, fields: Fields) -> list[Fields]:
 
 def _question(context: str | list[Fields] | None) -> str | None:
     turns = [{"role": "user", "content": context}] if isinstance(context, str) else context or []
-    said = [(turn["role"], turn["content"].split()) for turn in turns]
+    said = [(turn["role"], unicodedata.normalize("NFC", turn["content"]).split()) for turn in turns]
     return CANONICAL.encode(said) if any(words for _, words in said) else None
 
 
-def _names_of(run: Sequence[RunRow]) -> set[str]:
-    """Return the case-folded names that a run's file and its first row give its model."""
+def _names_of(run: Sequence[RunRow]) -> tuple[str, str]:
+    """Return the names that a run's first row and its file give its model. The first is empty if there is none."""
     named = [value for name, value in run[0].fields.items() if bare_name(name) in MODEL_COLUMNS]
-    return {str(name).casefold() for name in (run[0].place.path.name.partition(".")[0], run[0].place.path.stem, *named)}
+    return str(named[0]).strip() if named else "", run[0].place.path.stem
 
 
 def _by_key(run: Sequence[RunRow], *, by_id: bool) -> dict[Hashable, RunRow]:

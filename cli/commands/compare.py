@@ -1,5 +1,6 @@
 """The release gate: whether a new model is better than the old one."""
 
+import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -61,7 +62,10 @@ def compare(
     comparison = gate.answer(evidence)
     if output:
         output.write_rows(lineup.as_rows(evidence.labels))
-        note(f"Wrote {out}. Fill in its `label` column from the top, and run `mc3d compare` on it.")
+        command = shlex.join(
+            ["mc3d", "compare", str(out), "--baseline", lineup.baseline, "--candidate", lineup.candidate]
+        )
+        note(f"Wrote {out}. Fill in its `label` column from the top, and run `{command}`.")
     if markdown:
         print(as_markdown(comparison))
     else:
@@ -72,16 +76,14 @@ def compare(
 def _line_up(
     file: Source, second_file: Path | None, baseline: str | None, candidate: str | None, stream: str | None
 ) -> "Lineup":
-    """Read one file of pairs, or two of replies. Those name their models after the files, unless told otherwise."""
+    """Read one file of pairs, or two of replies."""
     from mc3d.client.lineup import Lineup
 
     if not second_file:
         if not (baseline and candidate):
             raise BadParameter("name both models, or give two files of replies.", param_hint="--baseline, --candidate")
         return Lineup(read_pairs(file, stream), baseline, candidate)
-    stems = (file.path.stem, second_file.stem) if file.path.stem != second_file.stem else ("baseline", "candidate")
-    baseline, candidate = baseline or stems[0], candidate or stems[1]
-    return Lineup(join_runs(file, replace(file, path=second_file), baseline, candidate, stream), baseline, candidate)
+    return Lineup(*join_runs(file, replace(file, path=second_file), baseline, candidate, stream))
 
 
 def _ask_daemon(gate: "Gate", pairs: int, url: str | None, config: Path | None, *, stop: bool) -> "Evidence":

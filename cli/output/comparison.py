@@ -62,10 +62,7 @@ def _headline(comparison: Comparison) -> str:
 
 def _findings(comparison: Comparison) -> Iterator[str]:
     rate = "no estimate yet" if comparison.win_rate is None else percent(comparison.win_rate)
-    yield (
-        f"Win rate of {comparison.candidate}: {rate} (95% interval: {_interval(comparison)}). "
-        f"It passes once the interval is above {percent(0.5 - comparison.tolerance)}. A tie is half a win."
-    )
+    yield f"Win rate of {comparison.candidate}: {rate} (95% interval: {_interval(comparison)}). A tie is half a win."
     sizes = f"Pairs: {comparison.pairs:,}"
     if comparison.conversations < comparison.pairs:
         sizes += f". Conversations, which each count once: {comparison.conversations:,}"
@@ -78,6 +75,7 @@ def _findings(comparison: Comparison) -> Iterator[str]:
         "Labels not used, because too many pairs before them in the random order have none": (
             comparison.labels_out_of_turn
         ),
+        "Pairs whose labels are not used, because they wait for another reviewer's": comparison.awaiting_reviewers,
         "Pairs whose labels are not used, because reviewers disagree and nobody has ruled": comparison.disputed,
         "Pairs to which only one model replied, which stay gaps until both have": comparison.lacking_a_reply,
         "Pairs that the desk cannot show, because the daemon has no text for them": comparison.without_text,
@@ -87,8 +85,11 @@ def _findings(comparison: Comparison) -> Iterator[str]:
 
 def _next_steps(comparison: Comparison) -> Iterator[str]:
     if comparison.more_labels:
-        yield f"A decision needs about {_rounded(comparison.more_labels):,} more labels."
-        if comparison.more_labels > comparison.unlabelled:
+        bar, pairs = percent(0.5 - comparison.tolerance), _rounded(comparison.more_labels)
+        yield f"To put the interval on one side of {bar} takes labels on about {pairs:,} more pairs."
+        if comparison.lacking_a_reply:
+            yield "Add the missing replies first. Where a model failed, give it an empty reply."
+        elif comparison.more_labels > comparison.unlabelled:
             yield f"Pairs left to label: {comparison.unlabelled:,}. Add conversations, or raise `--tolerance`."
     elif comparison.in_review:
         yield f"Some values of {comparison.by} are undecided, so review goes on. `--stop` ends it."

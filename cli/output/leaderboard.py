@@ -18,6 +18,11 @@ def print_leaderboard(board: Leaderboard) -> None:
             "A rating is the win rate that a model would have if it met all others in its table equally often. "
             "A tie is half a win."
         )
+        if board.unlabelled_audits:
+            say(
+                f"Audits with no label: {board.unlabelled_audits:,}. The rates hold only if people did not pick which "
+                "to label. `mc3d compare` does not rest on that."
+            )
         if board.left_out:
             say(f"{board.left_out} more pairs were left out, because too few audits from their time have a label.")
     elif board.left_out:
@@ -25,7 +30,7 @@ def print_leaderboard(board: Leaderboard) -> None:
     else:
         say(f"No decided pair of stream {board.stream} names two models, in model_a and model_b.")
     if left_out := board.labels_left_out.in_words():
-        say(f"{left_out} For two models, `mc3d compare` can use them all.")
+        say(left_out)
 
 
 def _print_leagues(board: Leaderboard) -> None:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from mc3d.crc import Label
 from mc3d.daemon.records.pairs import Identifier, Pair
 
-Standing = Literal["labelled", "waiting", "disputed", "without_text", "not_queued"]
+Standing = Literal["labelled", "waiting", "partly_labelled", "disputed", "without_text", "not_queued"]
 
 
 class PairInTurn(BaseModel):

@@ -69,6 +69,7 @@ class Leaderboard(BaseModel):
     pairs: int
     labels: int
     left_out: int = Field(description="Further pairs, from periods that have no labelled audit to correct them.")
+    unlabelled_audits: int = Field(description="Audits among the pairs that are taken to be like the labelled ones.")
     labels_left_out: LabelsLeftOut
     models: list[ModelRecord] = Field(description="League by league, best first. A tie is half a win.")
     head_to_head: list[HeadToHead]

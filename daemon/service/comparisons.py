@@ -105,4 +105,6 @@ def _standing_without_label(pair: DecidedPair | None) -> Standing:
         return "not_queued"
     if pair.state == "disputed":
         return "disputed"
+    if pair.has_label:
+        return "partly_labelled"
     return "waiting" if pair.readable else "without_text"

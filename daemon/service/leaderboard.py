@@ -38,6 +38,7 @@ class Leaderboards:
             pairs=int(covered.sum()),
             labels=int((weights > 0).sum()),
             left_out=int((~covered).sum()),
+            unlabelled_audits=int((covered & matches.audit & np.isnan(matches.label)).sum()),
             labels_left_out=LabelsLeftOut(
                 not_audits=int((unused & ~matches.audit).sum()),
                 sparse_periods=int((unused & matches.audit).sum()),

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, bindparam, exists, select
 from mc3d.crc import Verdict
 from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.review_queue import State
-from mc3d.daemon.store.tables import decisions, pairs, tasks, texts
+from mc3d.daemon.store.tables import decisions, pairs, resolved_labels, tasks, texts
 
 
 class DecidedPair(NamedTuple):
@@ -21,12 +21,16 @@ class DecidedPair(NamedTuple):
     state: State | None
     readable: bool | None
     turn: int | None
+    has_label: bool
 
 
 def decided(connection: Connection, seqs: Sequence[int]) -> dict[int, DecidedPair]:
     """Return those of these pairs that have a decision."""
     columns = (*decisions.c["pair", "stream", "verdict", "audit"], pairs.c.draw, *tasks.c["state", "readable", "turn"])
-    query = select(*columns).select_from(decisions.join(pairs).outerjoin(tasks, tasks.c.pair == decisions.c.pair))
+    has_label = exists().where(resolved_labels.c.pair == decisions.c.pair)
+    query = select(*columns, has_label).select_from(
+        decisions.join(pairs).outerjoin(tasks, tasks.c.pair == decisions.c.pair)
+    )
     return {
         row[0]: DecidedPair._make(row[1:])
         for chunk in in_chunks(seqs)

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import random
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -198,6 +199,24 @@ def test_a_comparison_that_was_stopped_or_has_expired_goes_on_when_it_is_run_aga
     assert list(map(id_of, Reviewer(api, "Ann").cards(100))) == order_of(mc3d, file)
 
 
+def test_labels_that_wait_for_a_second_reviewer_are_counted_apart(mc3d, start):
+    api = start(review={"reviewers": 2})
+    file = write_lines("pairs.jsonl", without_labels(pairs := duels(30, range(5))))
+    command = ("compare", file, *MODELS, "--url", api.url, "--json")
+    mc3d(*command, status=4)
+    api.label(pairs, reviewer="Ann")
+    assert mc3d(*command, status=4).items() >= {"labels_used": 0, "awaiting_reviewers": 30}.items()
+    api.label(pairs, reviewer="Bo")
+    assert mc3d(*command, status=4).items() >= {"labels_used": 30, "awaiting_reviewers": 0}.items()
+
+
+def test_runs_with_no_scores_are_told_how_to_get_past_a_daemon_that_needs_some(mc3d, api):
+    files = write_lines("old.jsonl", run_of(WORSE)), write_lines("new.jsonl", run_of(BETTER))
+    assert "--offline --out" in mc3d("compare", *files, status=1).err
+    hint = mc3d("compare", *files, "--offline", "--out", "my pairs.csv", status=4).err.split("`")[-2]
+    assert "Pairs: 60" in mc3d(*shlex.split(hint)[1:], "--offline", status=4).out
+
+
 def test_the_daemon_takes_no_turn_for_a_pair_that_it_has_not_decided_or_with_other_text(api):
     [pair] = spoken(1)
     assert api.http.post("/v1/comparisons/turns", json={"pairs": [{"pair": pair, "turn": 0}]}).status_code == 422
@@ -239,8 +258,9 @@ def test_the_client_compares_frames_as_the_command_does(mc3d, api):
         client.label([pair for pair in pairs if pair["id"] != pairs[7]["id"]])
         comparison = client.compare(frame, baseline="v1", candidate="v2")
         runs = pd.DataFrame(run_of("Same")), pd.DataFrame(run_of("Same"))
-        assert client.compare(*runs, tolerance=0.1).passed
-        with pytest.raises(Problem, match="No pair has the model baseline"):
+        assert client.compare(*runs, tolerance=0.1)
+        assert not comparison
+        with pytest.raises(Problem, match="Name both"):
             client.compare(frame)
     command = ("compare", write_lines("pairs.jsonl", without_labels(pairs)), *MODELS, "--json")
     assert mc3d(*command, status=4) == json.loads(comparison.model_dump_json())

@@ -21,7 +21,7 @@ def joined(old, new, **options):
         paths.append(Path(f"{name}.csv" if isinstance(run, str) else write_lines(f"{name}.jsonl", run)))
         if isinstance(run, str):
             paths[-1].write_text(run)
-    return [row.pair for row in join_runs(*(Source(path, **options) for path in paths), "v1", "v2", None)]
+    return [row.pair for row in join_runs(*(Source(path, **options) for path in paths), "v1", "v2", None).pairs]
 
 
 def replies(pairs):
@@ -46,7 +46,10 @@ def chat(system, question, reply):
         (OLD, NEW),
         (OLD, [row | {"id": f"run 2 {row['id']}"} for row in NEW]),
         (OLD, [{"id": "q1", "output": "4"}, {"id": "q2", "output": None}]),
-        ("Prompt;Actual Output\nTwo and two?;007\n;\nWhy?;Hm.\n", "ID,question,Answer\n1,Why?,\n2,Two and two?,4\n"),
+        (
+            "Prompt;Actual Output\nTwo and two?;007\n;\nWhy?;Hm.\n",
+            "ID,question,Prediction\n1,Why?,\n2,Two and two?,4\n",
+        ),
         (OLD, [chat("Be brief.", "Why? ", ""), chat("Be brief.", "Two and two?", "4")]),
     ],
     ids=["by id", "ids of each run's own", "context in one file", "sheets", "chat logs"],
@@ -78,8 +81,8 @@ def test_each_model_is_reply_a_about_half_the_time_and_repeated_contexts_are_mat
         ([NEW[0], NEW[0]], "row 2: row 1 has the same id"),
         ([NEW[0], NEW[1] | {"id": None}], "row 2: it has no id"),
         ([{"prompt": "Other?", "response": "No."}], "no id and no context in common"),
-        ([NEW[0] | {"answer": "Gold"}], "may have its replies in response, answer"),
-        ([{"prompt": "Why?", "text": "So."}], "row 1: it has no `response`"),
+        ([NEW[0] | {"output": "So."}], "may have its replies in response, output"),
+        ([{"prompt": "Why?", "answer": "Gold", "text": "So."}], "row 1: it has no `response`"),
         ([{"prompt": "Why?", "response_a": "So.", "response_b": "No."}], "holds pairs"),
         ([NEW[0] | {"model": "V1"}], "wrong order for v1"),
     ],
@@ -92,3 +95,12 @@ def test_runs_that_cannot_be_joined_safely_are_refused(new, message):
 def test_ids_that_mean_nothing_can_be_set_aside():
     renumbered = [NEW[0] | {"id": "q1"}, NEW[1] | {"id": "q2"}]
     assert replies(joined(OLD, renumbered, metadata=["id"])) == JOINED
+
+
+def test_models_are_named_by_their_runs_and_accents_match_however_they_are_encoded():
+    runs = [
+        Source(Path(write_lines(f"{number}.jsonl", [{"instruction": word, "output": name, "generator": name}])))
+        for number, (name, word) in enumerate([("llama-2", "caf\u00e9"), ("llama-3", "cafe\u0301")])
+    ]
+    pairs, *names = join_runs(*runs, None, None, None)
+    assert (len(pairs), names) == (1, ["llama-2", "llama-3"])

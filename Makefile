@@ -34,7 +34,7 @@ env: .venv/.installed
 # The links show mypy and editors the packages under the name that they install as.
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet $(PIP_OPTIONS) --constraint constraints.txt --editable '.[dev]'
 	mkdir -p .venv/typing/mc3d
 	for package in $(PACKAGES); do ln -sfn ../../../$$package .venv/typing/mc3d/$$package; done
 	touch $@

@@ -1,5 +1,6 @@
 """The benchmarks are too slow to run here, so these tests check that each can still be imported."""
 
+import json
 import os
 import subprocess
 import sys
@@ -17,13 +18,23 @@ SCRIPTS = sorted(
 )
 """The files whose docstring has a usage line. The others are modules that these import."""
 
-# As `python SCRIPT` would, but not as __main__. A module that is None in sys.modules cannot be imported.
-IMPORT_SCRIPT = """
-import os, runpy, sys
-script, *absent = sys.argv[1:]
+# Each script gets a process of its own, forked after the libraries are imported. It runs as under `python SCRIPT`, but
+# not as __main__. A module that is None in sys.modules cannot be imported.
+IMPORT_SCRIPTS = """
+import gc, importlib, json, os, runpy, sys
+scripts, libraries, absent = json.loads(sys.argv[1])
 sys.modules.update(dict.fromkeys(absent))
-sys.path[0] = os.path.dirname(script)
-runpy.run_path(script)
+for library in libraries:
+    importlib.import_module(library)
+gc.freeze()
+for script in scripts:
+    if not os.fork():
+        sys.path[0] = os.path.dirname(script)
+        runpy.run_path(script)
+        sys.stdout.flush()
+        os._exit(0)
+    if os.wait()[1]:
+        print(script, "failed", flush=True)
 """
 NOT_ON_A_GPU_MACHINE = ["pydantic", "scipy", "fastapi", "sqlalchemy", "prometheus_client", "pytest"]
 
@@ -34,12 +45,21 @@ def test_every_benchmark_has_a_usage_line():
     assert sorted(str(path.relative_to(BENCHMARKS)) for path in runnable) == SCRIPTS
 
 
-@pytest.mark.parametrize("script", SCRIPTS)
-def test_a_benchmark_imports_from_any_folder_without_pythonpath_or_mapie(script):
-    absent = ["mapie"]
-    if script.startswith("judging/"):
-        absent += NOT_ON_A_GPU_MACHINE
+def assert_each_imports(scripts, *, libraries, absent):
+    """Assert that each script can be imported, prints nothing, and needs none of the `absent` modules."""
+    assert scripts
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    command = [sys.executable, "-c", IMPORT_SCRIPT, BENCHMARKS / script, *absent]
-    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+    arguments = json.dumps([[str(BENCHMARKS / script) for script in scripts], libraries, absent])
+    command = [sys.executable, "-c", IMPORT_SCRIPTS, arguments]
+    result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
     assert (result.returncode, result.stdout) == (0, ""), result.stderr
+
+
+def test_each_benchmark_imports_from_any_folder_without_pythonpath_or_mapie():
+    scripts = [script for script in SCRIPTS if not script.startswith("judging/")]
+    assert_each_imports(scripts, libraries=["mc3d.daemon.lifecycle", "httpx", "psycopg", "pytest"], absent=["mapie"])
+
+
+def test_the_judging_benchmarks_also_import_with_only_the_libraries_of_a_gpu_machine():
+    scripts = [script for script in SCRIPTS if script.startswith("judging/")]
+    assert_each_imports(scripts, libraries=["mc3d.judges.runners.loader"], absent=["mapie", *NOT_ON_A_GPU_MACHINE])

@@ -67,6 +67,7 @@ def with_lora(model, folder, **options):
     """Give a model a random LoRA adapter, save that, and return the adapted model."""
     import peft
 
+    torch.manual_seed(0)
     options = {"target_modules": ["q_proj", "down_proj"]} | options
     adapted = peft.get_peft_model(model, peft.LoraConfig(init_lora_weights=False, lora_alpha=32, **options)).eval()
     adapted.save_pretrained(folder)

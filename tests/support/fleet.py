@@ -1,12 +1,11 @@
 """Made-up replicas, scraped once a minute, so that `promtool test rules` can check hours of history in a moment."""
 
 import itertools
+import json
 import subprocess
 from collections import defaultdict
 from pathlib import Path
 from typing import get_args
-
-import yaml
 
 from mc3d.daemon.records.status import ConcernKind
 from mc3d.monitor.state import StateName
@@ -157,7 +156,8 @@ def check(promtool, replicas, minutes, *, expressions=(), alerts=(), rules=()):
             for minute, expression, samples in expressions
         ],
     }
-    Path("test.yaml").write_text(yaml.safe_dump({"rule_files": list(map(str, rules)), "tests": [test]}))
+    # JSON is YAML too, and far quicker to write.
+    Path("test.yaml").write_text(json.dumps({"rule_files": list(map(str, rules)), "tests": [test]}))
     result = subprocess.run([promtool, "test", "rules", "test.yaml"], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
 

@@ -9,7 +9,10 @@ from browsing import sign_in
 
 @pytest.fixture(scope="module")
 def chromium():
-    program = shutil.which("chromium") or harness.unavailable("chromium is not installed")
+    """Chromium's headless shell, or else the whole browser, which builds a window for each profile."""
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    if not program:
+        harness.unavailable("chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
 

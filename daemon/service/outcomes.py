@@ -63,11 +63,9 @@ class Outcomes:
             notes = {seq: by_label for seq, by_label in texts.notes(transaction, cipher, seqs).items() if by_label}
             for seq, history in labels.histories(transaction, list(notes)).items():
                 fields[seq]["notes"] = [_note_of(row, notes[seq][row.id]) for row in history if row.id in notes[seq]]
-            # `notes` is always given, since pydantic would inspect the default's factory anew for each row.
-            with_text = [
-                OutcomeWithText.model_construct(**dict(outcome), **{"notes": []} | fields.get(seq, {}))
-                for seq, outcome in page.rows
-            ]
+            for seq, _ in page.rows:  # Without `notes`, pydantic would inspect its default's factory for each row.
+                fields.setdefault(seq, {}).setdefault("notes", [])
+            with_text = [OutcomeWithText.model_construct(**dict(outcome), **fields[seq]) for seq, outcome in page.rows]
             return OutcomePageWithText(outcomes=with_text, cursor=page.cursor, more=page.more)
 
         return self._runtime.store.read(read)

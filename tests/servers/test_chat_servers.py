@@ -8,11 +8,12 @@ import pytest
 import transformers
 from ollama import SMOLLM2_TEMPLATE, Ollama
 
+from mc3d.config.settings import Settings
+from mc3d.daemon.assembly import expert_specs
 from mc3d.judges.expert import PROBE, Failure, JudgeError, Pair, Score, Turn
 from mc3d.judges.loader import load_experts
 from mc3d.judges.runner import Decoding, Draw
 from mc3d.judges.runners.servers.chat.encoder import break_control_strings
-from mc3d.judges.specs import LocalSpec, ModelSpec
 
 import llama_cpp
 from harness import eventually, text_pair
@@ -54,7 +55,8 @@ def url(request, gguf):
 @pytest.fixture(scope="module")
 def local(hub):
     """An expert on the same model, run by mc3d itself."""
-    return load_experts([LocalSpec(name="e", model=ModelSpec(source=hub(MODEL), device="cpu"))], 2048)[0]
+    settings = Settings.model_validate({"experts": [{"name": "e", "model": hub(MODEL), "device": "cpu"}]})
+    return load_experts(expert_specs(settings), 2048)[0]
 
 
 def tokens_read(url, text, model="judge"):

@@ -123,7 +123,8 @@ def _placements(support: Floats, shares: Floats) -> Floats:
     support = margins.without_abstentions(support)
     order = np.argsort(-support)
     opposed, below = -support[order], np.concatenate([[0], np.cumsum(shares[order])])
-    return np.asarray(below[np.searchsorted(opposed, support)] + below[np.searchsorted(opposed, support, "right")]) / 2
+    outweighed, with_equals = (below[np.searchsorted(opposed, support, side)] for side in ("left", "right"))
+    return np.asarray((outweighed + with_equals) / 2)
 
 
 def _standard_error(deviations: Floats, groups: Integers) -> float:

@@ -86,7 +86,8 @@ class Calibrations:
         snapshot, store, head = self._runtime.snapshot, self._runtime.store, calibration.head
         if calibration.fingerprints != snapshot.panel.fingerprints:
             raise Conflict(OTHER_PROMISE)
-        if head and store.read(lambda db: heads.has_lost_labels(db, heads.get(db, head.id or 0))):
+        head_id = head.id if head else None
+        if head_id and store.read(lambda db: heads.has_lost_labels(db, heads.get(db, head_id))):
             raise Conflict("That calibration's head was taught on a pair that has been erased, or lost its label.")
         head = head and head.model_copy(update={"since": utc_datetime(self._runtime.clock())})
         return store.read(lambda db: Roster.of(db, snapshot.settings, snapshot.panel, head))

@@ -153,7 +153,7 @@ def add_notes(connection: Connection, cipher: Cipher, new: Sequence[tuple[int, i
 
 
 def add_features(connection: Connection, cipher: Cipher, by_pair: Mapping[int, bytes], expert: str) -> None:
-    """Store the features that an expert, named by its fingerprint, read in those of these pairs that have their text."""
+    """Store the features that an expert read, for the pairs that have their text. `expert` is its fingerprint."""
     for chunk in in_chunks(list(by_pair)):
         reseal(connection, chunk, cipher)  # All of a row must be under the same key.
         current = select(texts.c.pair).where(texts.c.pair.in_(chunk), texts.c.key.is_not_distinct_from(cipher.current))

@@ -195,7 +195,8 @@ class LocalRunner:
         with catching_states(self._model, depths, at_outputs) as caught:
             logprobs = self._measure_replies(_logprobs, batch)
         # The first output of each reply is at the prompt's last token.
-        means = torch.stack([states[1:].mean(dim=0) for states in torch.cat(caught, dim=1).split(lengths)]).tolist()
+        by_reply = torch.split(torch.cat(caught, dim=1), lengths)
+        means = torch.stack([states[1:].mean(dim=0) for states in by_reply]).tolist()
         return [[fmean(each[:-1]), *states] for each, states in zip(logprobs, means, strict=True)]
 
     @torch.inference_mode()

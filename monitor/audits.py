@@ -38,6 +38,8 @@ class Demand(NamedTuple):
     """Whether they are to fill the window in a cold start. Otherwise they are the extra audits of a boost."""
     one_per_conversation: bool = False
     """Whether every audit should be of another conversation, because a calibration will rest on few labels."""
+    audits_each: int = 1
+    """How many audits a conversation gets meanwhile, if not one."""
 
 
 class Drawn(NamedTuple):

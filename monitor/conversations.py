@@ -41,7 +41,9 @@ class Conversations:
         self._pairs_since_new = 0
         self._recurring = False
 
-    def spread(self, groups: Sequence[Hashable], draws: Floats, now: float, daily_pairs: float) -> Floats:
+    def spread(
+        self, groups: Sequence[Hashable], draws: Floats, now: float, daily_pairs: float, audits_each: int = 1
+    ) -> Floats:
         """Return the draws to use for pairs that arrive together, and set `stride` for them.
 
         `groups` names each pair's conversation. `daily_pairs` is the traffic of a day, as far as it is known.
@@ -52,7 +54,7 @@ class Conversations:
         self._measure_length(is_new=turn == 0)
         pace = self._pairs * 24 * HOUR / max(now - self._began_at, HOUR)
         affordable = int(max(daily_pairs, pace) / FEWEST_DAILY_AUDITS)
-        length = round(self._recent_pairs / self._recent_conversations)
+        length = round(self._recent_pairs / self._recent_conversations / audits_each)
         self.stride = stride = 1 if self._recurring else max(1, min(length, affordable))
         slot = (np.floor(first_draw * stride) + turn) % stride
         place_in_slot = draws * stride % 1

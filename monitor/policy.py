@@ -73,10 +73,17 @@ class Policy:
     repays_debt: bool = True
     weights: tuple[float, ...] = ()
     """The experts' weights, if they were taught with a head."""
+    learns: bool = False
 
     def under(self, voters: Voters) -> Self:
         """Return the policy for these voters. This one must have the stream's own terms."""
-        return replace(self, experts=voters.names, terms=voters.terms(self.terms), weights=voters.weights)
+        return replace(
+            self,
+            experts=voters.names,
+            terms=voters.terms(self.terms),
+            weights=voters.weights,
+            learns=bool(voters.learner),
+        )
 
     @property
     def alpha(self) -> float:
@@ -355,13 +362,16 @@ class Policy:
 
     def _audit_demand(self, window: Window, rule: Rule | None, state: State, now: float) -> Demand:
         """Return the audits that the stream wants beyond its base rate, for a cold start or a boost."""
+        # A conversation with an audit cannot teach. With one audit in every conversation, none would be left that can.
+        audits_each = 2 if self.learns else 1
         if rule is None or not self.can_serve(rule) or math.isinf(rule.t):
             rescoring_will_suffice = (
                 window.awaiting_rescoring > 0 and len(window.usable) + window.awaiting_rescoring >= self.minimum
             )
-            return Demand(0 if rescoring_will_suffice else window.vacancies, cold=True, one_per_conversation=True)
+            vacancies = 0 if rescoring_will_suffice else window.vacancies
+            return Demand(vacancies, cold=True, one_per_conversation=True, audits_each=audits_each)
         extras = boosts.audits_left(window, state, self.boost_for, now)
-        return Demand(extras, one_per_conversation=self._doubt.is_on_ramp(state))
+        return Demand(extras, one_per_conversation=self._doubt.is_on_ramp(state), audits_each=audits_each)
 
     def models_are_new_from(self, state: State, now: float) -> float:
         """Return the time from which a model's first reply raises a warning.

@@ -186,7 +186,11 @@ class Replay:
         if demand.one_per_conversation:
             self._conversations = self._conversations or Conversations(now)
             self._draws[pairs] = self._conversations.spread(
-                self.log.group[pairs].tolist(), self._draws[pairs], now, self._ledger.expected_pairs(now)
+                self.log.group[pairs].tolist(),
+                self._draws[pairs],
+                now,
+                self._ledger.expected_pairs(now),
+                demand.audits_each,
             )
         else:
             self._conversations = None

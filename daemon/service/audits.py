@@ -157,7 +157,7 @@ class Auditor:
             if demand.one_per_conversation:
                 conversations = self._conversations.setdefault(stream, Conversations(now))
                 groups = [arrival.group for arrival in arrivals]
-                draws = conversations.spread(groups, draws, now, ledger.expected_pairs(now))
+                draws = conversations.spread(groups, draws, now, ledger.expected_pairs(now), demand.audits_each)
                 for arrival, draw in zip(arrivals, draws.tolist(), strict=True):
                     arrival.draw = draw
             others = self._other_claims(stream, settings, now, still_to_draw)

@@ -87,7 +87,14 @@ def read(monkeypatch):
 
         monkeypatch.setattr(owner, name, recording)
 
-    for name in ("next_token_logits", "reply_logprobs", "reply_divergences", "reply_top_logprobs", "generate"):
+    for name in (
+        "next_token_logits",
+        "reply_logprobs",
+        "reply_divergences",
+        "reply_top_logprobs",
+        "reply_states",
+        "generate",
+    ):
         record(LocalRunner, name)
     record(LocalClassifier, "logits")
 

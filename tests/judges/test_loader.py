@@ -298,6 +298,8 @@ def test_every_score_abstains_on_what_is_too_long_or_not_a_number(tiny, tiny_cla
 def test_a_gpu_scores_as_the_cpu_does(tiny, tiny_classifier, architecture, score):
     if (score, architecture) == ("classifier", "t5"):
         pytest.skip("the tiny T5's tokenizer writes no end token for a classifier to read")
+    if score == "learned" and architecture in ("t5", "bart"):
+        pytest.skip("a learned expert needs a decoder-only model")
     cpu, gpu = (
         [result.value for result in load(any_score(tiny, tiny_classifier, architecture, score, device))[0].score(PAIRS)]
         for device in ("cpu", "auto")

@@ -2,14 +2,20 @@
 
 import itertools
 import json
+from dataclasses import replace
 
 import numpy as np
 
 from mc3d.crc.heads import Featured
 from mc3d.crc.scored import numbers_for
 from mc3d.judges.expert import Failure, Features, Score
+from mc3d.monitor.audits import AuditTerms
+from mc3d.monitor.learning_replay import Learning, LearningReplay
+from mc3d.monitor.replay import Log, Reviewers
+from mc3d.monitor.sample import NO_MODEL
 
 from harness import eventually
+from panels import POLICY
 
 WIDTH = 42
 """The features of a reply. People go by the first few, and the last but one is the untaught score."""
@@ -116,3 +122,21 @@ def figures(pairs, decisions):
     verdicts = [(each["verdict"], pair["label"]) for pair, each in zip(pairs, decisions, strict=True)]
     accepted = [verdict != "defer" for verdict, _ in verdicts]
     return np.mean(accepted), np.mean([verdict not in ("defer", label) for verdict, label in verdicts])
+
+
+def replayed(pairs, seed, policy=POLICY, seconds_apart=30.0):
+    """Replay pairs from an empty start, with audits and deferrals labelled at once, and return the finished replay."""
+    count, names = len(pairs), ("pupil", *map(str, range(1, pairs.scores.shape[1])))
+    columns = {name: getattr(pairs, name) for name in ("scores", "logits", "key", "group", "side")}
+    times, models = 1e9 + seconds_apart * np.arange(count), np.full((count, 2), NO_MODEL)
+    log = Log(**columns, arrived_at=times, models=models, segments=np.zeros((count, 0), bool))
+    learning, audits = Learning(learner="pupil", features=pairs.features), AuditTerms(rate=0.05, boost=4)
+    replay = LearningReplay(log, learning, replace(policy, experts=names), audits, Reviewers(), seed)
+    replay.run(check_every=30 * seconds_apart)
+    return replay
+
+
+def served(replay, pairs=slice(None)):
+    """Return the acceptance in a part of a replay, and its risk, which leaves out ties."""
+    verdict, side = replay.history.verdict[pairs], replay.log.side[pairs]
+    return np.mean(verdict != 0), np.mean((verdict == -side)[side != 0])

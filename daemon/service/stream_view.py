@@ -195,6 +195,8 @@ def _recent_traffic(
         for decision in newest[-RECENT_PAIRS:]
         if decision.arrived_at >= since and decision.panel == snapshot.panel.fingerprint
     ]
+    if roster.voters.learner in fingerprints and not roster.head:
+        recent = _decided_without_a_head(transaction, recent)
     shape = (len(recent), len(fingerprints))
     score_cells = [decision.scores.get(name) for decision in recent for name in fingerprints]
     scores = logits = np.array(score_cells, np.float64).reshape(shape)
@@ -211,3 +213,10 @@ def _recent_traffic(
     arrived_at = np.array([decision.arrived_at for decision in recent])
     skipped = np.array([name in decision.skipped for decision in recent for name in fingerprints], bool).reshape(shape)
     return Traffic(arrived_at, scored, new_models, skipped)
+
+
+def _decided_without_a_head(transaction: Transaction, recent: list[RecentDecision]) -> list[RecentDecision]:
+    """Return the decisions that hold a learned expert's untaught scores, and not those of a head that it has lost."""
+    used = {decision.calibration for decision in recent if decision.calibration}
+    with_head = {number for number in used if calibrations.get(transaction, number).head}
+    return [decision for decision in recent if decision.calibration not in with_head]

@@ -43,6 +43,7 @@ class RecentDecision(NamedTuple):
     seq: int
     id: str
     reason: str
+    calibration: int | None
     skipped: list[str]
 
 
@@ -117,8 +118,8 @@ def panel_verdict(connection: Connection, seq: int) -> Verdict:
 def newest(connection: Connection, stream: str, count: int) -> list[RecentDecision]:
     """Return the stream's last `count` decisions, oldest first."""
     columns = (decisions.c.verdict, decisions.c.scores, pairs.c.group_id, pairs.c.arrived_at, decisions.c.panel)
-    query = select(*columns, pairs.c.seq, pairs.c.id, decisions.c.reason).join_from(decisions, pairs)
-    query = query.where(decisions.c.stream == stream)
+    query = select(*columns, pairs.c.seq, pairs.c.id, decisions.c.reason, decisions.c.calibration)
+    query = query.join_from(decisions, pairs).where(decisions.c.stream == stream)
     rows = connection.execute(query.order_by(decisions.c.decided_at.desc(), decisions.c.pair.desc()).limit(count))
     newest_first = [
         RecentDecision._make((verdict, _served_scores(scores), *rest, _skipped_experts(scores)))

@@ -66,8 +66,9 @@ def weigh(audits: Sample, labelling: Labelling, *, settled_only: bool = True) ->
     """Weight each label by the pairs that it stands for.
 
     Traffic is not represented where its labels are not settled, where nobody has looked at its audits, or in a run
-    whose accepted or deferred audits have no label. Without `settled_only`, the weights can only show that a risk is
-    too high, because labels that are not settled flatter it.
+    whose accepted or deferred audits have no label. Nor is that of audits which are marked as `taught`.
+    Without `settled_only`, the weights can only show that a risk is too high, because labels that are not settled
+    flatter it.
     """
     verdict_served = (audits.calibration != NO_CALIBRATION) & ~audits.withheld
     audits = fairness.with_blind_reviews(audits.take(verdict_served & (audits.draw < 1)).as_served)
@@ -80,6 +81,7 @@ def weigh(audits: Sample, labelling: Labelling, *, settled_only: bool = True) ->
 
     represented, labelled_share = np.zeros(len(audits), bool), np.zeros(len(audits))
     represented[rows], labelled_share[rows] = coverage.lower_side > 0, coverage.same_side
+    represented &= ~audits.taught
     weights = np.divide(1, audits.base_rate * labelled_share, out=np.zeros(len(audits)), where=labelled & represented)
     return Weighted(audits, represented, weights)
 

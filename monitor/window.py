@@ -209,6 +209,11 @@ class Window:
         return int(left_out.sum())
 
     @property
+    def taught(self) -> int:
+        """The number of A and B labels in the span of the usable ones whose conversations went to teach the head."""
+        return int((self._in_usable_span & self.decisive & self.sample.taught).sum())
+
+    @property
     def unsettled(self) -> int:
         """The number of A and B labels since the last change that wait for audits which people have put off."""
         return int((self._decisive_since_change & ~self.settled).sum())

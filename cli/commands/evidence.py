@@ -98,6 +98,11 @@ def verify(
         print_json(result)
     elif result.matches:
         say(f"Calibration {calibration} follows from its {result.stored.n} labels, as they were at the time.")
+        if head := result.stored.head:
+            say(
+                f"None of them is of a conversation that taught its head, head {head.id}. "
+                "The head's scores and the weights were read from the store, and not taught again."
+            )
         if result.corrected_since or result.withdrawn_since:
             say(f"Labels corrected since: {result.corrected_since}; withdrawn since: {result.withdrawn_since}.")
     if not result.matches:

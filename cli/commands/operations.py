@@ -11,6 +11,7 @@ from mc3d.cli.output.recalibrations import INSTEAD, print_preview, why_still_sta
 from mc3d.cli.output.views import print_calibration, print_concerns, print_condition
 from mc3d.config.settings import DEFAULT_STREAM
 from mc3d.daemon.records.errors import Problem, first_fault
+from mc3d.daemon.records.head_wording import describe_no_head
 from mc3d.daemon.records.operations import DatedOrder, ErasureOrder, StreamOrder
 from mc3d.daemon.records.status import Status
 
@@ -64,8 +65,13 @@ def rollback(
     """Restore an earlier calibration. It stays in force until new labels replace it."""
     with connect(url, config) as client:
         copy = client.roll_back(calibration, signed(by, reason))
-        _tell_concerns(client.status(), copy.stream, as_json=as_json)
+        after = client.status()
+    _tell_concerns(after, copy.stream, as_json=as_json)
     print_result(copy, print_calibration, as_json=as_json)
+    # A calibration does not show that its only expert is a learned one.
+    learning = after.streams[copy.stream].learning
+    if learning and learning.alone and not copy.head and not as_json:
+        say(describe_no_head(learning))
 
 
 def mark_change(

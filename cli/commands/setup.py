@@ -110,6 +110,8 @@ def _print_settings(path: Path, settings: Settings) -> None:
         say(line)
     for name, stream in settings.by_stream.items():
         say(f"  stream {name}: {short_form(Terms.of(stream))}, window {stream.calibration.window}")
+        if settings.learner:
+            say(f"    once {settings.learner} has a head: weighted, with the weights that are taught with it")
         say(f"    audits: {_describe_audits(settings, name)}")
 
 

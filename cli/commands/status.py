@@ -9,6 +9,7 @@ from mc3d.cli.output.console import note, number, print_json, print_result, prin
 from mc3d.cli.output.explanations import print_explanation
 from mc3d.cli.output.views import author_of, describe_condition, describe_event, print_status
 from mc3d.daemon.records.calibrations import Calibration
+from mc3d.daemon.records.head_wording import head_note
 from mc3d.daemon.records.imports import ImportSummary
 from mc3d.daemon.records.status import Status
 
@@ -83,6 +84,8 @@ def _describe_trigger(calibration: Calibration) -> str:
         text += f" to {calibration.restores}"
     if calibration.picked:
         text += ", picked"
+    if head := head_note(calibration):
+        text += f", {head}"
     return text
 
 

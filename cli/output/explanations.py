@@ -3,6 +3,7 @@
 from mc3d.cli.output.console import number, percent, print_table, say
 from mc3d.daemon.records.calibrations import Calibration
 from mc3d.daemon.records.decisions import Decision
+from mc3d.daemon.records.head_wording import learner_sentences
 from mc3d.daemon.records.operations import Explanation, Vote
 
 
@@ -54,6 +55,8 @@ def _print_rule(calibration: Calibration, decision: Decision, expert_count: int)
         "A positive score prefers A. "
         f"Calibration {calibration.id} ({calibration.strategy}) needs {needs} past the threshold."
     )
+    for sentence in learner_sentences(calibration):
+        say(sentence)
     if calibration.level:
         say(
             f"It was fitted at {number(calibration.level)}, below α = {calibration.alpha:g}, to pay back earlier "

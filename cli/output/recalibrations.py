@@ -39,7 +39,8 @@ def _cells(trial: Trial) -> dict[str, str]:
     calibration = trial.calibration
     thresholds = {f"threshold of {name}": number(value) for name, value in calibration.thresholds.items()}
     acceptance = {"acceptance": percent(trial.acceptance)}
-    return {"labels": str(calibration.n), "t": number(calibration.t)} | thresholds | acceptance
+    head = {"head": str(calibration.head.id)} if calibration.head else {}
+    return head | {"labels": str(calibration.n), "t": number(calibration.t)} | thresholds | acceptance
 
 
 def _served_risk(preview: Preview) -> str:

@@ -7,6 +7,7 @@ from mc3d.cli.output.html import templates
 from mc3d.cli.output.views import describe_event
 from mc3d.daemon.records.evidence import Replacement, Report
 from mc3d.daemon.records.findings import part_of
+from mc3d.daemon.records.head_wording import head_note
 from mc3d.daemon.records.status import RiskStatus
 
 REPLACED_BY: dict[Replacement, str] = {
@@ -28,6 +29,7 @@ def render(report: Report) -> str:
         "utc": _utc,
         "span": _span,
         "describe": describe_event,
+        "head_note": head_note,
         "part_of": part_of,
         "interval": _interval,
     }

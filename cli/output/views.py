@@ -8,6 +8,7 @@ from mc3d.cli.output.console import console, number, percent, print_table, say, 
 from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import Calibration, short_form, why_all_deferred, why_below_alpha
 from mc3d.daemon.records.events import Event
+from mc3d.daemon.records.head_wording import describe_gain, describe_head_change, learner_sentences
 from mc3d.daemon.records.status import RiskStatus, SegmentStatus, Status, StreamStatus
 from mc3d.daemon.records.wording import clock_step
 
@@ -28,7 +29,10 @@ def describe_event(event: Event) -> str:
                 cause += f" to {detail['restores']}"
             if "since" in detail:
                 cause += f" since {detail['since']}"
-            return f"calibration {detail['id']} ({cause})"
+            head = f", with head {detail['head']}" if "head" in detail else ""
+            return f"calibration {detail['id']} ({cause}){head}"
+        case "head":
+            return describe_head_change(detail)
         case "server":
             return f"a server serves {detail['facts']['name']}"
         case "import":
@@ -74,6 +78,10 @@ def print_calibration(calibration: Calibration) -> None:
         print_table(["expert", "λ⁽⁰⁾", "threshold"], rows)
     if calibration.threshold_labels and calibration.t is not None:
         say(f"Of those labels, {calibration.threshold_labels} were used to set the threshold, t.")
+    for sentence in learner_sentences(calibration):
+        say(sentence)
+    if calibration.head:
+        say(describe_gain(calibration.head))
     if calibration.t is not None and (lowered := why_below_alpha(calibration)):
         say(f"More pairs are deferred than usual: {lowered}.")
     if calibration.tie_share:

@@ -75,7 +75,8 @@ class Calibration(Promise):
         if self.t is None or other.t is None:
             return self.t is other.t
         fields = {"strategy", "t", "tie_share", "thresholds", "weights"}
-        return self.model_dump(include=fields) == other.model_dump(include=fields)
+        same_head = (self.head and self.head.fingerprint) == (other.head and other.head.fingerprint)
+        return same_head and self.model_dump(include=fields) == other.model_dump(include=fields)
 
 
 class Trial(BaseModel):

@@ -45,6 +45,11 @@ class PromiseReport(BaseModel):
     accepted: int
     risk: RiskStatus | None = Field(description="Each label weighted by the pairs that it stands for.")
     audits_left_out: int = Field(description="Audits from stretches that are not labelled enough to count.")
+    pairs_taught: int = Field(
+        default=0,
+        description="Pairs whose conversations had gone to teach the head that decided them, going by the audits. "
+        "The risk does not cover them.",
+    )
     pairs_beyond_audit: int = Field(description="Pairs with no chance of an audit, which the risk does not cover.")
     pairs_covered: int = Field(description="The pairs that the risk speaks for, going by the audits among them.")
     conclusion: Conclusion = Field(description="It holds for `pairs_covered` alone.")
@@ -104,6 +109,7 @@ class Report(BaseModel):
     streams: dict[str, StreamReport]
     panels: list[PanelReport]
     alarms: list[Event] = Field(description="Alarms, warnings, and segments that began or ceased to be deferred.")
+    head_changes: list[Event] = Field(default=[], description="The heads that the daemon took up or dropped.")
     operator_changes: list[Event]
 
 

@@ -143,10 +143,12 @@ def _details(stream: StreamReport) -> Iterator[str]:
     served = sum(promise.pairs for promise in stream.promises)
     beyond_audit = sum(promise.pairs_beyond_audit for promise in stream.promises)
     covered = sum(promise.pairs_covered for promise in stream.promises)
+    taught = sum(promise.pairs_taught for promise in stream.promises)
     not_covered = {
         "came while every pair was being deferred": stream.pairs - served,
         "had no chance of an audit": beyond_audit,
-        "came at times whose audits are not labelled enough to count": served - beyond_audit - covered,
+        "were of conversations that had gone to teach the head that decided them": taught,
+        "came at times whose audits are not labelled enough to count": served - beyond_audit - taught - covered,
     }
     if reasons := [f"{count:,} {why}" for why, count in not_covered.items() if count]:
         yield f"Of the pairs that the finding does not cover, {'; '.join(reasons)}."

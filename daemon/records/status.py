@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from mc3d.config.settings import DEFAULT_STREAM
 from mc3d.crc.obstacles import Obstacle
 from mc3d.daemon.records.calibrations import Calibration, Promise
+from mc3d.daemon.records.heads import HeadRecord
 from mc3d.daemon.records.review import Backlog
 from mc3d.monitor.forecast import Basis
 from mc3d.monitor.state import Cause, StateName, WarningKind
@@ -69,6 +70,7 @@ class LabelStatus(BaseModel):
     of_verdicts: int = Field(description="A and B labels that could measure the risk, whether or not they count yet.")
     ties: int
     held_back: int = Field(description="Labels that are thinned out, to keep the sample fair.")
+    taught: int = Field(description="A and B labels that are left out, as their conversations went to teach the head.")
     unscored: int = Field(description="Labels whose pair lacks a score from the current panel.")
     rescoring: int = Field(description="Those of them that are being rescored. The rest cannot be.")
     pending: int = Field(description="Audits that wait for a label.")
@@ -175,7 +177,10 @@ class GainStatus(BaseModel):
     """What a shadow would add to the panel's acceptance."""
 
     labels: int
-    acceptance: float = Field(description="The share of those labels that the current panel accepts.")
+    acceptance: float = Field(
+        description="The share of those labels that the current panel accepts, when it is calibrated on them. "
+        "Weights that were taught with a head are fitted again for that."
+    )
     added: float = Field(description="How that share would change with the shadow in the panel, at the same α.")
     added_lower: float
     added_upper: float
@@ -188,6 +193,14 @@ class ShadowStatus(BaseModel):
     labels: int = Field(description="Usable labels that it has scored.")
     record: ExpertStatus | None
     gain: GainStatus | None = Field(description="Null until it has scored `calibration.minimum` labels.")
+
+
+class LearningStatus(BaseModel):
+    """How far a panel's learned expert has come in a stream."""
+
+    expert: str
+    alone: bool = Field(description="Whether it is the only expert, and so has a say even without a head.")
+    head: HeadRecord | None = Field(description="Null until a head does better than the panel without one.")
 
 
 class Summary(BaseModel):
@@ -253,6 +266,12 @@ class StreamMeasures(Promise):
     experts: dict[str, ExpertStatus]
     constant_experts: list[str] = Field(description="Experts whose score never varies in the window.")
     shadows: dict[str, ShadowStatus]
+    learning: LearningStatus | None = Field(description="Null unless the panel has an expert with `score: learned`.")
+
+    @property
+    def head(self) -> HeadRecord | None:
+        """The head of the panel's learned expert, if there is one."""
+        return self.learning.head if self.learning else None
 
 
 # Pydantic lists the last base's fields first, so the JSON opens with what is wrong.

@@ -93,6 +93,7 @@ def report(
         streams=stream_reports,
         panels=_panels(history, start, end),
         alarms=[event for event in in_period if event.kind in ("alarm", "warning", "segment")],
+        head_changes=[event for event in in_period if event.kind == "head"],
         operator_changes=[event for event in in_period if event.by != DAEMON],
     )
 

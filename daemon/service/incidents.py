@@ -193,6 +193,14 @@ def _response(event: Event) -> str | None:
     match event.kind, event.detail:
         case "warning" | "alarm" | "mark_change", _:
             return "Asked for more audits"
+        case "head", {"id": None}:
+            return "Dropped the head, and recalibrated without one"
+        case "head", {"id": head}:
+            return f"Took up head {head}, and recalibrated with it"
+        case "calibration", {"trigger": "learning"}:
+            return None  # The head's own event says it.
+        case "calibration", {"restores": restored, "head": head}:
+            return f"An operator restored calibration {restored}, with head {head}"
         case "calibration", {"restores": restored}:
             return f"An operator restored calibration {restored}"
         case "calibration", {"trigger": trigger}:

@@ -57,7 +57,9 @@ class PeriodAudits:
     """One stream's audits from `start` up to `end`."""
 
     def __init__(self, transaction: Transaction, stream: str, start: float, end: float, now: float) -> None:
-        self.audits, self._segments = _with_segments(transaction, stream, start, end)
+        audits, self._segments = _with_segments(transaction, stream, start, end)
+        # A period can span several heads, so each audit goes by the head that decided it.
+        self.audits = replace(audits, taught=np.isin(audits.position, samples.taught_positions(transaction, stream)))
         self.replaced = first_labels.replaced_between(transaction, stream, start, end)
         self._labelling = labelling_of(transaction, stream, now)
 
@@ -73,13 +75,15 @@ class PeriodAudits:
         replaced = np.isin(today.audits.position, [label.position for label in self.replaced])
         risk = _risk(today, terms)
         first_risk = _risk(first.to_report(terms), terms) if replaced.any() else risk
+        with_taught = replace(today, represented=today.represented | today.audits.taught)
         return PromiseReport(
             alpha=terms.alpha,
             guarantee=terms.guarantee,
             pairs=sum(tally.pairs for tally in served),
             accepted=sum(tally.pairs for tally in served if tally.reason == "confident"),
             risk=risk,
-            audits_left_out=int((~today.represented).sum()),
+            audits_left_out=int((~with_taught.represented).sum()),
+            pairs_taught=_pairs_covered(with_taught, served) - _pairs_covered(today, served),
             pairs_beyond_audit=sum(tally.beyond_audit for tally in served),
             pairs_covered=_pairs_covered(today, served) if risk else 0,
             conclusion=conclusion_from(risk, terms.alpha),

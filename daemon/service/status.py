@@ -74,6 +74,7 @@ def stream_facts(
         experts={name: status.ExpertStatus(**asdict(record)) for name, record in records.items() if record},
         constant_experts=[name for name, is_constant in zip(policy.experts, constant, strict=True) if is_constant],
         shadows=shadows,
+        learning=_learning_status(view),
     )
     return status.StreamFacts(**dict(condition_of(measures)), **dict(measures))
 
@@ -117,6 +118,13 @@ class ShadowStatuses:
         return shadow
 
 
+def _learning_status(view: StreamView) -> status.LearningStatus | None:
+    voters = view.roster.voters
+    if not voters.learner:
+        return None
+    return status.LearningStatus(expert=voters.learner, alone=len(voters.panel) == 1, head=view.roster.head)
+
+
 def _segment_statuses(view: StreamView) -> dict[str, status.SegmentStatus]:
     deferred = view.stored.state.deferred_segments
     return {
@@ -154,6 +162,7 @@ def _label_status(view: StreamView) -> status.LabelStatus:
         of_verdicts=_labels_of_verdicts(window),
         ties=window.ties,
         held_back=window.held_back,
+        taught=window.taught,
         unscored=window.unscored,
         rescoring=window.awaiting_rescoring,
         pending=len(window.pending),

@@ -11,6 +11,7 @@ from mc3d.daemon.records.status import RiskStatus, ShadowStatus, StreamFacts, Su
 from mc3d.daemon.records.wording import counted
 from mc3d.daemon.service.audit_wording import describe_budget, describe_forecast, describe_spent_budget
 from mc3d.daemon.service.concerns import LABEL_OLDEST
+from mc3d.daemon.service.learning_wording import describe_learning
 from mc3d.daemon.service.state_wording import CAUSES, why_no_promise
 
 
@@ -23,6 +24,7 @@ def summarise(facts: StreamFacts, backlog: Backlog) -> Summary:
         standing=[
             *describe_forecast(facts.audit),
             *_traffic_and_risk(facts),
+            *describe_learning(facts),
             *_signs_of_change(facts),
             *_debt(facts),
             *_labels_and_audits(facts),
@@ -114,7 +116,8 @@ def _why_no_risk(facts: StreamFacts) -> str:
     labels = facts.labels
     if not labels.of_verdicts:
         decided = "accepted" if Terms.of(facts).among_accepted else "decided"
-        return f"that takes labelled audits of pairs {decided} under a calibration"
+        untaught = ", from conversations that did not teach its head" if facts.head else ""
+        return f"that takes labelled audits of pairs {decided} under a calibration{untaught}"
     if labels.unsettled:
         return (
             f"its labels wait for {counted(labels.put_off, 'earlier audit')} that people have put off, and would "
@@ -167,6 +170,8 @@ def _labels_and_audits(facts: StreamFacts) -> Iterator[str]:
         f"The window holds {holds}. Ties left out: {labels.ties}. "
         f"Held back to keep the sample fair: {labels.held_back}."
     )
+    if labels.taught:
+        yield f"Labels that cannot calibrate, because their conversations went to teach the head: {labels.taught}."
     kinds = {concern.kind for concern in facts.concerns}
     if labels.unsettled and "labels_held_up" not in kinds:
         yield f"Labels that wait for earlier audits to be labelled: {labels.unsettled}. Those audits: {labels.put_off}."
@@ -180,6 +185,11 @@ def _labels_and_audits(facts: StreamFacts) -> Iterator[str]:
         yield f"To spread the first labels over conversations, at most one pair in {audit.one_in} is audited for now."
     for name, shadow in facts.shadows.items():
         yield _shadow(name, shadow, labels.minimum)
+    if facts.head and any(shadow.gain for shadow in facts.shadows.values()):
+        yield (
+            "A shadow's figures are under `weighted`, with today's head and weights that are fitted again. "
+            "A changed panel starts without a head, and teaches its own."
+        )
 
 
 def _shadow(name: str, shadow: ShadowStatus, minimum: int) -> str:
@@ -236,7 +246,7 @@ def _labelling(facts: StreamFacts, backlog: Backlog) -> Iterator[str]:
     if backlog.compared:
         yield f"Label the pairs that comparisons wait for ({backlog.compared:,}): at /review, or by `mc3d export`."
     if backlog.deferred:
-        yield (
-            f"Answer the deferred pairs that wait ({backlog.deferred:,}): at /review, or by `mc3d export`. "
-            "If they need no answer, lower review.deferred."
-        )
+        remark = "If they need no answer, lower review.deferred."
+        if facts.learning:
+            remark = f"Their labels can teach expert {facts.learning.expert}."
+        yield f"Answer the deferred pairs that wait ({backlog.deferred:,}): at /review, or by `mc3d export`. {remark}"

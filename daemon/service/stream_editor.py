@@ -123,6 +123,8 @@ class StreamEditor:
         view = self.view
         calibration = calibrations.add(transaction, view.snapshot.panel.fingerprint, draft, label_ids)
         detail = calibration.model_dump(mode="json", include={"id", "trigger", "since", "restores"}, exclude_none=True)
+        if calibration.head:
+            detail["head"] = calibration.head.id
         events.record(transaction, view.at, "calibration", detail, stream=view.stream, signed=signed)
         return calibration
 

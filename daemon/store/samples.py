@@ -106,6 +106,11 @@ def audits_between(
     ).sample
 
 
+def taught_positions(connection: Connection, stream: str) -> list[int]:
+    """Return the positions of the stream's audits whose conversations had taught the head that decided them."""
+    return list(connection.scalars(select(sample.c.position).where(sample.c.stream == stream, sample.c.taught)))
+
+
 def audits_since(connection: Connection, stream: str, since: float) -> tuple[int, int]:
     """Return how many audits have arrived from `since` on, and how many of them are extra ones from a boost."""
     counts = select(func.count(), func.count().filter(pairs.c.draw >= sample.c.base_rate)).join_from(sample, pairs)

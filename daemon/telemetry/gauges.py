@@ -208,6 +208,21 @@ READINGS = (
         by="expert",
     ),
     Reading(
+        "mc3d_head_gain",
+        "Acceptance with the active head less that without a head, on labels from the head's first calibration.",
+        lambda facts: facts.head.gain if facts.head else None,
+    ),
+    Reading(
+        "mc3d_head_labels",
+        "Labels that taught the active head.",
+        lambda facts: facts.head.labels if facts.head else None,
+    ),
+    Reading(
+        "mc3d_head_timestamp_seconds",
+        "When the active head was taught.",
+        lambda facts: facts.head.taught_at.timestamp() if facts.head else None,
+    ),
+    Reading(
         "mc3d_expert_lambda0",
         "The expert's own threshold in the active calibration.",
         lambda facts: facts.calibration.lambda0 if facts.calibration else None,
@@ -261,6 +276,11 @@ READINGS = (
     ),
     Reading(
         "mc3d_labels_put_off", "Pending audits that the unsettled labels wait for.", lambda facts: facts.labels.put_off
+    ),
+    Reading(
+        "mc3d_labels_taught",
+        "Labels in the window's span that cannot calibrate, because their conversations went to teach the head.",
+        lambda facts: facts.labels.taught if facts.head else None,
     ),
     Reading(
         "mc3d_labels_expired",

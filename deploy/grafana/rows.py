@@ -272,6 +272,25 @@ def drift() -> list[Widget]:
             SHARE,
             width=6,
         ),
+        graph(
+            "Gain from learning",
+            "Acceptance with the learned expert's head, minus acceptance without a head. It is measured once for each"
+            " head, on labels from its first calibration, so it does not follow the traffic.",
+            named(gain="mc3d_head_gain"),
+            SHARE,
+            width=12,
+            styles=(VALUE,),
+            absent="No head, or not monitored",
+        ),
+        graph(
+            "Labels that teach",
+            "The labels that taught the active head, and the labels in the window's span that cannot calibrate because"
+            " their conversations went to teach it.",
+            named(taught="mc3d_head_labels", excluded="mc3d_labels_taught"),
+            COUNT,
+            width=12,
+            absent="No head, or not monitored",
+        ),
     ]
 
 

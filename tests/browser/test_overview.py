@@ -1,9 +1,11 @@
 """What the overview shows of a stream in trouble, in Chromium."""
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 import panels
+from pupils import as_text, start_learning, taught, world
 
 HOSTILE = "<b>`sly`</b>" + "x" * 80
 
@@ -35,3 +37,16 @@ def test_a_stream_above_alpha_is_never_green_and_its_incident_is_listed(start, v
     expect(page.locator("#incidents")).to_contain_text("not yet")
     assert page.locator("#risk-history path.above").bounding_box()["width"] > 0
     assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def test_the_gain_from_learning_is_a_figure_that_fits_a_phone(start, visit):
+    api = start_learning(start, calibration={"window": 200, "minimum": 50})
+    page = visit(api, "/", viewport={"width": 360, "height": 800})
+    expect(page.locator("#learning .figure")).to_have_text("No head")
+    api.import_pairs(as_text(world(np.random.default_rng(0), 50)))
+    head = taught(api)["head"]
+    page.reload()
+    gain = head["acceptance"] - head["acceptance_without"]
+    expect(page.locator("#learning .figure")).to_have_text(f"+{100 * gain:.1f} points")
+    expect(page.locator("#calibrations")).to_contain_text("learning, head 1 active")
+    assert page.evaluate("document.documentElement.scrollWidth") == 360

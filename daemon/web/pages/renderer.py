@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.exceptions import HTTPException
 
 from mc3d.daemon.records.errors import Refusal
+from mc3d.daemon.records.head_wording import describe_no_head, head_note, in_points
 from mc3d.daemon.web.access import GuardedRoute, Handler
 from mc3d.daemon.web.errors import status_of
 
@@ -29,6 +30,7 @@ TEMPLATES = Environment(
 TEMPLATES.filters["percent"] = lambda share: f"{share:.1%}"
 TEMPLATES.filters["count"] = lambda number: f"{number:,}"
 TEMPLATES.filters["utc"] = lambda moment: f"{moment:%Y-%m-%d %H:%M}"
+TEMPLATES.filters |= {"describe_no_head": describe_no_head, "head_note": head_note, "in_points": in_points}
 
 
 def page(request: Request, template: str, status: int = 200, /, **values: Any) -> Response:

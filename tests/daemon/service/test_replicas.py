@@ -5,6 +5,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import numpy as np
 import pytest
 
 from mc3d.daemon.records.errors import Outdated
@@ -12,6 +13,7 @@ from mc3d.daemon.service import replicas, retention
 
 import harness
 import panels
+import pupils
 from harness import StandIn, eventually, query, text_pairs
 
 QUICK = {"drift": {"check_every": "100ms"}}
@@ -64,6 +66,24 @@ def test_every_replica_follows_a_calibration_a_pause_and_a_withdrawal_that_any_m
     eventually(lambda: {deciding_with(api)["reason"] for api in apis} == {"paused"})
     apis[1].post("/v1/imports/1/withdraw")
     eventually(lambda: {deciding_with(api)["calibration_id"] for api in apis} == {None})
+
+
+def test_every_replica_decides_with_the_head_that_the_leader_taught_and_follows_a_rollback(replica):
+    settings = {"experts": pupils.EXPERTS, "calibration": {"window": 200, "minimum": 50}}
+    leader, follower = (replica([pupils.Pupil(), pupils.Other()], **settings) for _ in range(2))
+    rng, numbers = np.random.default_rng(0), itertools.count()
+    follower.import_pairs(pupils.as_text(pupils.world(rng, 50)))
+    calibration, pair = pupils.taught(leader), pupils.as_text(pupils.world(rng, 1))[0]
+
+    def decide(api):
+        return api.judge([pair | {"id": f"again {next(numbers)}"}])[0]
+
+    eventually(lambda: decide(follower)["calibration_id"] == calibration["id"])
+    assert decide(follower)["margin"] == decide(leader)["margin"]
+    assert follower.status()["learning"]["head"]["id"] == calibration["head"]["id"]
+    follower.post("/v1/calibrations/1/rollback")
+    eventually(lambda: list(decide(leader)["scores"]) == ["other"])
+    assert len(follower.events("head")) == 1
 
 
 def test_gauges_are_right_summed_or_maxed_and_status_is_the_same_on_each(replica):

@@ -73,17 +73,17 @@ def safe_method(pairs: Labelled, terms: Terms, top: int, *, groups_are_named: bo
     if _margins_are_often_equal(pairs.of_experts(sorted(method.panel(pairs))), strategy):
         terms = replace(terms, tie_break=True)
     if not compare_with_chance(pairs).is_clear:
-        terms = replace(terms, alpha=_alpha_allowing_for_luck(terms.alpha, len(pairs)))
+        terms = replace(terms, alpha=alpha_allowing_for_luck(terms.alpha, len(pairs) * 2 / 3))
     return replace(method, terms=terms)
 
 
-def _alpha_allowing_for_luck(alpha: float, labels: int) -> float:
-    """Return α less one standard deviation of a `weighted` calibration's risk, to two digits, and at least half of α.
+def alpha_allowing_for_luck(alpha: float, threshold_labels: float) -> float:
+    """Return α less one standard deviation of a calibration's risk, to two digits, and at least half of α.
 
     Weak experts beat chance only on labels that flatter them, and such labels set too low a threshold. This allowance
     is not a bound: benchmarks/recommended_risk.py measures it.
     """
-    deviation = math.sqrt(alpha * (1 - alpha) / (labels * 2 / 3))
+    deviation = math.sqrt(alpha * (1 - alpha) / threshold_labels)
     return min(alpha, float(f"{max(alpha - deviation, alpha / 2):.2g}"))
 
 

@@ -52,8 +52,15 @@ class LearningReplay(Replay):
         self._own_policy, self._voters = policy, Voters(policy.experts, learning.learner)
         self._answered = np.random.default_rng([seed, 3]).random(len(log)) < learning.deferred_share
         self._labels_at_last_teaching = 0
+        self.learner = learning.learner
         self.heads: list[TakenUp] = []
         super().__init__(self._scored(log, self._voters), policy.under(self._voters), terms, reviewers, seed)
+
+    @property
+    def deferred_labels(self) -> int:
+        """The number of deferred pairs so far that people label, besides the audits."""
+        deferred = (self.history.verdict == 0) & self._answered & ~self.history.audited
+        return int(deferred[: self.done].sum())
 
     def check(self, now: float) -> Window:
         """Run the policy as `Replay` does, and then teach a head if that is due."""

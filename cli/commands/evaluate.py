@@ -8,10 +8,11 @@ from typer import BadParameter, Option
 from mc3d.cli import promise_options
 from mc3d.cli.commands.score import CheckpointFolder, NoCheckpoint, SampleSize
 from mc3d.cli.file_options import reads_a_file
-from mc3d.cli.offline.calibrate import decisive_rows, fingerprints_in
+from mc3d.cli.offline.calibrate import decisive_rows, require_one_expert_for_single
 from mc3d.cli.offline.checkpoint import DEFAULT_FOLDER
+from mc3d.cli.offline.panel_scores import add_missing_scores
 from mc3d.cli.offline.sample import sample_rows
-from mc3d.cli.offline.score_table import labelled_columns, require_logits
+from mc3d.cli.offline.score_table import require_logits
 from mc3d.cli.options import Config, Experts, FileStream, Json
 from mc3d.cli.out_options import Force, destination
 from mc3d.cli.output.console import note, print_json
@@ -47,7 +48,8 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Compare experts and strategies on labelled pairs, and recommend settings. Text is scored first."""
-    from mc3d.cli.offline.evaluation.experts import add_missing_scores, experts_to_evaluate
+    from mc3d.cli.offline.evaluation.experts import experts_to_evaluate
+    from mc3d.cli.offline.evaluation.learning import LearningStudy
     from mc3d.cli.offline.evaluation.report import print_evaluation
     from mc3d.cli.offline.evaluation.run import require_usable_labels, run_evaluation
     from mc3d.cli.offline.evaluation.study import Study
@@ -64,7 +66,8 @@ def evaluate(
     compares_streams = stream is None and "stream" in map(str.lower, fields)
     rows = read_pairs(file) if compares_streams else read_stream(file, stream)
     flags = {"guarantee": guarantee, "delta": delta, "deferral_cost": deferral_cost, "tie_break": tie_break}
-    terms = Terms.of(promise_options.stream_settings(settings, rows[0].pair.stream_name, alpha=alpha, **flags))
+    stream_settings = promise_options.stream_settings(settings, rows[0].pair.stream_name, alpha=alpha, **flags)
+    terms = Terms.of(stream_settings)
     if sample:
         drawn = sample_rows(rows, sample, seed)
         note(drawn.describe())
@@ -75,11 +78,15 @@ def evaluate(
 
     experts = experts_to_evaluate(decisive, expert or [], settings, explicit_settings=bool(panel or config))
     scored = add_missing_scores(decisive, experts, settings, None if no_checkpoint else checkpoint)
-    fingerprints_in(scored, experts)  # Raises if an expert's scores come from two models or prompts.
-    if min(top, len(experts)) > 1:  # The strategies that pool logits are compared only for a panel of several.
-        require_logits(scored, experts, "pooled")
+    scored.fingerprints()  # Raises if an expert's scores come from two models or prompts.
+    if scored.reading or min(top, len(experts)) > 1:  # Logits are pooled only with a head, or in a panel of several.
+        require_logits(scored.rows, scored.in_rows, "pooled")
+    untaught, learning = scored.untaught, None
+    if untaught.learner:
+        require_one_expert_for_single(terms.strategy, experts)
+        learning = LearningStudy(scored.featured(), untaught, terms, stream_settings.calibration.minimum, splits, seed)
     groups_are_named = all(isinstance(row.conversation, str) for row in decisive)
-    study = Study(labelled_columns(scored, experts), tuple(experts), terms, top, splits, seed, groups_are_named)
+    study = Study(scored.columns(untaught.names), untaught.names, terms, top, splits, seed, groups_are_named, learning)
     evaluation = run_evaluation(study, rows, scored, masks_by_field, settings)
     if page:
         from mc3d.cli.offline.evaluation.page import render_page

@@ -8,8 +8,11 @@ from pydantic import ValidationError
 from typer import BadParameter, Option
 
 from mc3d.cli import promise_options
+from mc3d.cli.commands.score import CheckpointFolder, NoCheckpoint
 from mc3d.cli.file_options import reads_a_file
-from mc3d.cli.offline.calibrate import choose_experts, require_one_expert_for_single
+from mc3d.cli.offline.calibrate import choose_experts, named_experts, require_one_expert_for_single
+from mc3d.cli.offline.checkpoint import DEFAULT_FOLDER
+from mc3d.cli.offline.panel_scores import PanelScores, add_missing_scores, learner_among
 from mc3d.cli.offline.score_table import require_logits
 from mc3d.cli.options import Config, Experts, FileStream, Json, parse_duration
 from mc3d.cli.out_options import Force, destination
@@ -53,13 +56,16 @@ def replay(
     force: Force = False,
     expert: Experts = None,
     stream: FileStream = None,
+    checkpoint: CheckpointFolder = DEFAULT_FOLDER,
+    no_checkpoint: NoCheckpoint = False,
     config: Config = None,
     as_json: Json = False,
 ) -> None:
     """Run a labelled, scored log through the daemon's policy, to pick a window and an audit rate."""
-    from mc3d.cli.offline.replay.logs import log_of
+    from mc3d.cli.offline.replay.logs import in_order_of_arrival, log_of
     from mc3d.cli.offline.replay.report import PLOT_SUFFIXES, plot_runs, print_runs
     from mc3d.cli.offline.replay.run import run_replay
+    from mc3d.monitor.learning_replay import Learning
     from mc3d.monitor.replay import Reviewers
 
     reviewers = Reviewers(delay=parse_duration(label_delay, "--label-delay"), accepted_share=accepted_labelled)
@@ -84,14 +90,19 @@ def replay(
     if len(choices) > MOST_RUNS:
         raise Problem(f"These options make {len(choices)} replays. Compare at most {MOST_RUNS} at a time.")
     trials = [_trial_settings(base, alpha, size, audit) for size, audit in choices]
-    experts = list(dict.fromkeys(expert or choose_experts(rows, settings)))
-    require_one_expert_for_single(trials[0].strategy, experts)
-    require_logits(rows, experts, base.strategy)
-    log = log_of(rows, experts, time_field, pairs_per_day, base.segments)
+    experts = named_experts(expert, settings) if expert else choose_experts(rows, settings)
+    learner = learner_among(experts, settings)
+    require_one_expert_for_single(base.strategy, experts)
+    scores, learning = PanelScores(in_order_of_arrival(rows, time_field), tuple(experts)), None
+    if settings and learner:
+        scores = add_missing_scores(scores.rows, experts, settings, None if no_checkpoint else checkpoint)
+        learning = Learning(learner=learner, features=scores.featured().features, deferred_share=base.review.deferred)
+    require_logits(scores.rows, scores.in_rows, "weighted" if learner else base.strategy)
+    log = log_of(scores.rows, experts, time_field, pairs_per_day, base.segments, scores.columns(experts))
     if settings and not audit_choices:
         _note_shared_budget(settings, stream_name)
     with progress("Replaying", len(trials) * len(log)) as advance:
-        runs = [run_replay(log, experts, trial, reviewers, seed, advance) for trial in trials]
+        runs = [run_replay(log, experts, trial, reviewers, seed, advance, learning) for trial in trials]
     if as_json:
         print_json(dict(runs[0]) | {"alternatives": runs[1:]})
     else:

@@ -14,6 +14,8 @@ from mc3d.cli.options import Config, Json
 from mc3d.cli.out_options import Force, destination
 from mc3d.cli.output.console import note, print_json
 from mc3d.config.loader import required_settings
+from mc3d.config.settings import Settings
+from mc3d.daemon.records.errors import Problem
 from mc3d.files.formats.json_files import write_lines
 from mc3d.files.pairs import read_pairs
 from mc3d.files.source import Source
@@ -42,7 +44,7 @@ def score(
     as_json: Json = False,
 ) -> None:
     """Add the panel's scores to a file's pairs, one model at a time. Run it again to resume."""
-    settings, rows = required_settings(config), read_pairs(file)
+    settings, rows = _without_learner(required_settings(config)), read_pairs(file)
     if sample:
         drawn = sample_rows(rows, sample, seed)
         note(drawn.describe())
@@ -59,3 +61,18 @@ def score(
         print_json({"pairs": scored.rows, "abstentions": scored.abstentions, "shortened": scored.shortened})
     elif not out:
         write_lines(sys.stdout, scored.rows)
+
+
+def _without_learner(settings: Settings) -> Settings:
+    """Return the settings less their learned expert, and say why it is left out."""
+    if not settings.learner:
+        return settings
+    why = (
+        "its features are as private as the text, and are never saved. "
+        "`mc3d evaluate`, `calibrate`, `replay` and `judge` read them from the text."
+    )
+    others = [expert for expert in settings.voters if expert.name != settings.learner]
+    if not others:
+        raise Problem(f"There is nothing to score. The only expert, {settings.learner}, is learned: {why}")
+    note(f"The learned expert {settings.learner} is left out: {why}")
+    return settings.model_copy(update={"experts": others})

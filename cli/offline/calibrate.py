@@ -31,14 +31,25 @@ def experts_in(rows: Sequence[FilePair]) -> dict[str, str]:
 
 
 def choose_experts(rows: Sequence[FilePair], settings: Settings | None) -> list[str]:
-    """Return the settings' voting experts if the file has scores from any of them, or else the file's experts."""
+    """Return the settings' voting experts if the file has scores from any of them, or else the file's experts.
+
+    No file has a learned expert's scores, so a panel with one is also chosen for a file that has text or no scores.
+    """
     in_file = experts_in(rows)
+    if settings and settings.learner and (not in_file or rows[0].pair.response_a is not None):
+        return [expert.name for expert in settings.voters]
     if not in_file:
         raise Problem(f"{rows[0].place.path} has no scores. Run `mc3d score` to add them.")
     panel = [expert.name for expert in settings.voters] if settings else []
     if any(name.casefold() in in_file for name in panel):
         return panel
     return list(in_file.values())
+
+
+def named_experts(asked: Sequence[str], settings: Settings | None) -> list[str]:
+    """Return each expert that `--expert` names once, spelled as in the settings if they have it."""
+    configured = {expert.name.casefold(): expert.name for expert in settings.experts} if settings else {}
+    return list({name.casefold(): configured.get(name.casefold(), name) for name in asked}.values())
 
 
 def fingerprints_in(rows: Sequence[FilePair], experts: Sequence[str]) -> dict[str, str]:

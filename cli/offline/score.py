@@ -7,9 +7,11 @@ import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import astuple
+from itertools import groupby
 from pathlib import Path
 
 from mc3d.cli.offline.checkpoint import DEFAULT_FOLDER, Checkpoint
+from mc3d.cli.offline.readings import Reading
 from mc3d.cli.offline.score_table import results_in
 from mc3d.cli.offline.scored_rows import (
     ScoredFile,
@@ -62,23 +64,26 @@ def score_rows(
 def score_file(rows: Sequence[FilePair], settings: Settings, checkpoint: Path | None = DEFAULT_FOLDER) -> ScoredFile:
     """Score the rows with the voting experts, keeping one model in memory at a time.
 
-    Results that the rows or the checkpoint already have are reused.
+    Results that the rows or the checkpoint already have are reused. A learned expert's go into neither.
     """
     require_expert_inputs(settings.voters, rows)
     specs = expert_specs(settings.model_copy(update={"experts": settings.voters}))
     require_loadable(specs)
-    scorer = _FileScorer(rows, Checkpoint(checkpoint), len(specs), keep_thoughts=settings.keep_thoughts)
+    scorer = _FileScorer(
+        rows, Checkpoint(checkpoint), len(specs), settings.learner, keep_thoughts=settings.keep_thoughts
+    )
     for specs_sharing_a_model in group_by_models(specs):
         scorer.score_with(specs_sharing_a_model, settings.limits)
 
     results_by_expert = {spec.name: scorer.results[spec.name] for spec in specs}
-    fingerprints = {name: scorer.fingerprints[name] for name in results_by_expert}
-    models = [spec.name for spec in specs if not isinstance(spec, SuppliedSpec)]
+    learner = settings.learner
+    fingerprints = {name: scorer.fingerprints[name] for name in results_by_expert if name != learner}
+    models = [spec.name for spec in specs if spec.name != learner and not isinstance(spec, SuppliedSpec)]
     rescored = {name.casefold() for name in models}
     scored = [
         with_results(
             row,
-            {name: results[index] for name, results in results_by_expert.items()},
+            {name: results_by_expert[name][index] for name in fingerprints},
             fingerprints,
             dict.fromkeys(models, scorer.digests[index]),
         )
@@ -92,6 +97,7 @@ def score_file(rows: Sequence[FilePair], settings: Settings, checkpoint: Path | 
         removed=Counter(name for row in rows for name in sorted(stale_experts(row.pair) - rescored)),
         computed=scorer.computed,
         reused=scorer.reused,
+        reading=Reading(learner, scorer.fingerprints[learner], results_by_expert[learner]) if learner else None,
     )
 
 
@@ -99,10 +105,16 @@ class _FileScorer:
     """A collector of experts' results. It keeps no reference to an expert, so that each model can be freed."""
 
     def __init__(
-        self, rows: Sequence[FilePair], checkpoint: Checkpoint, expert_count: int, *, keep_thoughts: bool
+        self,
+        rows: Sequence[FilePair],
+        checkpoint: Checkpoint,
+        expert_count: int,
+        learner: str | None,
+        *,
+        keep_thoughts: bool,
     ) -> None:
         self._rows, self._checkpoint, self._expert_count = rows, checkpoint, expert_count
-        self._keep_thoughts = keep_thoughts
+        self._learner, self._keep_thoughts = learner, keep_thoughts
         self.digests = [text_digest(row, keep_thoughts=keep_thoughts) for row in rows]
         self.results: dict[str, list[ExpertResult]] = {}
         self.fingerprints: dict[str, str] = {}
@@ -136,7 +148,9 @@ class _FileScorer:
                 self.results[expert.name] = self._reuse_or_score(expert)
 
     def _reuse_or_score(self, expert: Expert) -> list[ExpertResult]:
-        known = self._known_results(expert)
+        is_private = expert.name == self._learner
+        checkpoint = Checkpoint(None) if is_private else self._checkpoint
+        known = {} if is_private else self._known_results(expert)
         reused = sum(digest in known for digest in self.digests)
         self.reused += reused
         self.computed += len(self._rows) - reused
@@ -149,7 +163,7 @@ class _FileScorer:
             for batch in _batches(rows):
                 results = _score_batch(expert, [rows[index] for index in batch], keep_thoughts=self._keep_thoughts)
                 new = {digests[index]: result for index, result in zip(batch, results, strict=True)}
-                self._checkpoint.add(
+                checkpoint.add(
                     expert.fingerprint,
                     {digest: astuple(item) if isinstance(item, Score) else item for digest, item in new.items()},
                 )
@@ -168,7 +182,10 @@ class _FileScorer:
 
 
 def _batches(rows: Sequence[FilePair]) -> list[list[int]]:
-    """Return the rows' indices in batches of similar length, to save padding. Rows with one context stay together."""
+    """Return the rows' indices in batches of similar length, to save padding.
+
+    Rows with one context share a batch if they fit in one, so that a reply which several of them have is read once.
+    """
 
     def sort_key(index: int) -> tuple[int, bytes, int]:
         pair = rows[index].pair
@@ -176,7 +193,13 @@ def _batches(rows: Sequence[FilePair]) -> list[list[int]]:
         return len(context), context, len(pair.response_a or "") + len(pair.response_b or "")
 
     order = sorted(range(len(rows)), key=sort_key)
-    batches = [order[start : start + ROUND_PAIRS] for start in range(0, len(order), ROUND_PAIRS)]
+    batches: list[list[int]] = []
+    for _, same_context in groupby(order, lambda index: rows[index].pair.context_content()):
+        indices = list(same_context)
+        if batches and len(batches[-1]) + len(indices) <= ROUND_PAIRS:
+            batches[-1] += indices
+        else:
+            batches += [indices[start : start + ROUND_PAIRS] for start in range(0, len(indices), ROUND_PAIRS)]
     random.Random(0).shuffle(batches)  # With the short ones first, the progress bar would underestimate the time left.
     return batches
 

@@ -34,7 +34,11 @@ def stale_in(rows: Sequence[FilePair]) -> set[str]:
 
 def labelled_columns(rows: Sequence[FilePair], experts: Sequence[str]) -> Labelled:
     """Return the rows' scores and labels as arrays. A missing label counts as a tie."""
-    results_by_row = results_in(rows, experts)
+    return columns_of(rows, results_in(rows, experts), experts)
+
+
+def columns_of(rows: Sequence[FilePair], results_by_row: Sequence[ExpertResults], experts: Sequence[str]) -> Labelled:
+    """Return these results of the rows, and their labels, as arrays."""
     return Labelled(
         scores=np.array([[value_of(row[name]) for name in experts] for row in results_by_row], dtype=np.float64),
         logits=np.array([[logit_of(row[name]) for name in experts] for row in results_by_row], dtype=np.float64),

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
+from mc3d.cli.offline.readings import Reading
 from mc3d.cli.offline.score_table import results_in
 from mc3d.daemon.records.pairs import Pair
 from mc3d.daemon.verdicts import ExpertResults, shortened_by
@@ -34,6 +35,8 @@ class ScoredFile:
     """The number of results for which a model had to run."""
     reused: int
     """The number of models' results that the file or the checkpoint already had."""
+    reading: Reading | None
+    """The results of the learned expert, if there is one. The rows have none of them."""
 
     def notes(self) -> Iterator[str]:
         """Yield sentences that tell the user about reused and removed scores, abstentions and shortened contexts."""

@@ -1,6 +1,6 @@
 """A taught head, as a calibration names it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Self
@@ -38,10 +38,9 @@ class HeadRecord(BaseModel):
         taught, untaught = proposal.voters, replace(proposal.voters, head=None)
         assert taught.head
         assert taught.learner
-        learned = {"expert": fingerprints[taught.learner], "coefficients": taught.head.coefficients.tolist()}
         return cls(
             expert=taught.learner,
-            fingerprint=fingerprint_of(learned),
+            fingerprint=head_fingerprint(fingerprints[taught.learner], taught.head.coefficients.tolist()),
             taught_at=utc_datetime(now),
             since=utc_datetime(now),
             labels=len(proposal.keys),
@@ -53,6 +52,11 @@ class HeadRecord(BaseModel):
     def gain(self) -> float:
         """How much more of the traffic was accepted with the head than without, when it was taught."""
         return self.acceptance - self.acceptance_without
+
+
+def head_fingerprint(expert_fingerprint: str, coefficients: Sequence[float]) -> str:
+    """Return the fingerprint of a learned expert with a head."""
+    return fingerprint_of({"expert": expert_fingerprint, "coefficients": coefficients})
 
 
 def vector_of(difference: bytes) -> FeatureRows:

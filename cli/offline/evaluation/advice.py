@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from mc3d.cli.offline.evaluation.curves import against_labels
+from mc3d.cli.offline.evaluation.learning import NO_HEAD, LearningStudy
 from mc3d.cli.offline.evaluation.results import MethodResult, Recommendation, Tables
 from mc3d.cli.offline.evaluation.study import Study
+from mc3d.cli.offline.heads import SPARE_LABELS
 from mc3d.cli.output.console import percent
 from mc3d.config.settings import DEFAULT_STREAM, CalibrationSettings, Settings
 from mc3d.config.values import is_name
@@ -31,31 +33,41 @@ def recommend(study: Study, tables: Tables, settings: Settings | None, streams: 
     """Return settings for these streams that keep the promise when the study's own labels calibrate them.
 
     The tables can rule a recommendation out, but never pick it: their best row was partly lucky on these labels.
+    The one choice that the figures make is whether to keep a learned expert.
     """
-    evidence = compare_with_chance(study.pairs)
-    reasons = [
-        f"Expert {study.experts[column]} is worse than chance. Check its sign: a positive score must prefer A."
-        for column in evidence.backwards
-    ]
-    if not evidence.beats_chance:
-        reasons.append(
-            f"These experts are no better than chance, as far as {len(study.pairs)} pairs can show. Their verdicts "
-            "would be guesses, so no settings are recommended. Try other models or scores, or more labels."
-        )
-        return Recommendation(better_than_chance=False, reasons=reasons)
+    learning, reasons = study.learning, []
+    plain = learned = None
+    if not (learning and learning.is_alone):
+        evidence = compare_with_chance(study.pairs)
+        reasons += [
+            f"Expert {study.experts[column]} is worse than chance. Check its sign: a positive score must prefer A."
+            for column in evidence.backwards
+        ]
+        plain = study.recommended_result() if evidence.beats_chance else None
+    result = plain
+    if learning and learning.evidence.beats_chance:
+        learned, no_head = learning.recommended.results()
+        result = learned if not plain or _is_worth_keeping(learned, no_head, plain, study.terms) else plain
+    if not result:
+        return Recommendation(better_than_chance=False, reasons=[*reasons, _no_better_than_chance(study)])
 
-    result, best = study.recommended_result(), _best_in_tables(tables, study.terms)
+    best = _best_in_tables(tables, study.terms)
+    terms = learning.recommended.terms if learning and result is learned else study.recommended.terms
     if not _is_usable(result, study.terms):
-        reasons.append(_why_not_usable(result, study.recommended.terms))
+        reasons.append(_why_not_usable(result, terms))
         if best:
             reasons.append(_caution_about(best))
         return Recommendation(better_than_chance=True, best_in_tables=best, reasons=reasons)
 
-    method = study.recommended
-    recommended = _recommended_settings(
-        method.terms, _recommended_window(study, method), _panel_settings(result.experts, settings), streams
-    )
-    reasons.extend(_explain_choice(result, tables, study))
+    reasons.append(_describe(result))
+    if learning and result is learned:
+        window, minimum = max(_smallest_window(study.terms), learning.minimum), learning.minimum
+        reasons.extend(_explain_learning(learning, result, plain))
+    else:
+        window, minimum = _recommended_window(study, study.recommended), CalibrationSettings().minimum
+        reasons.extend(_explain_choice(result, tables, study, learned))
+    reasons.extend(_notes_on_alpha(result, terms, study.terms))
+    recommended = _recommended_settings(terms, window, minimum, _panel_settings(result.experts, settings), streams)
     if best and _is_worth_naming(best, result, study.terms):
         reasons.append(_caution_about(best))
     reasons.extend(_notes_on_serving(recommended, len(study.pairs), streams))
@@ -71,6 +83,22 @@ def is_above_alpha(result: MethodResult, terms: Terms) -> bool:
     else:
         error, standard_error = result.risk, result.risk_se
     return error is not None and standard_error is not None and error - 2 * standard_error > terms.alpha
+
+
+def _is_worth_keeping(learned: MethodResult, no_head: MethodResult, plain: MethodResult, terms: Terms) -> bool:
+    """Return whether a head gains on both its own panel and the one that would be recommended without it."""
+    to_beat = max((_merit(row, terms) for row in (no_head, plain) if _is_usable(row, terms)), default=-math.inf)
+    return _is_usable(learned, terms) and _merit(learned, terms) > to_beat + NEGLIGIBLE_PANEL_GAIN
+
+
+def _no_better_than_chance(study: Study) -> str:
+    remedy = "Try more labels, or other models."
+    if not study.learning:
+        remedy = "Try `--panel learning`, which learns from the text and your labels, or other models, or more labels."
+    return (
+        f"These experts are no better than chance, as far as {len(study.pairs)} pairs can show. Their verdicts "
+        f"would be guesses, so no settings are recommended. {remedy}"
+    )
 
 
 def _is_usable(result: MethodResult, terms: Terms) -> bool:
@@ -98,7 +126,8 @@ def _merit(result: MethodResult, terms: Terms) -> float:
 
 def _best_in_tables(tables: Tables, terms: Terms) -> MethodResult | None:
     """Return the simplest of the usable rows whose merit is close to the highest, if any row is usable."""
-    usable = [row for row in (*tables.results, *tables.tie_breaking, *tables.ensembles) if _is_usable(row, terms)]
+    rows = (*tables.results, *tables.tie_breaking, *tables.ensembles)
+    usable = [row for row in rows if row.name != NO_HEAD and _is_usable(row, terms)]
     if not usable:
         return None
     highest = max(_merit(row, terms) for row in usable)
@@ -121,9 +150,13 @@ def _caution_about(best: MethodResult) -> str:
     )
 
 
+def _smallest_window(terms: Terms) -> int:
+    return max(CalibrationSettings().window, _round_up_to_hundred(ERRORS_PER_WINDOW / terms.alpha))
+
+
 def _recommended_window(study: Study, method: Method) -> int:
     """Return a window that holds enough errors, and beyond which more labels would add little acceptance."""
-    smallest = max(CalibrationSettings().window, _round_up_to_hundred(ERRORS_PER_WINDOW / study.terms.alpha))
+    smallest = _smallest_window(study.terms)
     [curve] = against_labels(study, [method], smallest)
     acceptance = curve.acceptance.mean(axis=0)
     is_enough = acceptance >= acceptance[-1] - NEGLIGIBLE_WINDOW_GAIN
@@ -135,12 +168,14 @@ def _round_up_to_hundred(count: float) -> int:
     return math.ceil(count / 100) * 100
 
 
-def _recommended_settings(terms: Terms, window: int, panel: dict[str, Any], streams: Collection[str]) -> dict[str, Any]:
+def _recommended_settings(
+    terms: Terms, window: int, minimum: int, panel: dict[str, Any], streams: Collection[str]
+) -> dict[str, Any]:
     defaults = vars(Terms())
     promise = {
         key: value for key, value in vars(terms).items() if key in ("alpha", "strategy") or value != defaults[key]
     }
-    minimum = min(window, max(CalibrationSettings().minimum, fewest_labels(terms)))
+    minimum = min(window, max(minimum, fewest_labels(terms)))
     recommended = promise | panel | {"calibration": {"window": window, "minimum": minimum}}
     if named_streams := [name for name in sorted(streams) if name != DEFAULT_STREAM and is_name(name)]:
         recommended["streams"] = {name: {} for name in named_streams}
@@ -163,19 +198,50 @@ def _panel_settings(names: list[str], settings: Settings | None) -> dict[str, An
     return criterion | {"experts": experts}
 
 
-def _explain_choice(result: MethodResult, tables: Tables, study: Study) -> Iterator[str]:
-    yield (
+def _describe(result: MethodResult) -> str:
+    return (
         f"Use {result.name} with {', '.join(result.experts)}. Set up in the same way on half of the labels, it accepts "
         f"{percent(result.acceptance)} of the other pairs and defers the rest to people. It is wrong on "
         f"{percent(result.risk)} of all pairs, and on {percent(result.accepted_error)} of the accepted."
     )
-    yield "You may import this file: no label that chose these experts or this strategy will set the threshold."
-    if study.recommended.terms.alpha < study.terms.alpha:
+
+
+def _explain_learning(learning: LearningStudy, result: MethodResult, plain: MethodResult | None) -> Iterator[str]:
+    learner, enough = learning.untaught.learner, learning.minimum + SPARE_LABELS
+    fallback = "its untaught score decides" if learning.is_alone else f"the others decide, by {result.strategy}"
+    yield f"Expert {learner} took up a head in {percent(result.taken_up)} of the splits. Without one, {fallback}."
+    yield "You may import this file. The daemon divides it: no conversation both teaches a head and sets its threshold."
+    if len(learning.pairs) < enough:
         yield (
-            "These experts only just beat chance, so these labels may flatter them. To allow for that, the settings "
-            f"and figures use α = {study.recommended.terms.alpha:g}. Raise it to {study.terms.alpha:g} once audits "
-            "have filled the window."
+            f"A daemon keeps {learning.minimum} labels for the threshold, so it may have no head until it has about "
+            f"{enough}. Until then, expect the figures of {NO_HEAD}."
         )
+    if plain:
+        yield f"Without {learner}, {plain.name} with {', '.join(plain.experts)} accepts {percent(plain.acceptance)}."
+        yield from _caution_if_close(result, plain)
+    elif not learning.is_alone:
+        yield f"The experts other than {learner} are no better than chance, so verdicts without a head are guesses."
+
+
+def _caution_if_close(chosen: MethodResult, other: MethodResult) -> Iterator[str]:
+    """Yield a caution if luck on these labels may have decided whether the learned expert is kept."""
+    noise = math.hypot(chosen.acceptance_se or 0, other.acceptance_se or 0)
+    if (chosen.taken_up or other.taken_up) and abs((chosen.acceptance or 0) - (other.acceptance or 0)) < noise:
+        yield (
+            "The two are close, and these labels chose between them. If you import this file, the risk may be "
+            "slightly above α until audits have filled the window."
+        )
+
+
+def _explain_choice(result: MethodResult, tables: Tables, study: Study, learned: MethodResult | None) -> Iterator[str]:
+    yield "You may import this file: no label that chose these experts or this strategy will set the threshold."
+    if study.learning:
+        why = "these labels do not show that a head beats chance"
+        if learned:
+            why = f"a head gains too little, and the panel with it accepts {percent(learned.acceptance)}"
+        yield f"The learned expert {study.learning.untaught.learner} is left out: {why}. More labels may change that."
+    if learned:
+        yield from _caution_if_close(result, learned)
     if len(result.experts) > study.top and not study.groups_are_named:
         yield (
             f"All {len(result.experts)} experts are kept, because a choice among them needs conversations with names. "
@@ -184,7 +250,16 @@ def _explain_choice(result: MethodResult, tables: Tables, study: Study) -> Itera
     for row in tables.results:
         if row.name == "mc3" and result.strategy != "mc3":
             yield f"The paper's mc3 accepts {percent(row.acceptance)}."
-    if not study.terms.among_accepted and (result.accepted_error or 0) > 2 * study.terms.alpha:
+
+
+def _notes_on_alpha(result: MethodResult, recommended: Terms, asked: Terms) -> Iterator[str]:
+    if recommended.alpha < asked.alpha:
+        yield (
+            "These experts only just beat chance, so these labels may flatter them. To allow for that, the settings "
+            f"and figures use α = {recommended.alpha:g}. Raise it to {asked.alpha:g} once audits "
+            "have filled the window."
+        )
+    if not asked.among_accepted and (result.accepted_error or 0) > 2 * asked.alpha:
         yield "α does not bound the error among accepted pairs. If you need that, try --guarantee accepted_error."
 
 

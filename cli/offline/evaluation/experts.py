@@ -1,17 +1,13 @@
-"""Choosing the experts to evaluate, and computing the scores that the file lacks."""
+"""Choosing the experts to evaluate."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from mc3d.cli.offline.calibrate import experts_in
-from mc3d.cli.offline.score import score_file
-from mc3d.cli.offline.score_table import stale_in
-from mc3d.cli.output.console import note
 from mc3d.config.settings import Settings
 from mc3d.config.values import checked_expert_name
 from mc3d.daemon.records.errors import Problem
 from mc3d.files.fields import printable
-from mc3d.files.pairs import FilePair, require_current_scores
+from mc3d.files.pairs import FilePair
 
 MOST_EXPERTS = 100
 
@@ -50,27 +46,3 @@ def experts_to_evaluate(
         except ValueError as error:
             raise Problem(f'Settings cannot name the expert "{printable(name)}": a name {error}. Rename it.') from None
     return list(chosen.values())
-
-
-def add_missing_scores(
-    rows: Sequence[FilePair], experts: Sequence[str], settings: Settings | None, checkpoint: Path | None
-) -> Sequence[FilePair]:
-    """Return the rows with the experts' scores, running a model only if some row lacks its result for that text."""
-    if not settings:
-        return rows
-    in_every_row = set.intersection(*({name.casefold() for name in row.pair.supplied_results()} for row in rows))
-    up_to_date = in_every_row - stale_in(rows)
-    to_run = [
-        expert.model_copy(update={"shadow": False})
-        for expert in settings.experts
-        if expert.name in experts and expert.score != "supplied" and expert.name.casefold() not in up_to_date
-    ]
-    if not to_run:
-        return rows
-    # Scoring would remove the others' stale results, and the user would only hear that they are missing.
-    running = {expert.name for expert in to_run}
-    require_current_scores(rows, [name for name in experts if name not in running])
-    scored = score_file(rows, settings.model_copy(update={"experts": to_run}), checkpoint)
-    for line in scored.notes():
-        note(line)
-    return scored.pairs

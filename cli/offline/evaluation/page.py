@@ -3,7 +3,7 @@
 from base64 import b64encode
 
 from mc3d.cli.offline.evaluation.curves import MOST_SPLITS
-from mc3d.cli.offline.evaluation.plots import draw_plots
+from mc3d.cli.offline.evaluation.plots import draw_learning, draw_plots
 from mc3d.cli.offline.evaluation.report import LEGEND, introduction, main_tables, recommended_yaml, tables_by_field
 from mc3d.cli.offline.evaluation.results import Evaluation
 from mc3d.cli.offline.evaluation.study import Study
@@ -12,7 +12,10 @@ from mc3d.cli.output.html import templates
 
 def render_page(evaluation: Evaluation, study: Study, file_name: str) -> str:
     """Return the page's HTML, with its plots embedded."""
-    pictures = draw_plots(study, with_recommended=evaluation.recommendation.result is not None)
+    recommendation = evaluation.recommendation
+    pictures = draw_plots(study, with_recommended=recommendation.result is not None and not recommendation.learns)
+    if evaluation.learning:
+        pictures["learning"] = draw_learning(evaluation.learning, study.terms)
     return (
         templates()
         .get_template("evaluation.html")

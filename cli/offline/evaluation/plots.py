@@ -11,9 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator, PercentFormatter
 
 from mc3d.cli.offline.evaluation.curves import Curve, against_alpha, against_labels
+from mc3d.cli.offline.evaluation.learning import LEARNED, NO_HEAD
+from mc3d.cli.offline.evaluation.results import LearningCurve
 from mc3d.cli.offline.evaluation.study import Study
 from mc3d.crc.calibration import fit
 from mc3d.crc.margins import Floats
+from mc3d.crc.terms import Terms
 
 STYLE = {
     "text.parse_math": False,
@@ -46,8 +49,25 @@ def draw_plots(study: Study, *, with_recommended: bool) -> dict[str, bytes]:
         }
 
 
+def draw_learning(learning: LearningCurve, terms: Terms) -> bytes:
+    """Return the plot of acceptance and error against the number of labels, with a head and without."""
+    names, counts = [LEARNED, NO_HEAD], [point.labels for point in learning.points]
+    curves = []
+    for means in ([point.learned for point in learning.points], [point.no_head for point in learning.points]):
+        errors = [each.accepted_error if terms.among_accepted else each.risk for each in means]
+        curves.append(Curve(counts, np.array([[each.acceptance for each in means]], float), np.array([errors], float)))
+    with style.context(STYLE):
+        figure, error = _acceptance_beside_error(terms, names, curves, "labels")
+        _plot_means(error, names, [(curve.x, curve.error) for curve in curves])
+        error.axhline(terms.alpha, color="black", linestyle=":", linewidth=1)
+        error.set_title("The dotted line is α", fontsize="medium")
+        error.set_ylim(0, 1.2 * error.get_ylim()[1])
+        _use_label_axis(figure, counts)
+        return _svg(figure)
+
+
 def _plot_against_alpha(study: Study, names: Sequence[str], curves: Sequence[Curve]) -> Figure:
-    figure, error = _acceptance_beside_error(study, names, curves, "α")
+    figure, error = _acceptance_beside_error(study.terms, names, curves, "α")
     _plot_means(error, names, [(curve.x, curve.error) for curve in curves])
     error.plot([0, curves[0].x[-1]], [0, curves[0].x[-1]], color="black", linestyle=":", linewidth=1)
     error.set_title("The dotted line is α", fontsize="medium")
@@ -57,7 +77,7 @@ def _plot_against_alpha(study: Study, names: Sequence[str], curves: Sequence[Cur
 
 def _plot_against_labels(study: Study, names: Sequence[str], curves: Sequence[Curve], focus: int) -> Figure:
     """Plot every curve's acceptance, and the spread of the error for the curve whose index is `focus`."""
-    figure, error = _acceptance_beside_error(study, names, curves, "labels")
+    figure, error = _acceptance_beside_error(study.terms, names, curves, "labels")
     low, high = np.transpose([_middle_90_percent(at_one_x) for at_one_x in curves[focus].error.T])
     mean = np.ma.masked_invalid(curves[focus].error).mean(axis=0)
     error.vlines(curves[focus].x, low, high, color=f"C{focus}", alpha=0.35, linewidth=8)
@@ -65,12 +85,16 @@ def _plot_against_labels(study: Study, names: Sequence[str], curves: Sequence[Cu
     error.axhline(study.terms.alpha, color="black", linestyle=":", linewidth=1)
     error.set_title(f"{names[focus]}: nine splits in ten", fontsize="medium")
     error.set_ylim(bottom=0)
-    ticks = _label_count_ticks(curves[0].x)
+    _use_label_axis(figure, curves[0].x)
+    return figure
+
+
+def _use_label_axis(figure: Figure, counts: Sequence[float]) -> None:
+    ticks = _label_count_ticks(counts)
     for axes in figure.axes:
         axes.set_xscale("log")
         axes.set_xticks(ticks, [f"{x:,}" for x in ticks])
         axes.xaxis.set_minor_locator(NullLocator())
-    return figure
 
 
 def _middle_90_percent(values: Floats) -> Floats:
@@ -88,14 +112,14 @@ def _label_count_ticks(counts: Sequence[float]) -> list[float]:
 
 
 def _acceptance_beside_error(
-    study: Study, names: Sequence[str], curves: Sequence[Curve], x_label: str
+    terms: Terms, names: Sequence[str], curves: Sequence[Curve], x_label: str
 ) -> tuple[Figure, Axes]:
     """Return a figure with acceptance plotted on the left, and the empty axes for the error on its right."""
     figure = Figure(figsize=(10, 4.4), layout="constrained")
     acceptance, error = figure.subplots(1, 2)
     _plot_means(acceptance, names, [(curve.x, curve.acceptance) for curve in curves])
     acceptance.set(xlabel=x_label, ylabel="acceptance")
-    error.set(xlabel=x_label, ylabel="wrong among accepted" if study.terms.among_accepted else "risk")
+    error.set(xlabel=x_label, ylabel="wrong among accepted" if terms.among_accepted else "risk")
     for axes in (acceptance, error):
         axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(acceptance.lines, names, loc="outside lower center", ncols=4)

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from mc3d.cli.offline.evaluation.advice import is_above_alpha
-from mc3d.cli.offline.evaluation.results import Evaluation, MeanFigures, MethodResult, Tables
+from mc3d.cli.offline.evaluation.learning import LEARNED, NO_HEAD
+from mc3d.cli.offline.evaluation.results import Evaluation, LearningCurve, MeanFigures, MethodResult, Tables
 from mc3d.cli.offline.evaluation.study import FEWEST_CONVERSATIONS
-from mc3d.cli.output.console import print_table, say
+from mc3d.cli.offline.heads import SPARE_LABELS
+from mc3d.cli.output.console import percent, print_table, say
 from mc3d.config.loader import as_yaml
 from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import promise_of
@@ -59,8 +61,11 @@ def introduction(evaluation: Evaluation, terms: Terms) -> list[str]:
 
 
 def main_tables(evaluation: Evaluation, terms: Terms) -> list[Table]:
-    """Return the table of experts and the table of strategies, for all the pairs."""
-    return list(_expert_and_strategy_tables(evaluation, terms, evaluation.top, ""))
+    """Return the tables of experts, of strategies and of any learning, for all the pairs."""
+    tables = list(_expert_and_strategy_tables(evaluation, terms, evaluation.top, ""))
+    if evaluation.learning:
+        tables.append(_learning_table(evaluation.learning, terms))
+    return tables
 
 
 def tables_by_field(evaluation: Evaluation, terms: Terms) -> Iterator[Table]:
@@ -110,7 +115,42 @@ def _expert_and_strategy_tables(tables: Tables, terms: Terms, top: int, title_su
             f"the most accurate expert for single, and the top {top} for the others" if top > 1 else "the best expert"
         )
         table.notes.append(f"Each split uses its calibration half to choose {chosen}.")
+    if tables.results[0].taken_up is not None:
+        table.notes.append(_describe_learned(*tables.results[:2]))
     yield table
+
+
+def _describe_learned(learned: MethodResult, no_head: MethodResult) -> str:
+    fallback = f"{no_head.strategy} with {', '.join(no_head.experts)}"
+    if no_head.experts == learned.experts:
+        fallback = f"the untaught score of {no_head.experts[0]}"
+    return (
+        f"{LEARNED} is the whole panel. Part of each calibration half teaches a head, and the rest sets its threshold. "
+        f"The head was taken up in {percent(learned.taken_up)} of the splits. Any others decide as {NO_HEAD}, "
+        f"which is {fallback}."
+    )
+
+
+def _learning_table(curve: LearningCurve, terms: Terms) -> Table:
+    error = "accepted_error" if terms.among_accepted else "risk"
+    rows = [
+        [
+            str(point.labels),
+            _cell(point.learned.acceptance, point.learned.acceptance_se),
+            _cell(getattr(point.learned, error), getattr(point.learned, f"{error}_se")),
+            percent(point.taken_up),
+            _cell(point.no_head.acceptance, point.no_head.acceptance_se),
+        ]
+        for point in curve.points
+    ]
+    notes = [f"Means over {curve.splits} splits. The labels both teach and calibrate. The last row is the whole half."]
+    if curve.points[0].labels < curve.minimum + SPARE_LABELS:
+        notes.append(
+            f"With under {curve.minimum + SPARE_LABELS} labels a daemon may have no head yet, because it keeps "
+            f"{curve.minimum} for the threshold (calibration.minimum). Here they are halved."
+        )
+    header = ["labels", "acceptance", COLUMNS[error], "head taken up", f"acceptance of {NO_HEAD}"]
+    return Table(f"Table 3. What {curve.expert} learns from more labels", header, rows, notes)
 
 
 def _table(title: str, first_heading: str, results: Sequence[MethodResult], terms: Terms) -> Table:

@@ -39,6 +39,27 @@ class MethodResult(MeanFigures):
     guaranteed: bool
     tie_break: bool
     experts: list[str] = Field(description="The panel that the whole file would choose. Each split chooses its own.")
+    taken_up: float | None = Field(
+        default=None, description="Only in the row `learned`: the share of the splits that took up their head."
+    )
+
+
+class LearningPoint(BaseModel):
+    """How a panel with a learned expert does on a number of labels, which both teach and calibrate."""
+
+    labels: int
+    taken_up: float
+    learned: MeanFigures
+    no_head: MeanFigures
+
+
+class LearningCurve(BaseModel):
+    """How a panel with a learned expert does as its labels grow."""
+
+    expert: str
+    minimum: int = Field(description="The setting `calibration.minimum`.")
+    splits: int
+    points: list[LearningPoint]
 
 
 class Tables(BaseModel):
@@ -46,7 +67,9 @@ class Tables(BaseModel):
 
     pairs: int = Field(description="The number of pairs labelled A or B.")
     conversations: int
-    results: list[MethodResult] = Field(description="Each strategy, on the most accurate experts.")
+    results: list[MethodResult] = Field(
+        description="`learned` and `no_head` if an expert is learned, then each strategy on the most accurate others."
+    )
     experts: list[MethodResult] = Field(description="Each expert alone.")
     tie_breaking: list[MethodResult] = Field(
         description="The strategies again with tie-breaking, where scores are coarse."
@@ -73,6 +96,11 @@ class Recommendation(BaseModel):
     )
     reasons: list[str]
 
+    @property
+    def learns(self) -> bool:
+        """Whether the recommended panel has the learned expert."""
+        return self.result is not None and self.result.taken_up is not None
+
 
 class Evaluation(Tables):
     """A whole evaluation: its options, the results overall and by field, and the recommendation."""
@@ -88,5 +116,6 @@ class Evaluation(Tables):
     unlabelled: int
     abstentions: dict[str, int] = Field(description="On how many pairs each expert gave no score, if on any.")
     shortened: dict[str, int] = Field(description="In how many pairs each expert saw a shortened context, if in any.")
+    learning: LearningCurve | None = Field(description="Null unless an expert is learned.")
     by: dict[str, dict[str, ValueTables]]
     recommendation: Recommendation

@@ -9,6 +9,7 @@ from typing import Self, get_args
 
 import numpy as np
 
+from mc3d.cli.offline.evaluation.learning import LearningStudy
 from mc3d.cli.offline.evaluation.results import MeanFigures, MethodResult, Tables
 from mc3d.crc import Strategy
 from mc3d.crc.choice import safe_method
@@ -38,6 +39,13 @@ class Study:
     seed: int
     groups_are_named: bool = True
     """False if a conversation is known only by its context, which a daemon hashes with a secret key."""
+    learning: LearningStudy | None = None
+    """The whole panel, if it has a learned expert. `pairs` and `experts` are then those that decide without a head."""
+
+    @property
+    def steps(self) -> int:
+        """How far `tables` advances."""
+        return self.splits * (2 if self.learning else 1)
 
     @cached_property
     def conversations(self) -> int:
@@ -47,10 +55,11 @@ class Study:
     @cached_property
     def methods(self) -> dict[str, Methods]:
         """The methods to compare, by their field of `Tables` and then by name."""
-        strategies = self._strategies()
+        mark = " (untaught)" if self.learning and self.learning.is_alone else ""
+        strategies = {name + mark: method for name, method in self._strategies().items()}
         return {
             "results": strategies,
-            "experts": {name: self._method("single", (column,)) for column, name in enumerate(self.experts)},
+            "experts": {name + mark: self._method("single", (column,)) for column, name in enumerate(self.experts)},
             "tie_breaking": {
                 f"{name} + tie_break": replace(method, terms=replace(method.terms, tie_break=True))
                 for name, method in strategies.items()
@@ -78,7 +87,7 @@ class Study:
 
     def subset(self, mask: Flags) -> Self:
         """Return the same study on only the pairs that the mask selects."""
-        return replace(self, pairs=self.pairs.take(mask))
+        return replace(self, pairs=self.pairs.take(mask), learning=self.learning and self.learning.subset(mask))
 
     def each_split(self, most: int | None = None) -> Iterator[Split]:
         """Return the study's splits, or only the first `most`. Every call gives the same ones."""
@@ -87,7 +96,7 @@ class Study:
     def tables(self, advance: Callable[[int], None]) -> Tables:
         """Measure every method on the same splits, reporting each finished split to `advance`."""
         if self.conversations < FEWEST_CONVERSATIONS:
-            advance(self.splits)
+            advance(self.steps)
             empty: dict[str, list[MethodResult]] = {table: [] for table in self.methods}
             return Tables(pairs=len(self.pairs), conversations=self.conversations, **empty)
         by_method: dict[Method, list[Figures]] = {
@@ -101,6 +110,9 @@ class Study:
             table: [self._result(name, method, by_method[method]) for name, method in methods.items()]
             for table, methods in self.methods.items()
         }
+        if self.learning:
+            self.learning.trials(advance)
+            rows["results"] = [*self.learning.results(), *rows["results"]]
         return Tables(pairs=len(self.pairs), conversations=self.conversations, **rows)
 
     def under_one_calibration(self, method: Method, masks: Mapping[str, Flags]) -> dict[str, MeanFigures]:

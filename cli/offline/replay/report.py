@@ -6,7 +6,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from mc3d.cli.offline.calibrate import ONE_SIDED_LABELS
-from mc3d.cli.offline.replay.run import ReplayEvent, ReplayRun
+from mc3d.cli.offline.replay.run import ReplayEvent, ReplayLearning, ReplayRun
 from mc3d.cli.output.console import percent, print_table, say, with_interval
 from mc3d.crc.terms import Terms
 from mc3d.daemon.records.calibrations import short_form
@@ -45,6 +45,8 @@ def print_runs(runs: Sequence[ReplayRun]) -> None:
             say(f"With {run.name}, the replay never calibrated. {OBSTACLES[run.obstacle or 'too_few_labels']}")
         if stale := run.pairs_in_state.get("stale"):
             say(f"With {run.name}, the stream was stale, and had no promise, for {stale} pairs.")
+        if run.learning:
+            say(f"With {run.name}, {_describe_learning(run.learning)}")
         for shortfall in run.shortfalls:
             say(f"With {run.name}: {shortfall}")
 
@@ -65,6 +67,9 @@ def plot_runs(runs: Sequence[ReplayRun], path: Path) -> None:
                 edges, [*lower, lower[-1]], [*upper, upper[-1]], step="post", color=colour, alpha=0.15, linewidth=0
             )
         acceptance.stairs(_by_period(run, "acceptance"), edges, baseline=None, color=colour, linewidth=1.8)
+        for head in run.learning.heads if run.learning else ():
+            acceptance.axvline(head.day, color=colour, linestyle=":", linewidth=1)
+            acceptance.set_title("A dotted line is a new head", fontsize="medium")
         labels.plot(edges, list(accumulate(_by_period(run, "labels"), initial=0)), color=colour)
         offset = 0.7 * ((number + 0.5) / len(runs) - 0.5)  # Keeps the replays' markers from overlapping.
         for kind, (marker, height) in EVENT_MARKERS.items():
@@ -85,6 +90,17 @@ def plot_runs(runs: Sequence[ReplayRun], path: Path) -> None:
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25)
     figure.savefig(path, dpi=120)
+
+
+def _describe_learning(learning: ReplayLearning) -> str:
+    labelled = f"people also labelled {learning.deferred_labels} deferred pairs (review.deferred)."
+    if not learning.heads:
+        return f"{labelled} Expert {learning.expert} took up no head: it had too few labels, or did no better."
+    first, last = learning.heads[0], learning.heads[-1]
+    return (
+        f"{labelled} Heads that {learning.expert} took up: {len(learning.heads)}, the first after pair {first.pair}. "
+        f"The last was taught on {last.labels} labels."
+    )
 
 
 def _by_period(run: ReplayRun, figure_name: str) -> list[float]:
@@ -113,7 +129,8 @@ def _print_periods(run: ReplayRun) -> None:
 
 
 def _describe_alerts(events: Sequence[ReplayEvent]) -> str:
-    """List the alarms and warnings among the events, as in "risk ALARM, score_shift warning ×2"."""
+    """List the alarms, warnings and new heads among the events, as in "risk ALARM, score_shift warning ×2"."""
     words = {"deferred": "deferred", "cleared": "cleared", "alarm": "ALARM", "warning": "warning"}
     counts = Counter(f"{event.what} {words[event.kind]}" for event in events if event.kind in words)
+    counts.update("new head" for event in events if event.takes_up_a_head)
     return ", ".join(f"{alert} ×{count}" if count > 1 else alert for alert, count in counts.items())

@@ -17,6 +17,7 @@ from mc3d.crc.scored import Integers
 from mc3d.daemon.policies import audit_terms, policy_for
 from mc3d.monitor.actions import Alarm, Recalibrate, SegmentSwitch
 from mc3d.monitor.audits import DAY
+from mc3d.monitor.learning_replay import Learning, LearningReplay
 from mc3d.monitor.replay import Log, Replay, ReplayHistory, Reviewers, TimedAction
 from mc3d.monitor.risk import clustered_interval
 
@@ -49,6 +50,27 @@ class ReplayEvent(BaseModel):
     kind: str = Field(description="`alarm`, `warning`, `calibration`, `deferred` or `cleared`.")
     what: str = Field(description="The alarm's cause, the warning's kind, the calibration's trigger or the segment.")
 
+    @property
+    def takes_up_a_head(self) -> bool:
+        """Whether it is the first calibration of a new head."""
+        return (self.kind, self.what) == ("calibration", "learning")
+
+
+class ReplayHead(BaseModel):
+    """A head that a replay took up."""
+
+    pair: int = Field(description="The index of the first pair that it decided.")
+    day: float
+    labels: int = Field(description="The labels that taught it.")
+
+
+class ReplayLearning(BaseModel):
+    """What a learned expert was taught during a replay."""
+
+    expert: str
+    deferred_labels: int = Field(description="The deferred pairs that people labelled, besides the audits.")
+    heads: list[ReplayHead]
+
 
 class ReplayRun(Period):
     """The figures of one replay, for the whole log and for each period."""
@@ -63,6 +85,7 @@ class ReplayRun(Period):
     shortfalls: list[str] = Field(description="Why these settings cannot reach or hold a promise on this traffic.")
     periods: list[Period]
     events: list[ReplayEvent]
+    learning: ReplayLearning | None = Field(description="Null unless an expert is learned.")
 
     @property
     def name(self) -> str:
@@ -79,10 +102,14 @@ def run_replay(
     reviewers: Reviewers,
     seed: int,
     advance: Callable[[int], None],
+    learning: Learning | None = None,
 ) -> ReplayRun:
     """Run the log through the policy that the daemon would use with these settings, and summarise what happened."""
     policy = policy_for(settings, experts)
-    replay = Replay(log, policy, audit_terms(settings), reviewers, seed)
+    if learning:
+        replay: Replay = LearningReplay(log, learning, policy, audit_terms(settings), reviewers, seed)
+    else:
+        replay = Replay(log, policy, audit_terms(settings), reviewers, seed)
     history = replay.run(settings.drift.check_every, advance)
     pairs = _pair_table(log, history)
     accepted_only = policy.terms.among_accepted
@@ -96,11 +123,21 @@ def run_replay(
         warnings=event_counts["warning"],
         calibrations=event_counts["calibration"],
         pairs_in_state=Counter(pairs["state"]),
-        obstacle=policy.obstacle(replay.window),
+        obstacle=replay.policy.obstacle(replay.window),
         shortfalls=[f"The stream {reason}" for reason in shortfalls(settings, _workload(log, reviewers))],
         periods=[_summarise_period(period, accepted_only=accepted_only) for _, period in pairs.groupby("period")],
         events=events,
+        learning=_summarise_learning(replay, events) if isinstance(replay, LearningReplay) else None,
     )
+
+
+def _summarise_learning(replay: LearningReplay, events: list[ReplayEvent]) -> ReplayLearning:
+    take_ups = [event for event in events if event.takes_up_a_head]
+    heads = [
+        ReplayHead(pair=head.pair, day=event.day, labels=len(head.proposal.keys))
+        for head, event in zip(replay.heads, take_ups, strict=True)
+    ]
+    return ReplayLearning(expert=replay.learner, deferred_labels=replay.deferred_labels, heads=heads)
 
 
 def _workload(log: Log, reviewers: Reviewers) -> Workload:

@@ -1,0 +1,44 @@
+"""What a learned expert has read in a file's pairs.
+
+Its features are as private as the text, so they stay in memory: no checkpoint, file or report may hold them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mc3d.crc.heads import FeatureRows
+from mc3d.daemon.records.heads import vector_of
+from mc3d.files.pairs import FilePair
+from mc3d.judges.expert import ExpertResult, Features
+
+
+@dataclass(frozen=True, repr=False)
+class Reading:
+    """A learned expert's result for each row."""
+
+    expert: str
+    fingerprint: str
+    results: Sequence[ExpertResult]
+
+    def features(self) -> FeatureRows:
+        """Return a row of features for each pair, which is NaN where the expert abstained."""
+        vectors = {
+            row: vector_of(read.difference) for row, read in enumerate(self.results) if isinstance(read, Features)
+        }
+        width = max(map(len, vectors.values()), default=1)
+        features = np.full((len(self.results), width), np.nan, np.float32)
+        for row, vector in vectors.items():
+            features[row] = vector
+        return features
+
+
+def require_text(rows: Sequence[FilePair], learner: str) -> None:
+    """Raise for the first row that has neither reply."""
+    for row in rows:
+        if row.pair.response_a is None and row.pair.response_b is None:
+            raise row.place.problem(
+                f"it has no text for the learned expert {learner}, whose features are never saved in a file. "
+                "Use a file with the context and both replies."
+            )

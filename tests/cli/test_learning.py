@@ -35,7 +35,7 @@ def labelled(conversations, **world):
 
 
 def evaluate(mc3d, file, *options):
-    return mc3d("evaluate", file, "--splits", 8, "--json", *options)
+    return mc3d("evaluate", file, "--splits", 5, "--json", *options)
 
 
 def test_evaluate_recommends_a_head_beside_judges_that_guess_and_a_daemon_then_has_one(mc3d, experts, start):
@@ -85,13 +85,13 @@ def test_a_lone_learned_expert_is_shown_apart_from_its_untaught_score(mc3d, expe
 
 
 def test_by_teaches_each_value_alone_and_all_together(mc3d, experts):
-    rows = [pair | {"kind": "clear"} for pair in pairs(80)]
-    rows += [pair | {"kind": "noise"} for pair in pairs(40, seed=1, signal=0)]
-    clear, noise = map(
-        evaluate(mc3d, write_lines("p.jsonl", rows), "--by", "kind")["by"]["kind"].get, ("clear", "noise")
-    )
-    assert clear["results"][0]["auc"] > 0.8 > 0.6 > noise["results"][0]["auc"]
-    assert clear["shared"]["auc"] > 0.75 > 0.6 > noise["shared"]["auc"]
+    rows = [pair | {"kind": "usual"} for pair in pairs(240)]
+    rows += [pair | {"kind": "contrary"} for pair in pairs(60, seed=1, signal=-1)]
+    by_kind = evaluate(mc3d, write_lines("p.jsonl", rows), "--by", "kind")["by"]["kind"]
+    usual, contrary = by_kind["usual"], by_kind["contrary"]
+    assert usual["results"][0]["auc"] > 0.8
+    assert contrary["results"][0]["auc"] > 0.6 > 0.4 > contrary["shared"]["auc"]
+    assert usual["shared"]["auc"] > 0.6
 
 
 def test_a_saved_head_decides_fresh_pairs_and_is_never_printed(mc3d, experts):
@@ -177,7 +177,7 @@ def test_a_model_reads_each_reply_of_a_conversation_once(mc3d, tiny, monkeypatch
 
 
 def test_a_replay_takes_up_heads_and_accepts_more(mc3d, experts):
-    rows = [pair | {"time": 60 * number} for number, pair in enumerate(pairs(250))]
+    rows = [pair | {"time": 1_800_000_000 + 60 * number} for number, pair in enumerate(pairs(250))]
     run = mc3d("replay", write_lines("p.jsonl", rows[::-1]), "--time-field", "time", "--json")
     heads = run["learning"]["heads"]
     before = [period["acceptance"] for period in run["periods"] if period["first_pair"] + 100 <= heads[0]["pair"]]

@@ -199,8 +199,10 @@ def _panel_settings(names: list[str], settings: Settings | None) -> dict[str, An
 
 
 def _describe(result: MethodResult) -> str:
+    experts = ", ".join(result.experts)
+    choice = f"{result.name} with {experts}" if result.taken_up is None else f"the panel of {experts}, which learns"
     return (
-        f"Use {result.name} with {', '.join(result.experts)}. Set up in the same way on half of the labels, it accepts "
+        f"Use {choice}. Set up in the same way on half of the labels, it accepts "
         f"{percent(result.acceptance)} of the other pairs and defers the rest to people. It is wrong on "
         f"{percent(result.risk)} of all pairs, and on {percent(result.accepted_error)} of the accepted."
     )

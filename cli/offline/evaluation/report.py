@@ -126,7 +126,7 @@ def _describe_learned(learned: MethodResult, no_head: MethodResult) -> str:
         fallback = f"the untaught score of {no_head.experts[0]}"
     return (
         f"{LEARNED} is the whole panel. Part of each calibration half teaches a head, and the rest sets its threshold. "
-        f"The head was taken up in {percent(learned.taken_up)} of the splits. Any others decide as {NO_HEAD}, "
+        f"The head was taken up in {percent(learned.taken_up)} of the splits. Without it the panel is {NO_HEAD}, "
         f"which is {fallback}."
     )
 

@@ -24,7 +24,7 @@ def is_due(new_labels: int, labels: int, policy: Policy, state: State) -> bool:
 
 def division_of(window: Window, policy: Policy) -> Division:
     """Return which conversations may teach: those of deferred pairs and old audits, and a share of the window's."""
-    afresh = window.for_a_new_head
+    afresh = window.for_a_new_head()
     claimed = np.unique(afresh.in_span.group)
     past = window.sample.group[window.decisive & ~np.isin(window.sample.group, claimed)]
     return Division.of(claimed, np.concatenate([afresh.usable.group, past]), window=window.size, minimum=policy.minimum)
@@ -36,7 +36,7 @@ def has_lost_window(window: Window, given_up: float) -> bool:
     Those conversations were not picked at random, so what is left of the window drifts away from the traffic. A new
     head, taught without them, gives them back.
     """
-    labels = window.for_a_new_head.usable
+    labels = window.for_a_new_head().usable
     taught = np.isin(labels.position, window.sample.position[window.sample.taught])
     return bool((taught & ~is_given_up(labels.group, given_up)).sum() > MOST_RECURRING * len(labels))
 

@@ -15,6 +15,7 @@ it, or when too few are settled. The rules that correct for uneven labelling and
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -180,11 +181,10 @@ class Window:
         start = labels.position[0] if len(labels) >= self.size else self.since
         return self.sample.take(np.flatnonzero(self._decisive_since_change & (self.sample.position >= start)))
 
-    @cached_property
-    def for_a_new_head(self) -> Self:
-        """The window as it would be if no conversation had taught a head, and every pair had its scores."""
-        every_row = np.ones(len(self.sample), bool)
-        return replace(self, sample=replace(self.sample, taught=~every_row, scored=every_row))
+    def for_a_new_head(self, taught_by: Integers | Sequence[int] = ()) -> Self:
+        """Return the window as it would be under a head that these conversations taught, and that scored every pair."""
+        taught, scored = np.isin(self.sample.group, taught_by), np.ones(len(self.sample), bool)
+        return replace(self, sample=replace(self.sample, taught=taught, scored=scored))
 
     @property
     def in_span(self) -> Sample:

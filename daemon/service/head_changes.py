@@ -33,7 +33,7 @@ class HeadChanges:
     def take_up(self, view: StreamView, proposal: Proposal, rest: Featured) -> bool:
         """Store a head, and calibrate it on the `rest` of the sample. Return whether those labels were enough."""
         store = self._runtime.store
-        usable = rest.take(np.isin(rest.key, view.pair_seqs(view.window.for_a_new_head.usable)))
+        usable = rest.take(np.isin(rest.key, view.pair_seqs(view.window.for_a_new_head(proposal.conversations).usable)))
         if len(usable) < view.policy.minimum:
             return False
         record = HeadRecord.of(proposal, usable, Terms.of(view.settings), view.snapshot.panel.fingerprints, view.at)
@@ -48,13 +48,6 @@ class HeadChanges:
     def drop(self, view: StreamView) -> bool:
         """Go back to the panel without a head, and return whether its labels were enough."""
         return self._switch(view, Roster.untaught(view.snapshot.settings, view.snapshot.panel))
-
-    def forget_erased(self, stream: str) -> None:
-        """Delete what erased pairs have taught. The active head must not be among those that they taught."""
-        store = self._runtime.store
-        if head_ids := store.read(partial(heads.taught_on_erased, stream=stream)):
-            store.write(partial(heads.forget, head_ids=head_ids)).result()
-            store.scrub()
 
     def _switch(self, before: StreamView, roster: Roster) -> bool:
         """Calibrate under a roster and put it in force, unless an operator or a reload has come in between."""

@@ -9,7 +9,7 @@ from functools import partial
 from mc3d.daemon.records.operations import Erasure, ErasureOrder
 from mc3d.daemon.service.recalibration_monitor import Monitor
 from mc3d.daemon.service.runtime import Runtime
-from mc3d.daemon.store import clock_steps, events, pairs, review_queue, texts
+from mc3d.daemon.store import clock_steps, events, heads, pairs, review_queue, texts
 from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.database import Transaction
 from mc3d.judges.text_caches import forget_text
@@ -44,13 +44,18 @@ class Retention:
         def write(transaction: Transaction) -> int:
             events.record(transaction, now, "erasure", {"pairs": len(seqs)}, signed=order)
             pairs.erase_names(transaction, seqs)
-            return texts.erase(transaction, seqs, now)
+            had_text = texts.erase(transaction, seqs, now)
+            # A head that is in use goes on deciding until the teacher has replaced it, after the next check.
+            heads.forget_erased(transaction, spared=self._runtime.snapshot.heads_in_use)
+            return had_text
 
         forget_text()
         had_text = 0
         if seqs:
             had_text = store.write(write).result()
             store.scrub("text and names")
+            if self._runtime.snapshot.heads_in_use:
+                self._runtime.check_queue.request_check(*self._runtime.snapshot.streams)
         return Erasure(
             pairs=len(seqs),
             had_text=had_text,
@@ -87,9 +92,16 @@ class Retention:
             log.info("Deleted the text of %d pairs, and re-encrypted that of %d.", len(expired), len(under_old_keys))
 
     def _finish_earlier_erasures(self) -> None:
-        """Replace the ids and groups that an earlier release left. A migration cannot, as it lacks the store's key."""
+        """Forget the heads that a stop left, and replace the ids and groups that an earlier release left.
+
+        A migration cannot do the latter, as it lacks the store's key.
+        """
         store = self._runtime.store
-        if store.read(events.last_erasure) and (seqs := store.read(pairs.erased_with_names)):
+        if not store.read(events.last_erasure):
+            return
+        if store.write(partial(heads.forget_erased, spared=self._runtime.snapshot.heads_in_use)).result():
+            store.scrub()
+        if seqs := store.read(pairs.erased_with_names):
             store.write(partial(pairs.erase_names, seqs=seqs)).result()
             store.scrub("text and names")
             log.info("Replaced the ids and groups of %d pairs that were erased earlier.", len(seqs))

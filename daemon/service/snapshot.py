@@ -41,6 +41,11 @@ class Snapshot:
     panel_history: PanelHistory = field(default_factory=PanelHistory)
     streams: Mapping[str, ActiveStream] = field(default_factory=dict)
 
+    @property
+    def heads_in_use(self) -> set[int | None]:
+        """The ids of the streams' heads."""
+        return {stream.roster.head.id for stream in self.streams.values() if stream.roster.head}
+
     def policy(self, stream: str) -> Policy:
         """Return the policy that the stream's settings describe, for the whole panel."""
         return policy_for(self.settings.by_stream[stream], self.panel.names)

@@ -102,7 +102,7 @@ class StreamReader:
         head = stored.calibration.head if stored.calibration else None
         if roster is None:
             roster = self._roster(transaction, snapshot, stream, head)
-            if head != roster.head:  # The head was forgotten while another panel was in use.
+            if head != roster.head:  # An erasure has deleted the head, and the threshold means nothing without it.
                 stored = stored._replace(calibration=None)
         policy = snapshot.policy(stream).under(roster.voters)
         rows = self._cache(roster, stream, policy).read(transaction, now)

@@ -44,7 +44,7 @@ class Teacher:
     """The thread that teaches. Pairs, labels and checks never wait for it, except for the commit of a new head."""
 
     def __init__(self, runtime: Runtime, monitor: Monitor) -> None:
-        self._runtime = runtime
+        self._runtime, self._monitor = runtime, monitor
         self._changes = HeadChanges(runtime, monitor)
         self._attempts = defaultdict[tuple[str, str], _Attempt](_Attempt)
         """By stream and panel."""
@@ -67,7 +67,7 @@ class Teacher:
 
     def offer(self, view: StreamView) -> None:
         """Have a stream that has just been checked teach a new head, if one is due."""
-        if view.roster.voters.learner and view.calibration:
+        if view.roster.voters.learner:
             self._offered[view.stream] = view
             self._wake.set()
 
@@ -94,9 +94,10 @@ class Teacher:
 
     def _teach_if_due(self, view: StreamView) -> None:
         store, head, key = self._runtime.store, view.roster.head, (view.stream, view.snapshot.panel.fingerprint)
-        removals = store.read(lambda db: (events.epoch(db), events.last_erasure(db)))
+        last_erasure = store.read(events.last_erasure)
+        removals = (store.read(events.epoch), last_erasure)  # One of them moves whenever labels are removed in bulk.
         has_new_removals = removals != self._removals_seen.get(key)
-        is_due = store.read(partial(_is_due, view, self._attempts[key]))
+        is_due = bool(view.calibration) and store.read(partial(_is_due, view, self._attempts[key]))
         if not (is_due or has_new_removals):
             return
         current = store.read(partial(heads.get, head_id=head.id)) if head and head.id else None
@@ -105,12 +106,19 @@ class Teacher:
         )
         if is_due or has_lost_labels:
             must_go = has_lost_labels or bool(current and teaching.has_lost_window(view.window, current.given_up))
-            replaced = self._try_new_head(view, current, must_go=must_go) or (must_go and self._changes.drop(view))
-            if has_lost_labels and not replaced:
-                return
-        if has_new_removals:
-            self._changes.forget_erased(view.stream)
-            self._removals_seen[key] = removals
+            if not (view.calibration and self._try_new_head(view, current, must_go=must_go)) and must_go:
+                self._changes.drop(view)
+        if has_new_removals and last_erasure:
+            self._forget_erased(view.stream)
+        self._removals_seen[key] = removals
+
+    def _forget_erased(self, stream: str) -> None:
+        """Delete what erased pairs taught. If the stream's own head could not be replaced, it loses its calibration."""
+        runtime = self._runtime
+        others = [each.roster.head for name, each in runtime.snapshot.streams.items() if name != stream]
+        if runtime.store.write(partial(heads.forget_erased, spared={head.id for head in others if head})).result():
+            runtime.store.scrub()
+            self._monitor.refresh(stream)
 
     def _try_new_head(self, view: StreamView, current: heads.StoredHead | None, *, must_go: bool) -> bool:
         """Teach a head, take it up if it does better or the current one must go, and return whether it was."""

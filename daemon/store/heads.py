@@ -1,6 +1,6 @@
 """Taught heads. Each names the pairs that taught it only by their numbers, so an erasure leaves no name here."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from mc3d.crc.scored import Integers
 from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.damage import decoding
 from mc3d.daemon.store.pseudonyms import pseudonyms_in
-from mc3d.daemon.store.tables import heads, pairs, resolved_labels, sample
+from mc3d.daemon.store.tables import calibrations, heads, pairs, resolved_labels, sample, streams
 
 
 class StoredHead(NamedTuple):
@@ -74,19 +74,21 @@ def has_lost_labels(connection: Connection, head: StoredHead) -> bool:
     )
 
 
-def taught_on_erased(connection: Connection, stream: str) -> list[int]:
-    """Return the ids of the stream's heads that an erased pair taught, and that are not yet forgotten."""
-    erased = set(
-        connection.scalars(select(pairs.c.seq).where(pairs.c.stream == stream, pairs.c.erased_at.is_not(None)))
-    )
-    kept = select(heads.c.id, heads.c.lessons).where(heads.c.stream == stream, heads.c.coefficients.is_not(None))
-    return [row.id for row in connection.execute(kept) if not erased.isdisjoint(row.lessons)]
+def forget_erased(connection: Connection, spared: Collection[int | None]) -> int:
+    """Delete what every head but the `spared` has learned, if an erased pair taught it. Return how many there were.
 
-
-def forget(connection: Connection, head_ids: Sequence[int]) -> None:
-    """Delete what these heads learned. The scores that they gave stay, so their calibrations can still be verified."""
-    for chunk in in_chunks(head_ids):
+    No stream goes on with such a head. The scores that it gave stay, so its calibrations can still be verified.
+    """
+    kept = connection.execute(select(heads.c.id, heads.c.lessons).where(heads.c.coefficients.is_not(None))).all()
+    if not kept:
+        return 0
+    erased = set(connection.scalars(select(pairs.c.seq).where(pairs.c.erased_at.is_not(None))))
+    forgotten = [head.id for head in kept if head.id not in spared and not erased.isdisjoint(head.lessons)]
+    for chunk in in_chunks(forgotten):
         connection.execute(heads.update().where(heads.c.id.in_(chunk)).values(coefficients=None))
+        with_head = select(calibrations.c.id).where(calibrations.c.body["head", "id"].as_integer().in_(chunk))
+        connection.execute(streams.delete().where(streams.c.calibration.in_(with_head)))
+    return len(forgotten)
 
 
 def mark_taught(connection: Connection, seqs: Sequence[int]) -> None:

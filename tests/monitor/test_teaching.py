@@ -34,5 +34,5 @@ def test_conversations_that_come_back_after_teaching_get_their_place_in_the_wind
     replay = replayed(replace(pairs, group=rng.integers(700, size=len(pairs))), 0)
     proposal = replay.heads[-1].proposal
     assert not np.isin(replay.window.usable.group, proposal.conversations).any()
-    assert len(replay.window.usable) > 0.3 * len(replay.window.for_a_new_head.usable)
+    assert len(replay.window.usable) > 0.3 * len(replay.window.for_a_new_head().usable)
     assert not teaching.has_lost_window(replay.window, proposal.given_up)

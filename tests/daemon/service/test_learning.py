@@ -221,3 +221,24 @@ def test_a_withdrawn_import_takes_its_head_with_it(api):
     api.post("/v1/imports/1/withdraw")
     eventually(lambda: api.service.teacher.idle)
     assert api.status().items() >= {"calibration": None, "changed_experts": []}.items()
+
+
+def test_what_a_head_gained_is_measured_on_the_labels_of_its_calibration(api):
+    calibration = api.status()["calibration"]
+    preview = api.post("/v1/calibrations/preview", {})
+    assert calibration["head"]["acceptance"] == preview["new"]["acceptance"]
+
+
+@pytest.mark.both_stores
+@pytest.mark.parametrize("meanwhile", ["withdrawal", "another panel", "a marked change"])
+def test_an_erasure_deletes_what_was_learned_even_if_no_new_head_can_be_taught(api, start, imported, meanwhile):
+    if meanwhile == "withdrawal":
+        api.post("/v1/imports/1/withdraw")
+    elif meanwhile == "another panel":
+        api = start([Other()], **SMALL)
+    else:
+        api.post("/v1/changes", {})
+    api.post("/v1/erasures", {"groups": list({pair["group"] for pair in imported})})
+    taught(api)
+    assert query(api.store, "select count(*) from heads where coefficients is not null") == [(0,)]
+    assert not (taught(start_learning(start, **SMALL)) or {}).get("head")

@@ -20,7 +20,7 @@ from mc3d.config.values import SQLITE_PREFIX, checked_store, sqlite_path
 
 DEFAULT_CONFIG = Path("mc3d.yaml")
 
-ReadyPanel = Literal["cpu", "gpu24", "paper", "ollama"]
+ReadyPanel = Literal["cpu", "learning", "gpu24", "paper", "ollama"]
 
 
 class _StrictLoader(yaml.SafeLoader):

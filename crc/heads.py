@@ -25,7 +25,9 @@ FOLDS = 5
 RECENT = 500
 """How many of the newest labels weigh the experts. Which of them are good changes with the traffic."""
 NEGLIGIBLE = 0.1
-"""The share of the largest say below which an expert gets none, so that its abstentions defer nothing."""
+"""The share of the largest say below which an expert gets none."""
+ABSTENTIONS_PER_SAY = 0.2
+"""An expert with any say defers the pairs on which it abstains. With half of the say, it may abstain on a tenth."""
 MOST_WEIGHT = 5
 """The most that a label in a trial counts, as a multiple of the average."""
 
@@ -115,7 +117,8 @@ def _weights(logits: Floats, sides: Floats) -> Floats:
     logits, sides = logits[-RECENT:], sides[-RECENT:]
     fitted, pooled = weights.fitted_weights(logits, sides), weights.pooled_weights(logits)
     say = np.divide(fitted, pooled, out=np.zeros_like(fitted), where=pooled > 0)
-    return np.where(say >= NEGLIGIBLE * say.max(), fitted, 0.0)
+    is_worth_it = np.isnan(logits).mean(axis=0) * say.sum() <= ABSTENTIONS_PER_SAY * say
+    return np.where(is_worth_it & (say >= NEGLIGIBLE * say[is_worth_it].max()), fitted, 0.0)
 
 
 def _placements(support: Floats, shares: Floats) -> Floats:

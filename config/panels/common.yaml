@@ -1,6 +1,5 @@
 # The promise: on average, at most this share of all pairs gets a wrong verdict. Ties do not count.
 alpha: 0.1
-strategy: mc3               # mc3 | pooled | weighted | voting | average | single; `mc3d evaluate` compares them
 guarantee: expected         # or high_probability, accepted_error, cost_sensitive
 
 in_doubt: ramp              # defer when stale, and start afresh after `mc3d mark-change`; or carry_on, or defer

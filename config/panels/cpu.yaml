@@ -18,3 +18,4 @@ experts:
 
 # What "better" means: it completes "Which response is ...?". Ask your reviewers the same question.
 criterion: the more relevant, coherent and helpful next turn
+strategy: mc3               # mc3 | pooled | weighted | voting | average | single; `mc3d evaluate` compares them

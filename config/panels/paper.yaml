@@ -19,3 +19,4 @@ experts:
 
 # What "better" means: it completes "Which response is ...?". Ask your reviewers the same question.
 criterion: the more helpful and empathetic next turn
+strategy: mc3               # mc3 | pooled | weighted | voting | average | single; `mc3d evaluate` compares them

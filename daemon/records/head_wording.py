@@ -26,7 +26,7 @@ def describe_no_head(learning: LearningStatus) -> str:
 def describe_gain(head: HeadRecord) -> str:
     """Return a sentence on what a head gained or lost. That was measured once, so it is in the past tense."""
     return (
-        f"On labels from the head's first calibration, the panel accepted {head.acceptance:.1%} with it and "
+        f"On the labels of the head's first calibration, the panel accepted {head.acceptance:.1%} with it and "
         f"{head.acceptance_without:.1%} without a head ({in_points(head.gain)})."
     )
 

@@ -209,7 +209,7 @@ READINGS = (
     ),
     Reading(
         "mc3d_head_gain",
-        "Acceptance with the active head less that without a head, on labels from the head's first calibration.",
+        "Acceptance with the active head less that without a head, on the labels of the head's first calibration.",
         lambda facts: facts.head.gain if facts.head else None,
     ),
     Reading(

@@ -275,7 +275,7 @@ def drift() -> list[Widget]:
         graph(
             "Gain from learning",
             "Acceptance with the learned expert's head, minus acceptance without a head. It is measured once for each"
-            " head, on labels from its first calibration, so it does not follow the traffic.",
+            " head, on the labels of its first calibration, so it does not follow the traffic.",
             named(gain="mc3d_head_gain"),
             SHARE,
             width=12,

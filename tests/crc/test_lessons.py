@@ -89,3 +89,14 @@ def test_a_head_that_was_taught_on_spoiled_labels_does_not_replace_a_good_one(rn
 
 def test_too_few_lessons_teach_nothing(rng):
     assert learn(world(rng, 12, others=3), PANEL, Terms()).proposal is None
+
+
+def test_a_fair_judge_that_often_abstains_does_not_hold_a_good_head_back(rng):
+    def with_abstentions(pairs):
+        scores = pairs.scores.copy()
+        scores[::3, 1] = np.nan
+        return replace(pairs, scores=scores, logits=scores)
+
+    labelled, new = (with_abstentions(world(rng, count, others=3, skill=0.3)) for count in (100, 200))
+    voters, rule, _ = learn(labelled, PANEL, Terms())
+    assert figures(voters, rule, new)[0] > 0.8

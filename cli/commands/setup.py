@@ -164,7 +164,7 @@ def demo(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Watch real judges calibrate, meet a change of traffic, and recalibrate."""
+    """Watch real judges calibrate, learn from labels, meet a change of traffic, and recover."""
     from mc3d.cli.offline.demo.report import DemoReport
     from mc3d.cli.offline.demo.story import run_demo
 

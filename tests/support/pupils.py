@@ -124,13 +124,13 @@ def figures(pairs, decisions):
     return np.mean(accepted), np.mean([verdict not in ("defer", label) for verdict, label in verdicts])
 
 
-def replayed(pairs, seed, policy=POLICY, seconds_apart=30.0):
+def replayed(pairs, seed, policy=POLICY, audit_rate=0.05, seconds_apart=30.0):
     """Replay pairs from an empty start, with audits and deferrals labelled at once, and return the finished replay."""
     count, names = len(pairs), ("pupil", *map(str, range(1, pairs.scores.shape[1])))
     columns = {name: getattr(pairs, name) for name in ("scores", "logits", "key", "group", "side")}
     times, models = 1e9 + seconds_apart * np.arange(count), np.full((count, 2), NO_MODEL)
     log = Log(**columns, arrived_at=times, models=models, segments=np.zeros((count, 0), bool))
-    learning, audits = Learning(learner="pupil", features=pairs.features), AuditTerms(rate=0.05, boost=4)
+    learning, audits = Learning(learner="pupil", features=pairs.features), AuditTerms(rate=audit_rate, boost=4)
     replay = LearningReplay(log, learning, replace(policy, experts=names), audits, Reviewers(), seed)
     replay.run(check_every=30 * seconds_apart)
     return replay

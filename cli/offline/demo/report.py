@@ -16,7 +16,7 @@ class RoundReport(BaseModel):
     risk: RiskStatus | None
     drift: DriftStatus | None
     monitor_said: list[str]
-    """The round's warnings and alarms."""
+    """The round's warnings, alarms and new heads."""
     recalibration: Calibration | None
 
     def cells(self) -> list[str]:

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from mc3d.cli.offline.demo.report import DemoReport, RoundReport
-from mc3d.cli.offline.demo.traffic import Round, built_in_rounds, rounds_from, sample_with_new_ids
+from mc3d.cli.offline.demo.traffic import Round, built_in_rounds, halved, rounds_from, sample_with_new_ids
 from mc3d.cli.offline.score import require_expert_inputs
 from mc3d.cli.output.console import number, progress
 from mc3d.cli.output.views import describe_event
@@ -39,17 +39,20 @@ PAIRS_TO_REVIEW = 24
 STATUS_LINES = 2
 """The number of lines to print from the status summary, which starts with the acceptance and the measured risk."""
 ROUND_NAMES = ("before", "shifted", "shifted, later")
+HALF_ROUND_NAMES = (*["before"] * 3, "shifted", *["shifted, later"] * 3)
 
 
 def run_demo(
     data: Source | None, settings: Settings | None, tell: Tell, show: Callable[[DemoReport], None], *, keep: bool
 ) -> None:
-    """Start a temporary daemon, calibrate it, and send it three rounds of traffic.
+    """Start a temporary daemon, calibrate it, and send it rounds of traffic.
 
     `tell` prints the commentary and `show` prints the final report. With `keep`, the daemon then runs until Ctrl-C.
     """
-    sample, *rounds = rounds_from(data) if data else built_in_rounds()
-    panel = settings or ready_settings("cpu")
+    whole_rounds, panel = rounds_from(data) if data else built_in_rounds(), settings or ready_settings("learning")
+    # Labels teach once they have left the window, so a shorter window and more rounds show more of the learning.
+    sample, *rounds = halved(whole_rounds) if panel.learner else whole_rounds
+    names = HALF_ROUND_NAMES if panel.learner else ROUND_NAMES
     require_loadable(expert_specs(panel))
     require_expert_inputs(panel.voters, [row for pairs in (sample, *rounds) for row in pairs])
     window = sum(row.label != "tie" for row in sample)
@@ -80,7 +83,7 @@ def run_demo(
             result = client.import_pairs(sample, advance, Signed(), random=True)
         for calibration in result.calibrations:
             tell(f"  {_describe_calibration(calibration)}")
-        reports = [_play_round(client, name, pairs, tell) for name, pairs in zip(ROUND_NAMES, rounds, strict=True)]
+        reports = [_play_round(client, daemon, name, pairs, tell) for name, pairs in zip(names, rounds, strict=True)]
         show(DemoReport(alpha=panel.alpha, rounds=reports))
         if keep:
             _stay_for_review(client, sample_with_new_ids(rounds[-1], PAIRS_TO_REVIEW), link, tell)
@@ -112,16 +115,17 @@ def _demo_settings(panel: Settings, folder: Path, window: int) -> Settings:
     )
 
 
-def _play_round(client: Api, name: str, pairs: Round, tell: Tell) -> RoundReport:
+def _play_round(client: Api, daemon: lifecycle.Daemon, name: str, pairs: Round, tell: Tell) -> RoundReport:
     tell(f"\nSending {len(pairs)} pairs ({name}), then their labels once every verdict is in.")
     began = datetime.now(UTC)
     with progress("Judging", len(pairs)) as advance:
         served_by = client.judge(pairs, advance)[-1].calibration_id
     client.label([NewLabel(id=row.id, label=label) for row in pairs if (label := row.label)])
+    _wait_for_teacher(daemon)
     status = _wait_for_monitor(client)
     recalibration = status.calibration if status.calibration and status.calibration.id != served_by else None
     events = [event for event in client.events(DEFAULT_STREAM, 100) if event.at >= began]
-    alerts = [describe_event(event) for event in reversed(events) if event.kind in ("warning", "alarm")]
+    alerts = [describe_event(event) for event in reversed(events) if event.kind in ("warning", "alarm", "head")]
     for line in status.summary.standing[:STATUS_LINES]:
         tell(f"  {line}")
     for line in alerts:
@@ -139,6 +143,17 @@ def _play_round(client: Api, name: str, pairs: Round, tell: Tell) -> RoundReport
         monitor_said=alerts,
         recalibration=recalibration,
     )
+
+
+def _wait_for_teacher(daemon: lifecycle.Daemon) -> None:
+    """Wait until a daemon that learns has seen the labels so far, and has taught any head that is due."""
+    runtime, labelled_at = daemon.runtime, daemon.runtime.clock()
+    deadline = time.monotonic() + MONITOR_WAIT_SECONDS
+    while runtime.snapshot.settings.learner and time.monotonic() < deadline:
+        with daemon.service.monitor.exclusive():
+            if (runtime.snapshot.streams[DEFAULT_STREAM].checked_at or 0) > labelled_at and daemon.service.teacher.idle:
+                return
+        time.sleep(0.2)
 
 
 def _wait_for_monitor(client: Api) -> StreamStatus:

@@ -43,6 +43,12 @@ def rounds_from(file: Source) -> list[Round]:
     return [*_two_rounds(rows[:middle], rng), *_two_rounds(rows[middle:], rng)]
 
 
+def halved(rounds: Sequence[Round]) -> list[Round]:
+    """Return each round as two. No conversation is in both."""
+    rng = random.Random(0)
+    return [half for pairs in rounds for half in _two_rounds(pairs, rng)]
+
+
 def sample_with_new_ids(pairs: Round, count: int) -> Round:
     """Return up to `count` of the pairs under new ids, so that the daemon decides them again."""
     return [

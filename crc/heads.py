@@ -22,8 +22,8 @@ SCALARS = 2
 DEPTHS = 2
 PENALTY = 0.5
 FOLDS = 5
-RECENT = 500
-"""How many of the newest labels weigh the experts. Which of them are good changes with the traffic."""
+RECENT = 300
+"""How many of the newest lessons weigh the experts and try a head. What is good changes with the traffic."""
 NEGLIGIBLE = 0.1
 """The share of the largest say below which an expert gets none."""
 ABSTENTIONS_PER_SAY = 0.2

@@ -4,6 +4,7 @@ Labels are divided by conversation. `Division.free` is the one way to get lesson
 conversations that are thereby lost to calibration.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
@@ -13,6 +14,7 @@ import numpy as np
 from mc3d.crc import heads
 from mc3d.crc.calibration import fit
 from mc3d.crc.heads import Featured, Head
+from mc3d.crc.margins import Floats
 from mc3d.crc.rule import Rule, margins_of, verdicts_of
 from mc3d.crc.scored import Flags, Integers, Lottery, draws
 from mc3d.crc.terms import Terms
@@ -20,7 +22,7 @@ from mc3d.crc.terms import Terms
 FEWEST_LESSONS = 40
 FEWEST_CONVERSATIONS = 2 * heads.FOLDS
 MOST_LESSONS = 5000
-FEWEST_IN_TRIAL, MOST_IN_TRIAL = 20, 500
+FEWEST_IN_TRIAL = 20
 LEAD_OVER_PANEL = 1.0
 """The standard errors by which a first head must beat the panel without one. A later head need only be ahead."""
 SHARES = np.linspace(0, 0.5, 21)
@@ -78,8 +80,8 @@ class Division:
     def of(cls, claimed: Integers, random_labels: Integers, *, window: int, minimum: int) -> Self:
         """Give up conversations until as many random labels teach as calibrate, but leave `minimum` to calibrate.
 
-        `random_labels` has the conversation of each label of an audit or a random import. Only their number matters,
-        so what calibration keeps is still a random sample.
+        `random_labels` has the conversation of each recent label of an audit or a random import. Only their number
+        matters, so what calibration keeps is still a random sample.
         """
         division = cls(claimed, 0.0)
         for share in SHARES.tolist():
@@ -123,26 +125,48 @@ class Proposal(NamedTuple):
     is_better: bool
 
 
-def propose(labelled: Featured, division: Division, incumbent: Incumbent) -> Proposal | None:
-    """Teach a head on the newest labels that are free to teach, and try it. Return None if they are too few."""
+def propose(labelled: Featured, division: Division, incumbent: Incumbent, outdated: int = 0) -> Proposal | None:
+    """Teach a head on the newest labels that are free to teach, and try it. Return None if they are too few.
+
+    `outdated` is how many of the first labels are known to be from before a change of traffic.
+    """
     voters = incumbent.voters
     assert voters.learner
     has_features = np.isfinite(labelled.features).all(axis=1)
     rows = np.flatnonzero(division.free(labelled.group) & (labelled.side != 0) & has_features)
     lessons = labelled.take(rows[-MOST_LESSONS:])
-    if len(lessons) < FEWEST_LESSONS or len(np.unique(lessons.group)) < FEWEST_CONVERSATIONS:
+    if not _can_teach(lessons):
         return None
-    head, margins = heads.teach(lessons, voters.panel.index(voters.learner))
+    recent = lessons.take(slice(-heads.RECENT, None))
+    if outdated and _can_teach(since_change := recent.take(rows[-len(recent) :] >= outdated)):
+        recent = since_change
+    elif voters.head:
+        recent = recent.take(slice(-max(len(lessons) // 2, FEWEST_LESSONS), None))
+    # If the traffic has changed, noticed or not, the older lessons may mislead. So a second head does without them.
+    may_mislead = (outdated or voters.head) and len(recent) < len(lessons)
+    courses = [lessons, recent] if may_mislead and _can_teach(recent) else [lessons]
+    taught = [heads.teach(course, voters.panel.index(voters.learner)) for course in courses]
+    leads = [_lead(each.margins[-len(recent) :], recent, incumbent) for each in taught]
+    best = int(np.argmax(leads))
+    conversations = np.union1d(courses[best].group, division.claimed[division.free(division.claimed)])
+    is_better = leads[best] > (0 if voters.head else LEAD_OVER_PANEL)
+    return Proposal(
+        replace(voters, head=taught[best].head), courses[best].key, conversations, division.given_up, is_better
+    )
 
-    new_to_both = np.flatnonzero(~np.isin(lessons.key, incumbent.taught_on))[-MOST_IN_TRIAL:]
-    is_better = False
-    if len(new_to_both) >= FEWEST_IN_TRIAL:
-        trial = voters.scored(lessons.take(new_to_both))
-        old = margins_of(incumbent.rule, voters.names, trial)
-        lead = heads.lead(margins[new_to_both], old, trial, np.abs(old) > incumbent.rule.t, incumbent.acceptance)
-        is_better = lead > (0 if voters.head else LEAD_OVER_PANEL)
-    conversations = np.union1d(lessons.group, division.claimed[division.free(division.claimed)])
-    return Proposal(replace(voters, head=head), lessons.key, conversations, division.given_up, is_better)
+
+def _can_teach(lessons: Featured) -> bool:
+    return len(lessons) >= FEWEST_LESSONS and len(np.unique(lessons.group)) >= FEWEST_CONVERSATIONS
+
+
+def _lead(margins: Floats, recent: Featured, incumbent: Incumbent) -> float:
+    """Return how far these held-out margins lead the incumbent's, on the recent lessons that did not teach it."""
+    voters, rule, unseen = incumbent.voters, incumbent.rule, ~np.isin(recent.key, incumbent.taught_on)
+    if unseen.sum() < FEWEST_IN_TRIAL:
+        return -math.inf
+    trial = voters.scored(recent.take(unseen))
+    old = margins_of(rule, voters.names, trial)
+    return heads.lead(margins[unseen], old, trial, np.abs(old) > rule.t, incumbent.acceptance)
 
 
 class Learned(NamedTuple):

@@ -78,7 +78,9 @@ class LearningReplay(Replay):
         self._labels_at_last_teaching, last = len(labelled), self.heads[-1].proposal if self.heads else None
         acceptance = teaching.acceptance_of(self.rule, self.policy, self.window)
         incumbent = Incumbent(self._voters, self.rule, acceptance, last.keys if last else ())
-        proposal = propose(self._pairs.take(labelled), teaching.division_of(self.window, self.policy), incumbent)
+        outdated = int((self.log.arrived_at[labelled] < self.window.start.at).sum())
+        division = teaching.division_of(self.window, self.policy)
+        proposal = propose(self._pairs.take(labelled), division, incumbent, outdated)
         must_go = last and teaching.has_lost_window(self.window, last.given_up)
         if not proposal or not (proposal.is_better or must_go):
             return

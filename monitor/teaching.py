@@ -25,9 +25,11 @@ def is_due(new_labels: int, labels: int, policy: Policy, state: State) -> bool:
 def division_of(window: Window, policy: Policy) -> Division:
     """Return which conversations may teach: those of deferred pairs and old audits, and a share of the window's."""
     afresh = window.for_a_new_head()
-    claimed = np.unique(afresh.in_span.group)
-    past = window.sample.group[window.decisive & ~np.isin(window.sample.group, claimed)]
-    return Division.of(claimed, np.concatenate([afresh.usable.group, past]), window=window.size, minimum=policy.minimum)
+    span = afresh.in_span
+    # The labels just before the span would take the place of those that are given up. Older ones are of other times.
+    before = afresh.labels_before(int(span.position.min(initial=afresh.next_position))).group[-window.size :]
+    recent = np.concatenate([before, afresh.usable.group])
+    return Division.of(np.unique(span.group), recent, window=window.size, minimum=policy.minimum)
 
 
 def has_lost_window(window: Window, given_up: float) -> bool:

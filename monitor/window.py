@@ -254,6 +254,10 @@ class Window:
         later = np.flatnonzero(self.sample.arrived_at >= moment)
         return int(self.sample.position[later[0]]) if len(later) else self.next_position
 
+    def labels_before(self, position: int) -> Sample:
+        """Return the A and B labels from the last change up to `position`."""
+        return self.sample.take(self._decisive_since_change & (self.sample.position < position))
+
     def labels_from(self, position: int) -> int:
         """Return the number of usable labels at or after `position`."""
         return int((self.usable.position >= position).sum())

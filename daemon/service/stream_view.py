@@ -195,7 +195,7 @@ def _recent_traffic(
         for decision in newest[-RECENT_PAIRS:]
         if decision.arrived_at >= since and decision.panel == snapshot.panel.fingerprint
     ]
-    if roster.voters.learner in fingerprints and not roster.head:
+    if roster.voters.learner and not roster.head:
         recent = _decided_without_a_head(transaction, recent)
     shape = (len(recent), len(fingerprints))
     score_cells = [decision.scores.get(name) for decision in recent for name in fingerprints]
@@ -216,7 +216,7 @@ def _recent_traffic(
 
 
 def _decided_without_a_head(transaction: Transaction, recent: list[RecentDecision]) -> list[RecentDecision]:
-    """Return the decisions that hold a learned expert's untaught scores, and not those of a head that it has lost."""
+    """Return the decisions that were made without a head. Under one, a score may be the head's, or be skipped."""
     used = {decision.calibration for decision in recent if decision.calibration}
     with_head = {number for number in used if calibrations.get(transaction, number).head}
     return [decision for decision in recent if decision.calibration not in with_head]

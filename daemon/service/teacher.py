@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import threading
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -11,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mc3d.crc.heads import RECENT, Featured
-from mc3d.crc.lessons import MOST_IN_TRIAL, MOST_LESSONS, Incumbent, propose
+from mc3d.crc.lessons import MOST_LESSONS, Incumbent, propose
 from mc3d.daemon.assembly import unmet_needs
 from mc3d.daemon.records.errors import Outdated, StoreDown
 from mc3d.daemon.records.operations import DAEMON
@@ -36,6 +35,8 @@ CHUNK = 16
 class _Attempt(NamedTuple):
     """What a stream's labels were when it last taught."""
 
+    conditions: object = None
+    """If these have changed since, the same labels may give a head that they did not give then."""
     newest_label: int = 0
     labels: int = 0
 
@@ -46,8 +47,7 @@ class Teacher:
     def __init__(self, runtime: Runtime, monitor: Monitor) -> None:
         self._runtime, self._monitor = runtime, monitor
         self._changes = HeadChanges(runtime, monitor)
-        self._attempts = defaultdict[tuple[str, str], _Attempt](_Attempt)
-        """By stream and panel."""
+        self._attempts: dict[str, _Attempt] = {}
         self._removals_seen: dict[tuple[str, str], object] = {}
         self._offered: dict[str, StreamView] = {}
         self._wake = threading.Event()
@@ -97,7 +97,10 @@ class Teacher:
         last_erasure = store.read(events.last_erasure)
         removals = (store.read(events.epoch), last_erasure)  # One of them moves whenever labels are removed in bulk.
         has_new_removals = removals != self._removals_seen.get(key)
-        is_due = bool(view.calibration) and store.read(partial(_is_due, view, self._attempts[key]))
+        last = self._attempts.get(view.stream, _Attempt())
+        if last.conditions != _conditions(view):
+            last = _Attempt()
+        is_due = bool(view.calibration) and store.read(partial(_is_due, view, last))
         if not (is_due or has_new_removals):
             return
         current = store.read(partial(heads.get, head_id=head.id)) if head and head.id else None
@@ -126,20 +129,23 @@ class Teacher:
         assert view.calibration
         newest_label = store.read(lessons.newest_label)
         labelled = store.read(partial(lessons.newest, stream=view.stream, count=MOST_LESSONS + 2 * view.policy.window))
+        if store.read(events.epoch) != view.stored.epoch:
+            raise Outdated  # The view's window has yet to claim its part of an import.
         division = teaching.division_of(view.window, view.policy)
-        free = labelled.seqs[division.free(labelled.groups)][-MOST_LESSONS:].tolist()
+        rows = np.flatnonzero(division.free(labelled.groups))[-MOST_LESSONS:]
+        free, outdated = labelled.seqs[rows].tolist(), int((labelled.arrived_at[rows] < view.window.start.at).sum())
         # The other experts' scores count only in the newest lessons, which weigh the experts and try the head.
-        self._fill_in(snapshot, free[-RECENT - MOST_IN_TRIAL :], roster.panel.names)
+        self._fill_in(snapshot, free[-2 * RECENT :], roster.panel.names)
         rule = view.calibration.rule
         acceptance = teaching.acceptance_of(rule, view.policy, view.window)
         incumbent = Incumbent(roster.voters, rule, acceptance, current.lessons if current else ())
-        proposal = propose(self._featured(snapshot, free), division, incumbent)
+        proposal = propose(self._featured(snapshot, free), division, incumbent, outdated)
         taken_up = False
         if proposal and (proposal.is_better or must_go):
             sample = view.window.sample
             rest = sample.take(~np.isin(sample.group, proposal.conversations) & (sample.position >= view.window.since))
             taken_up = self._changes.take_up(view, proposal, self._featured(snapshot, view.pair_seqs(rest)))
-        self._attempts[view.stream, snapshot.panel.fingerprint] = _Attempt(newest_label, len(labelled.seqs))
+        self._attempts[view.stream] = _Attempt(_conditions(view), newest_label, len(labelled.seqs))
         return taken_up
 
     def _featured(self, snapshot: Snapshot, seqs: Sequence[int]) -> Featured:
@@ -169,6 +175,11 @@ def _is_current(view: StreamView, snapshot: Snapshot) -> bool:
     """Return whether a view's panel and head are still in force."""
     active = snapshot.streams.get(view.stream)
     return bool(active and snapshot.panel is view.snapshot.panel and active.roster.head == view.roster.head)
+
+
+def _conditions(view: StreamView) -> object:
+    """Return what moves with a change of panel or of the stream's settings, and with an import or a withdrawal."""
+    return view.snapshot.panel_history, view.snapshot.panel.fingerprint, view.settings, view.stored.epoch
 
 
 def _is_due(view: StreamView, last: _Attempt, transaction: Transaction) -> bool:

@@ -4,27 +4,36 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, exists, func, select
 
 from mc3d.crc.calibration import sides_of
 from mc3d.crc.heads import Featured
+from mc3d.crc.margins import Floats
 from mc3d.crc.scored import Integers
 from mc3d.daemon.records.heads import vector_of
 from mc3d.daemon.store import texts
 from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.cipher import Cipher
 from mc3d.daemon.store.pseudonyms import pseudonyms_in
-from mc3d.daemon.store.tables import labels, pairs, resolved_labels, scores
+from mc3d.daemon.store.tables import import_pairs, imports, labels, pairs, resolved_labels, scores
 from mc3d.daemon.store.tables import texts as text_table
 
-DECISIVE = (resolved_labels.c.label != "tie", ~resolved_labels.c.disputed)
+LABELLED = resolved_labels.join(labels, labels.c.id == resolved_labels.c.label_id).join(
+    pairs, pairs.c.seq == resolved_labels.c.pair
+)
+IMPORT_IS_FINISHED = exists().where(
+    import_pairs.c.pair == labels.c.pair, import_pairs.c.import_id == imports.c.id, imports.c.finished_at.is_not(None)
+)
+MAY_TEACH = (resolved_labels.c.label != "tie", ~resolved_labels.c.disputed, ~labels.c.imported | IMPORT_IS_FINISHED)
+"""The conditions on a label. An import must be finished first, or none of it would be left to calibrate."""
 
 
 class LabelledPairs(NamedTuple):
-    """Pairs' numbers and their conversations' numbers, oldest first."""
+    """Pairs' numbers, their conversations' numbers and their times, oldest first."""
 
     seqs: Integers
     groups: Integers
+    arrived_at: Floats
 
 
 def newest_label(connection: Connection) -> int:
@@ -44,21 +53,26 @@ def newest_label_at(connection: Connection, moment: float) -> int:
 
 def count_after(connection: Connection, stream: str, label_id: int, most: int) -> int:
     """Count the stream's A and B labels that are newer than a label, stopping at `most`."""
-    counted = labels.join(
-        resolved_labels, (resolved_labels.c.pair == labels.c.pair) & (resolved_labels.c.label_id == labels.c.id)
-    )
-    query = select(labels.c.id).select_from(counted.join(pairs, pairs.c.seq == labels.c.pair))
-    newer = query.where(labels.c.id > label_id, pairs.c.stream == stream, *DECISIVE).limit(most)
-    return connection.scalar(select(func.count()).select_from(newer.subquery())) or 0
+    newer = (labels.c.id > label_id, resolved_labels.c.pair == labels.c.pair)  # The second leads to an index.
+    query = select(labels.c.id).select_from(LABELLED).where(*newer, pairs.c.stream == stream, *MAY_TEACH).limit(most)
+    return connection.scalar(select(func.count()).select_from(query.subquery())) or 0
 
 
 def newest(connection: Connection, stream: str, count: int) -> LabelledPairs:
     """Return the stream's newest pairs that have an undisputed A or B label, and still have their text."""
-    labelled = resolved_labels.join(pairs).join(text_table, text_table.c.pair == pairs.c.seq)
-    query = select(pairs.c.seq, pairs.c.group_id).select_from(labelled).where(pairs.c.stream == stream, *DECISIVE)
+    labelled = LABELLED.join(text_table, text_table.c.pair == pairs.c.seq)
+    query = (
+        select(*pairs.c["seq", "group_id", "arrived_at"])
+        .select_from(labelled)
+        .where(pairs.c.stream == stream, *MAY_TEACH)
+    )
     rows = connection.execute(query.order_by(resolved_labels.c.pair.desc()).limit(count)).all()[::-1]
     seqs = np.array([row.seq for row in rows], np.int64)
-    return LabelledPairs(seqs, pseudonyms_in(connection).numbers(row.group_id for row in rows))
+    return LabelledPairs(
+        seqs,
+        pseudonyms_in(connection).numbers(row.group_id for row in rows),
+        np.array([row.arrived_at for row in rows]),
+    )
 
 
 def load(

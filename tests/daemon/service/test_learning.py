@@ -60,8 +60,8 @@ def test_an_import_is_divided_and_the_head_then_decides_far_more_at_the_same_ris
     assert verifies(api, after)
 
     acceptance, risk = figures(pairs := as_text(world(rng, 150)), api.judge(pairs))
-    assert (acceptance, after["head"]["acceptance"]) == pytest.approx((0.85, 0.85), abs=0.12)
-    assert after["head"]["acceptance_without"] < 0.3
+    assert after["head"]["acceptance"] == pytest.approx(acceptance, abs=0.1)
+    assert acceptance > after["head"]["acceptance_without"] + 0.5
     assert risk < 0.15
 
 
@@ -242,3 +242,39 @@ def test_an_erasure_deletes_what_was_learned_even_if_no_new_head_can_be_taught(a
     taught(api)
     assert query(api.store, "select count(*) from heads where coefficients is not null") == [(0,)]
     assert not (taught(start_learning(start, **SMALL)) or {}).get("head")
+
+
+def test_after_a_marked_change_an_import_of_the_new_traffic_teaches_it(api, rng):
+    api.post("/v1/changes", {})
+    api.import_pairs(as_text(world(rng, 70, taste=8)))
+    taught(api)
+    assert figures(pairs := as_text(world(rng, 100, taste=8)), api.judge(pairs))[0] > 0.55
+
+
+def test_an_import_teaches_only_once_it_is_finished_and_is_then_divided(start, rng):
+    api = start_learning(start, **SMALL)
+    api.import_pairs(as_text(world(rng, 9)))
+    path = f"/v1/imports/{api.post('/v1/imports', {'random': True})['id']}"
+    api.post(f"{path}/pairs", {"pairs": as_text(world(rng, 70))})
+    assert taught(api)["head"] is None
+    api.post(f"{path}/finish")
+    calibration = taught(api)
+    assert min(calibration["n"], calibration["head"]["labels"]) > 150
+
+
+def test_labels_that_gave_no_head_are_tried_again_under_other_settings(start, imported):
+    api = start_learning(start, calibration={"minimum": 355})
+    api.import_pairs(imported)
+    assert taught(api)["head"] is None
+    api.reload(**SMALL).raise_for_status()
+    assert taught(api)["head"]
+
+
+def test_after_a_rollback_to_no_head_the_pairs_that_a_head_decided_say_nothing_of_acceptance(start, rng):
+    api = start_learning(start, **SMALL)
+    [first] = api.import_pairs(as_text(world(rng, 60)))["calibrations"]
+    taught(api)
+    api.judge(as_text(world(rng, 20)))
+    assert api.status()["traffic"]["calibration_accepts"] > 0.5
+    api.post(f"/v1/calibrations/{first['id']}/rollback")
+    assert api.status()["traffic"]["calibration_accepts"] is None

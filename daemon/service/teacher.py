@@ -30,6 +30,7 @@ from mc3d.monitor import teaching
 log = logging.getLogger(__name__)
 
 CHUNK = 16
+STOP_SECONDS = 5
 
 
 class _Attempt(NamedTuple):
@@ -59,11 +60,11 @@ class Teacher:
         self._thread.start()
 
     def stop(self) -> None:
-        """Stop the thread, and wait for the step that it is taking."""
+        """Stop the thread. A large model's head can take a minute to fit, so one that is under way is abandoned."""
         self._stopping = True
         self._wake.set()
         if self._thread.is_alive():
-            self._thread.join()
+            self._thread.join(STOP_SECONDS)
 
     def offer(self, view: StreamView) -> None:
         """Have a stream that has just been checked teach a new head, if one is due."""
@@ -104,12 +105,13 @@ class Teacher:
         if not (is_due or has_new_removals):
             return
         current = store.read(partial(heads.get, head_id=head.id)) if head and head.id else None
-        has_lost_labels = bool(
-            current and has_new_removals and store.read(partial(heads.has_lost_labels, head=current))
-        )
+        has_lost_labels = False
+        if current and has_new_removals:
+            has_lost_labels = store.read(partial(heads.has_lost_labels, head=current))
         if is_due or has_lost_labels:
             must_go = has_lost_labels or bool(current and teaching.has_lost_window(view.window, current.given_up))
-            if not (view.calibration and self._try_new_head(view, current, must_go=must_go)) and must_go:
+            is_replaced = bool(view.calibration) and self._try_new_head(view, current, must_go=must_go)
+            if must_go and not is_replaced:
                 self._changes.drop(view)
         if has_new_removals and last_erasure:
             self._forget_erased(view.stream)
@@ -140,6 +142,8 @@ class Teacher:
         acceptance = teaching.acceptance_of(rule, view.policy, view.window)
         incumbent = Incumbent(roster.voters, rule, acceptance, current.lessons if current else ())
         proposal = propose(self._featured(snapshot, free), division, incumbent, outdated)
+        if self._stopping:
+            raise Outdated
         taken_up = False
         if proposal and (proposal.is_better or must_go):
             sample = view.window.sample

@@ -57,6 +57,18 @@ def thirds(count, start=0):
     return parts | {"all": slice(start, None)}
 
 
+def after_a_change(logs, change, audit_rate):
+    """Print what follows a change that nobody marks, the same if no head is ever taught, and a marked change."""
+    parts = {"last third before": slice(2 * change // 3, change)} | thirds(len(logs[0]) - change, start=change)
+    unteachable = [replace(log, features=np.full((len(log), 1), np.nan)) for log in logs]
+    for name, case, marked_at in (("unmarked", logs, None), ("no head", unteachable, None), ("marked", logs, change)):
+        print(f"Dialogue, then instructions, {audit_rate:.0%} audits, {name}:")
+        replays = [
+            replayed(log, seed, LEARNING, audit_rate, change_marked_at=marked_at) for seed, log in enumerate(case)
+        ]
+        print_means(replays, parts)
+
+
 def through_a_daemon(results):
     """Send the rows to a daemon in their order. It runs the learned expert, and is supplied the others' scores."""
     learned = next(expert for expert in SETTINGS.experts if expert.name == SETTINGS.learner)
@@ -90,11 +102,8 @@ if __name__ == "__main__":
     replays = [replayed(shuffled(instructions, rng), seed, LEARNING) for seed in range(ORDERS)]
     print_means(replays, thirds(len(instructions)))
     for audit_rate in (0.05, 0.3):
-        print(f"Dialogue, then instructions, with {audit_rate:.0%} audits:")
         logs = [shuffled(dialogue, rng).followed_by(shuffled(instructions, rng)) for _ in range(ORDERS)]
-        replays = [replayed(log, seed, LEARNING, audit_rate) for seed, log in enumerate(logs)]
-        before = {"last third of the dialogue": slice(2 * len(dialogue) // 3, len(dialogue))}
-        print_means(replays, before | thirds(len(instructions), start=len(dialogue)))
+        after_a_change(logs, len(dialogue), audit_rate)
     if options.daemon:
         print("Instructions through a daemon:")
         through_a_daemon(results)

@@ -5,7 +5,8 @@ place of 10%. `crc.lessons` keeps the two apart.
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -109,8 +110,16 @@ def _coefficients(lessons: Featured) -> Floats:
     # Turning every other pair round changes nothing, but gives the library both classes whatever the labels.
     sides = np.resize([1.0, -1.0], len(lessons))
     features *= (sides * lessons.side)[:, None]
-    model = LogisticRegression(C=1 / PENALTY, fit_intercept=False, max_iter=1000).fit(features / scales, sides)
+    with _thread_pools().limit(limits=1, user_api="blas"):  # More threads only fight the judges for the cores.
+        model = LogisticRegression(C=1 / PENALTY, fit_intercept=False, max_iter=1000).fit(features / scales, sides)
     return np.asarray(model.coef_[0] / scales)
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _weights(logits: Floats, sides: Floats) -> Floats:

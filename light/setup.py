@@ -18,6 +18,7 @@ LEFT_OUT = {
     "peft",
     "psutil",
     "scikit-learn",
+    "threadpoolctl",
     "torch",
     "transformers",
 }

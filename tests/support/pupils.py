@@ -11,6 +11,7 @@ from mc3d.crc.scored import numbers_for
 from mc3d.judges.expert import Failure, Features, Score
 from mc3d.monitor.audits import AuditTerms
 from mc3d.monitor.learning_replay import Learning, LearningReplay
+from mc3d.monitor.operations import mark_change
 from mc3d.monitor.replay import Log, Reviewers
 from mc3d.monitor.sample import NO_MODEL
 
@@ -124,7 +125,7 @@ def figures(pairs, decisions):
     return np.mean(accepted), np.mean([verdict not in ("defer", label) for verdict, label in verdicts])
 
 
-def replayed(pairs, seed, policy=POLICY, audit_rate=0.05, seconds_apart=30.0):
+def replayed(pairs, seed, policy=POLICY, audit_rate=0.05, seconds_apart=30.0, change_marked_at=None):
     """Replay pairs from an empty start, with audits and deferrals labelled at once, and return the finished replay."""
     count, names = len(pairs), ("pupil", *map(str, range(1, pairs.scores.shape[1])))
     columns = {name: getattr(pairs, name) for name in ("scores", "logits", "key", "group", "side")}
@@ -132,6 +133,12 @@ def replayed(pairs, seed, policy=POLICY, audit_rate=0.05, seconds_apart=30.0):
     log = Log(**columns, arrived_at=times, models=models, segments=np.zeros((count, 0), bool))
     learning, audits = Learning(learner="pupil", features=pairs.features), AuditTerms(rate=audit_rate, boost=4)
     replay = LearningReplay(log, learning, replace(policy, experts=names), audits, Reviewers(), seed)
+    if change_marked_at:
+        while replay.done < change_marked_at:
+            replay.advance(min(replay.done + 30, change_marked_at))
+            replay.check(now := times[replay.done - 1])
+        replay.state = mark_change(replay.window, replay.state, None, now)
+        replay.check(now)
     replay.run(check_every=30 * seconds_apart)
     return replay
 

@@ -9,18 +9,18 @@ import time
 
 from transformers import AutoTokenizer
 
-from mc3d.config.settings import LimitSettings
 from mc3d.judges.loader import load_experts
 from mc3d.judges.specs import LocalSpec, ModelSpec
 
 from workloads import PANEL, REPLIES, Writer
 
 ROUNDS, CONVERSATIONS = 3, 6
+BATCH_TOKENS = 2048
 
 if __name__ == "__main__":
     model = ModelSpec(source=sys.argv[1] if sys.argv[1:] else "HuggingFaceTB/SmolLM2-135M-Instruct")
     specs = [LocalSpec(name="learned", model=model, score="learned"), LocalSpec(name="swap", model=model, swap=True)]
-    experts = load_experts(specs, LimitSettings().batch_tokens)
+    experts = load_experts(specs, BATCH_TOKENS)
     ratios = []
     for pairs in Writer(AutoTokenizer.from_pretrained(model.source)).rounds(ROUNDS, CONVERSATIONS, REPLIES[PANEL]):
         seconds = []

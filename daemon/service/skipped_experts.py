@@ -51,11 +51,12 @@ def _stages(panel: Panel, rule: Rule | None) -> list[Sequence[str]]:
 
     The first has those that cost nothing, and the fewest others that can settle a pair. The rest follow one at a time.
     """
-    costly = panel.by_cost()
+    # A learned expert that has no say yet is never skipped, since it is to learn from the pair.
+    costly = [name for name in panel.by_cost() if rule and name in rule.experts]
     if rule is None or math.isinf(rule.t):
         later = []
     elif rule.strategy in MAJORITY:
-        majority, free = len(panel.names) // 2 + 1, len(panel.names) - len(costly)
+        majority, free = len(rule.experts) // 2 + 1, len(rule.experts) - len(costly)
         later = costly[max(majority - free, 0) :]
     else:
         later = [name for name in costly if rule.weights.get(name) == 0]

@@ -120,7 +120,8 @@ def test_every_setting_of_a_score_is_in_its_fingerprint(tiny, tiny_classifier, s
     # A revision counts as the weights that it names, and copies are experts of their own. Adapters have their test.
     apart = {"device", "server", "revision", "nli_revision", "copies", "prompts", "adapter", "adapter_revision"}
     keys = KEYS_BY_SCORE[score] - apart
-    experts = loaded(base, *(base | changes[key] for key in keys))
+    variants = [base, *(base | changes[key] for key in keys)]
+    experts = load_experts([spec for each in variants for spec in expert_specs(settings(each))], 2048)
     assert len({expert.fingerprint for expert in experts}) == len(keys) + 1
 
 

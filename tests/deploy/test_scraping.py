@@ -126,6 +126,10 @@ def every_query_returns_data(prometheus, began, **variables):
     """Assert that every query returns data, and each selector alone too: `or` and `unless` would hide an empty one."""
     queries = [RECALIBRATIONS["expr"], *(target["expr"] for panel in PANELS.values() for target in panel["targets"])]
     queries = [filled(query, **variables) for query in queries]
+    # These daemons have no learned expert, so the graphs of learning must be valid and empty.
+    of_learning = [query for query in queries if re.search("mc3d_head_|mc3d_labels_taught", query)]
+    assert [query for query in of_learning if prometheus.now(query)] == []
+    queries = [query for query in queries if query not in of_learning]
     assert [query for query in queries if not (prometheus.now(query) and prometheus.since(began, query))] == []
 
     rules = [rule for group in prometheus.get("rules")["groups"] for rule in group["rules"]]

@@ -63,11 +63,11 @@ def base(tmp_path_factory):
     return saved(hf.LlamaForCausalLM(hf.LlamaConfig(**WIDE)), tmp_path_factory.mktemp("base"))
 
 
-def with_lora(model, folder, **options):
+def with_lora(model, folder, seed=0, **options):
     """Give a model a random LoRA adapter, save that, and return the adapted model."""
     import peft
 
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     options = {"target_modules": ["q_proj", "down_proj"]} | options
     adapted = peft.get_peft_model(model, peft.LoraConfig(init_lora_weights=False, lora_alpha=32, **options)).eval()
     adapted.save_pretrained(folder)
@@ -79,8 +79,8 @@ def test_an_adapter_is_applied_and_fingerprinted_wherever_it_lies(base, tmp_path
     folder = shutil.copytree(base, tmp_path / "adapter") if layout == "beside its base" else tmp_path / "adapter"
     source = {"source": base, "adapter": str(folder)} if layout == "named" else {"source": folder}
     fingerprints = {(untuned := expert_for(base)).fingerprint}
-    for _ in range(2):
-        adapted = with_lora(hf.AutoModelForCausalLM.from_pretrained(base), folder)
+    for seed in range(2):
+        adapted = with_lora(hf.AutoModelForCausalLM.from_pretrained(base), folder, seed)
         expert = expert_for(**source)
         assert logits_of(expert) == pytest.approx(plain_logits(expert, adapted), abs=1e-3)
         assert logits_of(expert) != pytest.approx(logits_of(untuned), abs=0.01)

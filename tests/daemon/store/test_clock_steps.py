@@ -64,4 +64,4 @@ def test_every_column_of_numbers_is_known_to_be_a_time_or_not():
         for column in table.columns
         if isinstance(column.type, tables.Double) and column.type is not tables.Time
     }
-    assert numbers == {"alpha", "audit_probability", "base_rate", "draw", "logit", "margin", "value"}
+    assert numbers == {"alpha", "audit_probability", "base_rate", "draw", "given_up", "logit", "margin", "value"}

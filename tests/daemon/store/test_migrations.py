@@ -50,7 +50,7 @@ LAST_SETTINGS = {
     "format_4": WINDOW_OF_20 | {"audit": {"rate": 0.3}, "streams": {"support": SUPPORT}},
     "format_5": WINDOW_OF_20 | {"audit": {"rate": 0.5}, "streams": {"support": {"alpha": 0.2}}},
     "format_6": WINDOW_OF_20 | {"audit": {"rate": 0.5}, "segments": {"topic": ["crisis"]}},
-    "format_7": WINDOW_OF_20 | {"audit": {"rate": 0.5}},
+    "format_7": WINDOW_OF_20 | {"audit": {"rate": 0.5}, "keep_thoughts": False, "tokens": "off"},
     "two_panels_1": TWO_PANELS,
     "two_panels_2": TWO_PANELS,
     "two_panels_3": TWO_PANELS,
@@ -275,8 +275,8 @@ def test_a_pair_whose_tool_calls_and_reference_were_not_read_is_still_a_retry_an
 def test_an_upgrade_with_the_same_settings_reports_no_change(restore, start, store_url, dump):
     upgrade(restore(dump), store_url)
     settings = LAST_SETTINGS[dump] if dump in ("format_6", "format_7") else with_old_defaults(LAST_SETTINGS[dump])
-    api = start(**settings, keep_thoughts=True, tokens=[])
-    api.http.headers.update(as_owner())
+    api = start(**{"keep_thoughts": True, "tokens": []} | settings)
+    api.http.headers.update({} if "tokens" in settings else as_owner())
     details = json_by_id(store_url, "events")
     *_, before, after = (details[key] for key in sorted(details) if "settings" in details[key])
     assert before["settings"] == after["settings"]

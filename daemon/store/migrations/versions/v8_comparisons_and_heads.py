@@ -32,3 +32,7 @@ def _add_learning() -> None:
         sa.Column("given_up", sa.Double(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_heads"),
     )
+    if op.get_context().dialect.name == "postgresql":
+        # The planner's statistics would hold copies, where no erasure reaches them.
+        op.execute("ALTER TABLE texts ALTER features SET STATISTICS 0, ALTER features_of SET STATISTICS 0")
+        op.execute("ALTER TABLE heads ALTER coefficients SET STATISTICS 0")

@@ -176,6 +176,12 @@ def test_a_model_reads_each_reply_of_a_conversation_once(mc3d, tiny, monkeypatch
     assert len(mc3d("judge", "p.jsonl", "--calibration", "c.json", "--json")["decisions"]) == 72
 
 
+def test_replays_that_learn_keep_the_risk_near_alpha_on_average(mc3d, experts):
+    # One replay rests on a hundred labels, and its risk has a standard deviation of about 0.02.
+    files = [write_lines(f"{seed}.jsonl", pairs(250, seed)) for seed in range(6)]
+    assert np.mean([mc3d("replay", file, "--json")["risk"] for file in files]) < 0.125
+
+
 def test_a_replay_takes_up_heads_and_accepts_more(mc3d, experts):
     rows = [pair | {"time": 1_800_000_000 + 60 * number} for number, pair in enumerate(pairs(250))]
     run = mc3d("replay", write_lines("p.jsonl", rows[::-1]), "--time-field", "time", "--json")
@@ -184,7 +190,6 @@ def test_a_replay_takes_up_heads_and_accepts_more(mc3d, experts):
     assert (
         max(share or 0 for share in before) < 0.5 < 0.7 < np.mean([each["acceptance"] for each in run["periods"][-5:]])
     )
-    assert run["risk_lower"] < 0.1
     assert run["labels"] < heads[-1]["labels"] <= run["labels"] + run["learning"]["deferred_labels"]
 
     write_settings(experts=pupils.EXPERTS, review={"deferred": "none"})

@@ -190,8 +190,8 @@ def test_a_replay_takes_up_heads_and_accepts_more(mc3d, experts):
     assert (
         max(share or 0 for share in before) < 0.5 < 0.7 < np.mean([each["acceptance"] for each in run["periods"][-5:]])
     )
-    most_lessons = max(head["labels"] for head in heads)  # A head may be taught on the newest lessons alone.
-    assert run["labels"] < most_lessons <= run["labels"] + run["learning"]["deferred_labels"]
+    spare_audits = run["labels"] - 100  # Calibration keeps its minimum, so any further lessons were deferred pairs.
+    assert spare_audits < heads[-1]["labels"] <= spare_audits + run["learning"]["deferred_labels"]
 
     write_settings(experts=pupils.EXPERTS, review={"deferred": "none"})
     out = mc3d("replay", "p.jsonl", "--audit-rate", 0.3, "--plot", "replay.svg").out

@@ -71,13 +71,13 @@ class _Conversations(NamedTuple):
 def read(duels: Duels, delta: float = DELTA) -> Reading:
     """Return the candidate's win rate, with bounds that are each wrong at any look with a chance of at most `delta`."""
     each = _by_conversation(duels)
-    alone = _read(each, np.zeros(len(each.sizes)), delta * (1 - PANELS_SHARE), margin=0)
+    alone = _read(each, np.zeros(len(each.sizes)), delta * (1 - PANELS_SHARE), trust=0)
     helped_count = len(each.sizes) // (RESERVE + 1)
     if not helped_count or not np.isnan(duels.wins).any() or np.ptp(each.panel) == 0:
         return alone
     # Each correction has a mean of zero whatever the panel's bias, and no conversation is in two of them.
     usual = each.panel[::-1][: helped_count * RESERVE].reshape(-1, RESERVE).mean(axis=1)
-    helped = _read(each, TRUST * (usual - each.panel[:helped_count]), delta * PANELS_SHARE, margin=TRUST)
+    helped = _read(each, TRUST * (usual - each.panel[:helped_count]), delta * PANELS_SHARE, trust=TRUST)
     return min(alone, helped, key=lambda reading: reading.upper - reading.lower)
 
 
@@ -112,18 +112,18 @@ def _by_conversation(duels: Duels) -> _Conversations:
     return _Conversations(least, most, panel, sizes)
 
 
-def _read(each: _Conversations, corrections: Floats, delta: float, margin: float) -> Reading:
-    """Read as many conversations as there are corrections, or fewer. No correction is larger than `margin`."""
+def _read(each: _Conversations, corrections: Floats, delta: float, trust: float) -> Reading:
+    """Read as many conversations as there are corrections, or fewer. No correction is larger than `trust`."""
     least, most = (results[: len(corrections)] + corrections for results in (each.least, each.most))
     count = _count_worth_reading(least, most, delta)
-    least, most, span = least[:count], most[:count], 1 + 2 * margin
-    lower = max(lower_bound((least + margin) / span, delta) * span - margin, 0)
-    upper = min(upper_bound((most + margin) / span, delta) * span - margin, 1)
+    least, most, span = least[:count], most[:count], 1 + 2 * trust
+    lower = max(lower_bound((least + trust) / span, delta) * span - trust, 0)
+    upper = min(upper_bound((most + trust) / span, delta) * span - trust, 1)
     estimate, variance, gaps = None, 0.25, (most - least).sum()
     if count - gaps >= FEWEST_CONVERSATIONS and gaps / count < (upper - lower) / 2:
-        estimate = min(max(_estimate(each, count, with_panel=margin > 0), lower), upper)
+        estimate = min(max(_estimate(each, count, with_panel=trust > 0), lower), upper)
         variance = float(np.var((least + most) / 2))
-    return Reading(estimate, lower, upper, int(each.sizes[:count].sum()), count, variance, margin > 0)
+    return Reading(estimate, lower, upper, int(each.sizes[:count].sum()), count, variance, trust > 0)
 
 
 def _estimate(each: _Conversations, count: int, *, with_panel: bool) -> float:

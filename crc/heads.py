@@ -6,7 +6,7 @@ place of 10%. `crc.lessons` keeps the two apart.
 
 from dataclasses import dataclass, replace
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +16,13 @@ from mc3d.crc.margins import Floats
 from mc3d.crc.scored import Flags, Integers, Labelled, Lottery, draws
 
 FeatureRows = NDArray[np.float32]
-Pairs = TypeVar("Pairs", bound="Featured")
 
 SCALARS = 2
 """How many features follow the hidden states: the mean log-probability, and the log of the length."""
 DEPTHS = 2
+"""How many layers' hidden states come before those."""
 PENALTY = 0.5
+"""The strength of the ridge penalty."""
 FOLDS = 5
 RECENT = 300
 """How many of the newest lessons weigh the experts and try a head. What is good changes with the traffic."""
@@ -55,7 +56,7 @@ class Head:
         """Return the log odds that people prefer A, for one row of features or for many."""
         return np.asarray(features @ self.coefficients)
 
-    def applied_to(self, pairs: Pairs) -> Pairs:
+    def applied_to(self, pairs: Featured) -> Featured:
         """Return the pairs with the head's scores in the learned expert's column."""
         scores, logits = pairs.scores.copy(), pairs.logits.copy()
         scores[:, self.column] = logits[:, self.column] = self.scores(pairs.features)

@@ -26,6 +26,7 @@ FEWEST_IN_TRIAL = 20
 LEAD_OVER_PANEL = 1.0
 """The standard errors by which a first head must beat the panel without one. A later head need only be ahead."""
 SHARES = np.linspace(0, 0.5, 21)
+"""The shares of its conversations that calibration may give up for teaching."""
 
 
 @dataclass(frozen=True)
@@ -144,14 +145,14 @@ def propose(labelled: Featured, division: Division, incumbent: Incumbent, outdat
         recent = recent.take(slice(-max(len(lessons) // 2, FEWEST_LESSONS), None))
     # If the traffic has changed, noticed or not, the older lessons may mislead. So a second head does without them.
     may_mislead = (outdated or voters.head) and len(recent) < len(lessons)
-    courses = [lessons, recent] if may_mislead and _can_teach(recent) else [lessons]
-    taught = [heads.teach(course, voters.panel.index(voters.learner)) for course in courses]
+    lesson_sets = [lessons, recent] if may_mislead and _can_teach(recent) else [lessons]
+    taught = [heads.teach(each, voters.panel.index(voters.learner)) for each in lesson_sets]
     leads = [_lead(each.margins[-len(recent) :], recent, incumbent) for each in taught]
     best = int(np.argmax(leads))
-    conversations = np.union1d(courses[best].group, division.claimed[division.free(division.claimed)])
+    conversations = np.union1d(lesson_sets[best].group, division.claimed[division.free(division.claimed)])
     is_better = leads[best] > (0 if voters.head else LEAD_OVER_PANEL)
     return Proposal(
-        replace(voters, head=taught[best].head), courses[best].key, conversations, division.given_up, is_better
+        replace(voters, head=taught[best].head), lesson_sets[best].key, conversations, division.given_up, is_better
     )
 
 

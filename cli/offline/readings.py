@@ -6,10 +6,8 @@ Its features are as private as the text, so they stay in memory: no checkpoint, 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from mc3d.crc.heads import FeatureRows
-from mc3d.daemon.records.heads import vector_of
+from mc3d.daemon.records.heads import feature_rows
 from mc3d.files.pairs import FilePair
 from mc3d.judges.expert import ExpertResult, Features
 
@@ -24,14 +22,7 @@ class Reading:
 
     def features(self) -> FeatureRows:
         """Return a row of features for each pair, which is NaN where the expert abstained."""
-        vectors = {
-            row: vector_of(read.difference) for row, read in enumerate(self.results) if isinstance(read, Features)
-        }
-        width = max(map(len, vectors.values()), default=1)
-        features = np.full((len(self.results), width), np.nan, np.float32)
-        for row, vector in vectors.items():
-            features[row] = vector
-        return features
+        return feature_rows([read.difference if isinstance(read, Features) else None for read in self.results])
 
 
 def require_text(rows: Sequence[FilePair], learner: str) -> None:

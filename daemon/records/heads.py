@@ -64,6 +64,16 @@ def vector_of(difference: bytes) -> FeatureRows:
     return np.frombuffer(difference, "<f4")
 
 
+def feature_rows(differences: Sequence[bytes | None]) -> FeatureRows:
+    """Return a row of features for each pair. The row is NaN for a pair that has none."""
+    vectors = {row: vector_of(difference) for row, difference in enumerate(differences) if difference is not None}
+    width = max(map(len, vectors.values()), default=1)
+    features = np.full((len(differences), width), np.nan, np.float32)
+    for row, vector in vectors.items():
+        features[row] = vector
+    return features
+
+
 def as_voters_see(results: Mapping[str, ExpertResult], voters: Voters) -> Mapping[str, ExpertResult]:
     """Return a pair's results with the learned expert's scored by its head, or left out if it has no say yet."""
     if not voters.learner or voters.learner not in results:

@@ -57,7 +57,8 @@ class HeadChanges:
             with self._monitor.editing(before.stream, roster) as editor:
                 view = editor.view
                 state, actions = view.policy.recalibrate(view.window, view.stored.state, "learning", view.at)
-                if not actions or view.stored.state.picked > before.stored.state.picked:
+                picked_meanwhile = view.stored.state.picked and not before.stored.state.picked
+                if not actions or picked_meanwhile:
                     return False
                 detail = roster.head.model_dump(include=EVENT_FIELDS) if roster.head else {"id": None}
                 record = partial(events.record, now=view.at, kind="head", detail=detail, stream=view.stream)

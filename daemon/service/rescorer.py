@@ -15,7 +15,7 @@ from mc3d.crc.scored import Flags, Integers
 from mc3d.daemon.assembly import unmet_needs
 from mc3d.daemon.records.errors import StoreDown
 from mc3d.daemon.records.operations import DAEMON
-from mc3d.daemon.service.roster import ExpertResults, Roster
+from mc3d.daemon.service.roster import Roster
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.snapshot import Snapshot
 from mc3d.daemon.service.stream_view import StreamView
@@ -23,6 +23,7 @@ from mc3d.daemon.store import pairs as pair_store
 from mc3d.daemon.store import rescorings, texts
 from mc3d.daemon.store.cipher import Cipher
 from mc3d.daemon.store.database import Transaction
+from mc3d.daemon.verdicts import ExpertResults
 from mc3d.judges.expert import Failure
 
 log = logging.getLogger(__name__)

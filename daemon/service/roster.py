@@ -14,10 +14,9 @@ from mc3d.daemon.records.pairs import ScoresByFingerprint
 from mc3d.daemon.store import heads, texts
 from mc3d.daemon.store.cipher import Cipher
 from mc3d.daemon.store.database import Transaction
-from mc3d.judges.expert import ExpertResult, Features
+from mc3d.daemon.verdicts import ExpertResults
+from mc3d.judges.expert import Features
 from mc3d.judges.panel import Panel
-
-ExpertResults = Mapping[str, ExpertResult]
 
 
 @dataclass(frozen=True, eq=False)

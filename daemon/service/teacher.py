@@ -17,7 +17,7 @@ from mc3d.daemon.records.operations import DAEMON
 from mc3d.daemon.records.pairs import Pair
 from mc3d.daemon.service.head_changes import HeadChanges
 from mc3d.daemon.service.recalibration_monitor import Monitor
-from mc3d.daemon.service.roster import ExpertResults, Roster
+from mc3d.daemon.service.roster import Roster
 from mc3d.daemon.service.runtime import Runtime
 from mc3d.daemon.service.snapshot import Snapshot
 from mc3d.daemon.service.stream_view import StreamView
@@ -25,6 +25,7 @@ from mc3d.daemon.store import events, heads, lessons, texts
 from mc3d.daemon.store import pairs as pair_store
 from mc3d.daemon.store.cipher import Cipher
 from mc3d.daemon.store.database import Transaction
+from mc3d.daemon.verdicts import ExpertResults
 from mc3d.monitor import teaching
 
 log = logging.getLogger(__name__)

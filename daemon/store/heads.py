@@ -23,8 +23,9 @@ class StoredHead(NamedTuple):
     lessons: list[int]
     """The numbers of the pairs that taught it."""
     given_up_pairs: list[int]
-    """A pair from each further conversation that calibration gave up."""
+    """The audits and imports whose conversations must not calibrate it, whether or not they taught it."""
     given_up: float
+    """The random share of the window's conversations that was given up for teaching."""
 
     def for_panel(self, panel: Sequence[str], learner: str) -> Head | None:
         """Return the head for a panel with these experts in this order, or None if it has been forgotten."""

@@ -10,7 +10,7 @@ from mc3d.crc.calibration import sides_of
 from mc3d.crc.heads import Featured
 from mc3d.crc.margins import Floats
 from mc3d.crc.scored import Integers
-from mc3d.daemon.records.heads import vector_of
+from mc3d.daemon.records.heads import feature_rows
 from mc3d.daemon.store import texts
 from mc3d.daemon.store.bulk import in_chunks
 from mc3d.daemon.store.cipher import Cipher
@@ -79,10 +79,8 @@ def load(
     connection: Connection, cipher: Cipher, seqs: Sequence[int], fingerprints: Mapping[str, str], learner: str
 ) -> Featured:
     """Return pairs with their labels, features and scores by these experts. A pair's key is its number."""
-    row_of, column_of = (
-        {seq: row for row, seq in enumerate(seqs)},
-        {each: at for at, each in enumerate(fingerprints.values())},
-    )
+    row_of = {seq: row for row, seq in enumerate(seqs)}
+    column_of = {fingerprint: column for column, fingerprint in enumerate(fingerprints.values())}
     values = np.full((2, len(seqs), len(fingerprints)), np.nan)
     groups, sides = [""] * len(seqs), ["tie"] * len(seqs)
     for chunk in in_chunks(seqs):
@@ -92,16 +90,11 @@ def load(
         for seq, group, label in connection.execute(named.where(pairs.c.seq.in_(chunk))):
             groups[row_of[seq]], sides[row_of[seq]] = group, label or "tie"
     stored = texts.features(connection, cipher, seqs, fingerprints[learner])
-    features = np.full(
-        (len(seqs), max((len(vector_of(each)) for each in stored.values()), default=1)), np.nan, np.float32
-    )
-    for seq, difference in stored.items():
-        features[row_of[seq]] = vector_of(difference)
     return Featured(
         scores=values[0],
         logits=values[1],
         key=np.array(seqs, np.int64),
         group=pseudonyms_in(connection).numbers(groups),
         side=sides_of(sides),  # type: ignore[arg-type]
-        features=features,
+        features=feature_rows([stored.get(seq) for seq in seqs]),
     )
